@@ -1,0 +1,1 @@
+"""The desktop monitor: a client of an engine that runs in another process."""

@@ -1,0 +1,1 @@
+"""The bandwatch engine and its command line."""

@@ -1,0 +1,22 @@
+"""The `bandwatch` command. Each subcommand imports what it needs when it runs, so `--help` starts at once."""
+
+import sys
+
+import typer
+
+from monitor.errors import InputError
+
+app = typer.Typer(
+    help="Watch a radio band: box each emission, name it or call it unknown, and raise alerts.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app(args=sys.argv[1:] or ["gui"], prog_name="bandwatch")
+    except InputError as error:
+        print(f"bandwatch: {error}", file=sys.stderr)
+        sys.exit(2)

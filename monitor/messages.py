@@ -1,0 +1,101 @@
+"""The published messages. docs/messages.md describes each field."""
+
+from typing import Literal
+
+import msgspec
+
+SCHEMA = 1
+
+EmissionState = Literal["start", "update", "end"]
+AlertKind = Literal["unknown", "jamming", "floor-rise", "overload", "source", "rule"]
+AlertState = Literal["raised", "cleared"]
+RunState = Literal["running", "reconnecting", "ended"]
+
+
+class Waveform(msgspec.Struct, frozen=True):
+    label: str
+    confidence: float
+    novelty: float
+    forest_score: float
+    nearest: str
+
+
+class Jamming(msgspec.Struct, frozen=True):
+    label: str
+    confidence: float
+    novelty: float
+    prototype_score: float
+    nearest: str
+
+
+class Envelope(msgspec.Struct, frozen=True, kw_only=True, tag_field="type"):
+    schema: int = SCHEMA
+    sensor: str
+    run: str
+    seq: int
+    stream_s: float
+    time: str | None
+
+
+class Emission(Envelope, frozen=True, kw_only=True, tag="emission"):
+    id: int
+    state: EmissionState
+    start_s: float
+    stop_s: float
+    offset_hz: float
+    center_hz: float | None
+    bandwidth_hz: float
+    power_dbfs: float
+    snr_db: float
+    waveform: Waveform | None
+    jamming: Jamming | None
+
+
+class Alert(Envelope, frozen=True, kw_only=True, tag="alert"):
+    id: int
+    kind: AlertKind
+    state: AlertState
+    emission: int | None
+    message: str
+
+
+class OpenAlert(msgspec.Struct, frozen=True):
+    """An alert that still stands, repeated in each status for subscribers that join late."""
+
+    id: int
+    kind: AlertKind
+    raised_s: float
+    emission: int | None
+    message: str
+
+
+class Status(Envelope, frozen=True, kw_only=True, tag="status"):
+    state: RunState
+    sample_rate_hz: float
+    center_hz: float | None
+    samples: int
+    dropped_samples: int
+    gaps: int
+    clipped_fraction: float
+    device: str
+    novelty_threshold: float
+    open_alerts: tuple[OpenAlert, ...]
+
+
+Message = Emission | Alert | Status
+
+_decoder = msgspec.json.Decoder(Message)
+
+
+def topic(message: Message) -> str:
+    return str(message.__struct_config__.tag)
+
+
+def encode(message: Message) -> bytes:
+    return msgspec.json.encode(message)
+
+
+def decode(payload: bytes) -> Message:
+    """Raises `msgspec.DecodeError` for anything that is not a bandwatch message."""
+    message: Message = _decoder.decode(payload)
+    return message
