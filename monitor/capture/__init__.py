@@ -1,0 +1,1 @@
+"""The writing side of the ring: a thread for files and pipes, a supervised child process for radios."""

@@ -1,0 +1,138 @@
+"""The options of every command that opens a source.
+
+    @with_source_options
+    def run(source: str, options: SourceOptions, loop: bool = False) -> None: ...
+
+The decorator replaces the parameter `options` by --rate, --center, --format and the radio's settings.
+`with_file_options` adds only those that apply to recordings.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+import typer
+
+from monitor.errors import InputError
+from monitor.sources.options import SourceOptions
+from monitor.units import parse_hz
+
+SOURCE_HELP = "A recording, demo, - (standard input), soapy:driver=rtlsdr, rtl_tcp://HOST:PORT or zmq://HOST:PORT."
+
+Rate = Annotated[str | None, typer.Option("--rate", metavar="HZ", help="Sample rate, such as 2.4M.")]
+Center = Annotated[str | None, typer.Option("--center", metavar="HZ", help="Centre frequency, such as 433.92M.")]
+Format = Annotated[
+    str | None, typer.Option("--format", metavar="NAME", help="cu8, cs8, cs16, cf32 or a SigMF datatype.")
+]
+Channel = Annotated[int | None, typer.Option("--channel", metavar="N", help="Which channel to read, from 0.")]
+Gain = Annotated[
+    str | None, typer.Option("--gain", metavar="DB", help="Gain in dB, auto, or by stage, such as LNA=24,VGA=20.")
+]
+Antenna = Annotated[str | None, typer.Option("--antenna", metavar="NAME", help="The radio's antenna port.")]
+Bandwidth = Annotated[str | None, typer.Option("--bandwidth", metavar="HZ", help="Width of the radio's filter.")]
+Ppm = Annotated[float | None, typer.Option("--ppm", metavar="PPM", help="Correction for the radio's oscillator.")]
+BiasTee = Annotated[bool, typer.Option("--bias-tee", help="Put DC power on the antenna port.")]
+Setting = Annotated[
+    list[str] | None, typer.Option("--setting", metavar="KEY=VALUE", help="A SoapySDR driver setting. Repeatable.")
+]
+Settle = Annotated[
+    float | None,
+    typer.Option("--settle", metavar="SECONDS", help="Discarded after a retune [default: 0.05; rtl_tcp: 0.6]."),
+]
+Stall = Annotated[
+    float | None,
+    typer.Option("--stall", metavar="SECONDS", help="Silence after which a live source counts as lost [default: 3]."),
+]
+
+_FILE_OPTIONS = ("rate", "center", "format", "channel")
+
+
+def source_options(
+    rate: Rate = None,
+    center: Center = None,
+    format: Format = None,
+    gain: Gain = None,
+    channel: Channel = None,
+    antenna: Antenna = None,
+    bandwidth: Bandwidth = None,
+    ppm: Ppm = None,
+    bias_tee: BiasTee = False,
+    setting: Setting = None,
+    settle: Settle = None,
+    stall: Stall = None,
+) -> SourceOptions:
+    """Turn options as typed into checked SourceOptions."""
+    overall_gain, stage_gains_db = parse_gain(gain) if gain is not None else (None, None)
+    options = SourceOptions(
+        sample_rate_hz=_frequency(rate, "--rate"),
+        center_hz=_frequency(center, "--center"),
+        format=format,
+        gain=overall_gain,
+        stage_gains_db=stage_gains_db,
+        channel=channel,
+        antenna=antenna,
+        bandwidth_hz=_frequency(bandwidth, "--bandwidth"),
+        ppm=ppm,
+        bias_tee=bias_tee or None,
+        driver_settings=dict(map(_key_and_value, setting)) if setting else None,
+        settle_s=settle,
+        stall_s=stall,
+    )
+    options.check()
+    return options
+
+
+def with_source_options(command: Callable[..., None]) -> Callable[..., None]:
+    return _with_options(command, tuple(inspect.signature(source_options).parameters))
+
+
+def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
+    return _with_options(command, _FILE_OPTIONS)
+
+
+def parse_gain(text: str) -> tuple[float | Literal["auto"] | None, dict[str, float] | None]:
+    """The overall gain and the stages' gains in `30`, `30 dB`, `auto` or `LNA=24,VGA=20`."""
+    if text.strip().lower() in ("auto", "agc"):
+        return "auto", None
+    try:
+        if "=" not in text:
+            return _decibels(text), None
+        stages = (item.split("=") for item in text.split(","))
+        return None, {name.strip(): _decibels(value) for name, value in stages}
+    except ValueError:
+        raise InputError(f"--gain {text!r} is not a gain. Write it like 30, 29.7, auto or LNA=24,VGA=20.") from None
+
+
+def _decibels(text: str) -> float:
+    return float(text.strip().lower().removesuffix("db"))
+
+
+def _frequency(text: str | None, option: str) -> float | None:
+    try:
+        return None if text is None else parse_hz(text)
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
+
+
+def _key_and_value(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"--setting {text!r} is not KEY=VALUE. Write it like direct_samp=2.")
+    return key.strip(), value.strip()
+
+
+def _with_options(command: Callable[..., None], names: tuple[str, ...]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        options = source_options(**{name: arguments.pop(name) for name in names})
+        command(**arguments, options=options)
+
+    own = inspect.signature(command, eval_str=True).parameters
+    added = inspect.signature(source_options).parameters
+    parameters = [own[name] for name in own if name != "options"] + [added[name] for name in names]
+    # Typer reads a command's options from its signature and annotations.
+    signature = inspect.Signature([each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in parameters])
+    wrapper.__signature__ = signature  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
+    return wrapper

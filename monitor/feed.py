@@ -1,0 +1,162 @@
+"""One way to read every source: `open_feed`."""
+
+import itertools
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Self
+
+from monitor.capture.inbox import LOST, Inbox
+from monitor.capture.thread import CaptureThread
+from monitor.errors import InputError
+from monitor.ring import Ring
+from monitor.sources import playback
+from monitor.sources.options import SourceOptions, Tuning
+from monitor.sources.recording import open_recording
+from monitor.sources.screening import Condition, FiniteScreen, FlatScreen
+from monitor.stream import Block, Notice, StreamInfo
+
+__all__ = ["Feed", "SourceOptions", "Tuning", "open_feed"]
+
+MAX_BLOCK_SAMPLES = 1 << 22
+_READ_AHEAD_SLOTS = 8
+
+
+class Feed:
+    """A stream of blocks and notices. One thread reads it; any thread may call `tune`.
+
+    Attributes:
+        live: The source keeps its own pace, so the reader should not add one.
+    """
+
+    def __init__(self, info: StreamInfo, inbox: Inbox, capture: CaptureThread, *, live: bool) -> None:
+        self.info = info
+        self.live = live
+        self._inbox: Inbox | None = inbox
+        self._capture = capture
+        self._finite, self._flat = FiniteScreen(), FlatScreen()
+        self._ready: deque[Block | Notice] = deque()
+        self._faults: dict[str, str] = {}
+
+    @property
+    def ended(self) -> bool:
+        """Everything has been read, or the feed is closed."""
+        return self._inbox is None and not self._ready
+
+    @property
+    def can_tune(self) -> bool:
+        return False
+
+    @property
+    def tuning(self) -> Tuning | None:
+        """A radio's settings as last read back. None for other sources."""
+        return None
+
+    def tune(self, changes: SourceOptions) -> None:
+        """Ask a radio for the settings that `changes` sets, without waiting.
+
+        The first block with them has `retuned`. If the radio refuses, `tuning.refused` says why.
+        """
+        raise InputError(f"{self.info.name} cannot be tuned. Only SoapySDR and rtl_tcp radios can.")
+
+    def read(self, timeout_s: float | None = None) -> Block | Notice | None:
+        """The next block or notice. None after `timeout_s`, or at once when the feed has `ended`.
+
+        Raises InputError if the input turns out to be unreadable part of the way through.
+        """
+        deadline = None if timeout_s is None else time.monotonic() + timeout_s
+        while not self._ready and (inbox := self._inbox) is not None:
+            item = inbox.take(None if deadline is None else max(deadline - time.monotonic(), 0))
+            if item is not None:
+                self._screen(self._finite.feed(item) if isinstance(item, Block) else [item])
+            if inbox.ended:
+                self._screen(self._finite.finish())
+                self._queue(self._flat.finish())
+                self._inbox = None
+            elif deadline is not None and time.monotonic() >= deadline:
+                break
+        return self._ready.popleft() if self._ready else None
+
+    def close(self) -> None:
+        self._capture.close()
+        self._inbox = None
+        self._ready.clear()
+
+    def __iter__(self) -> Iterator[Block | Notice]:
+        while (item := self.read()) is not None:
+            yield item
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _screen(self, items: Iterable[Block | Condition]) -> None:
+        for item in items:
+            self._queue(self._flat.feed(item) if isinstance(item, Block) else [item])
+
+    def _queue(self, items: Iterable[Block | Condition]) -> None:
+        for item in items:
+            if isinstance(item, Block):
+                self._ready.append(item)
+                continue
+            before = self._health()
+            if item.message is None:
+                self._faults.pop(item.name, None)
+            else:
+                self._faults[item.name] = item.message
+            if self._health() != before:
+                self._ready.append(self._health())
+
+    def _health(self) -> Notice:
+        """The one notice that sums up every standing fault. The earliest is the likeliest cause of the others."""
+        if LOST in self._faults:
+            return Notice("lost", self._faults[LOST])
+        if self._faults:
+            return Notice("faulty", next(iter(self._faults.values())))
+        return Notice("restored", f"{self.info.name} delivers good samples again.")
+
+
+def open_feed(
+    source: str,
+    options: SourceOptions | None = None,
+    *,
+    loop: bool = False,
+    start_s: float = 0.0,
+    block_samples: int | None = None,
+) -> Feed:
+    """Open a path, `demo`, `-`, `soapy:ARGS`, `rtl_tcp://HOST:PORT` or `zmq://HOST:PORT`.
+
+    Args:
+        loop: Repeat a recording for ever, with a gap between passes.
+        start_s: The stream time at which a recording or the demo begins.
+        block_samples: The most samples in a block. The default is about 30 ms of them.
+
+    Raises:
+        InputError: The source or an option is wrong. `MissingRate` and `MissingFormat` are kinds of it.
+    """
+    options = options or SourceOptions()
+    options.check()
+    playback.check_start(start_s)
+    if block_samples is not None and not 1 <= block_samples <= MAX_BLOCK_SAMPLES:
+        raise InputError(f"A block of {block_samples} samples is outside the limits of 1 to {MAX_BLOCK_SAMPLES}.")
+    items: Iterator[Block | Condition]
+    if source == "demo":
+        demo = playback.Demo()
+        info = demo.info
+        size = block_samples or _block_samples(info.sample_rate_hz)
+        items = demo.play(size, start_s=start_s)
+    else:
+        recording = open_recording(source, options)
+        info = recording.info
+        size = block_samples or _block_samples(info.sample_rate_hz)
+        warnings = [Condition("format", recording.warning)] if recording.warning else []
+        items = itertools.chain(warnings, playback.play(recording, size, start_s=start_s, loop=loop))
+    inbox = Inbox(Ring(_READ_AHEAD_SLOTS, size))
+    return Feed(info, inbox, CaptureThread(items, inbox), live=False)
+
+
+def _block_samples(rate_hz: float) -> int:
+    """The power of two that lasts 20 to 40 ms, within limits."""
+    return min(max(1 << int(rate_hz * 0.02).bit_length(), 256), 1 << 18)

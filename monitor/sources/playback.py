@@ -1,0 +1,60 @@
+"""Recordings and the demo as blocks in stream time."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from monitor.errors import InputError
+from monitor.sources.recording import Recording
+from monitor.stream import Block, StreamInfo
+
+
+def play(recording: Recording, block_samples: int, *, start_s: float, loop: bool) -> Iterator[Block]:
+    """With `loop`, stream time goes on counting, and `start_s` may lie in any pass."""
+    rate_hz = recording.info.sample_rate_hz
+    last = recording.segments[-1]
+    span = last.stream_sample + last.samples
+    first_pass, position = divmod(round(start_s * rate_hz), span)
+    if first_pass and not loop:
+        return
+    resume = recording.sample_at(position / rate_hz)
+    opening = True
+    center_hz = None
+    for turn in itertools.count(first_pass) if loop else (0,):
+        for segment in recording.segments:
+            stop = segment.first_sample + segment.samples
+            for first in range(max(segment.first_sample, resume), stop, block_samples):
+                at_edge = first == segment.first_sample and not opening
+                yield Block(
+                    recording.read_as_stored(first, min(block_samples, stop - first)),
+                    rate_hz,
+                    start_s=(turn * span + segment.stream_sample + first - segment.first_sample) / rate_hz,
+                    center_hz=segment.center_hz,
+                    gap=at_edge and (first == 0 or segment.lost_samples > 0),
+                    dropped_samples=segment.lost_samples if at_edge else 0,
+                    retuned=at_edge and (segment.retuned or segment.center_hz != center_hz),
+                    clip_level=recording.sample_format.clip_level,
+                    one_sided=recording.one_sided,
+                )
+                opening, center_hz = False, segment.center_hz
+        resume = 0
+
+
+class Demo:
+    """The simulated band as a source."""
+
+    def __init__(self) -> None:
+        from models.simulation.demo import DemoBand
+
+        self._band = DemoBand()
+        self.info = StreamInfo("demo", "cf32", float(DemoBand.sample_rate_hz), float(DemoBand.center_hz))
+
+    def play(self, block_samples: int, *, start_s: float) -> Iterator[Block]:
+        rate_hz = self.info.sample_rate_hz
+        for first in itertools.count(round(start_s * rate_hz), block_samples):
+            yield Block(self._band.read(first, block_samples), rate_hz, first / rate_hz, self.info.center_hz)
+
+
+def check_start(start_s: float) -> None:
+    if not math.isfinite(start_s) or start_s < 0:
+        raise InputError(f"Cannot start at {start_s} s. Give a time from 0 on.")
