@@ -4,7 +4,9 @@ import sys
 
 import typer
 
+from models.errors import ModelError
 from monitor.cli.info import info
+from monitor.cli.train import train
 from monitor.errors import InputError
 
 app = typer.Typer(
@@ -14,11 +16,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(info)
+app.command()(train)
 
 
 def main() -> None:
     try:
         app(args=sys.argv[1:] or ["gui"], prog_name="bandwatch")
-    except InputError as error:
+    except (InputError, ModelError) as error:
         print(f"bandwatch: {error}", file=sys.stderr)
         sys.exit(2)

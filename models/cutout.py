@@ -1,0 +1,74 @@
+"""Cut one emission out of a capture, so that the models see neither tuning nor sample rate nor level.
+
+The worker and the training set both come through here. Frequencies are in cycles per sample of the capture.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from models.arrays import IQ
+
+RATE_PER_WIDTH = 2.0
+WINDOW_SAMPLES = 1024
+FFT_SAMPLES = 65536
+LEAST_SAMPLES = 128
+
+# The filter is flat to 0.65 widths from the centre and shut at 0.8, which leaves the emission's edges in view.
+_FLAT, _SHUT = 0.65, 0.8
+_MOST_WIDENING = 4.0
+
+
+@dataclass(frozen=True)
+class CutOut:
+    """
+    Attributes:
+        samples: Mean power 1, the emission centred in about half of the band.
+        rate: Samples out per sample in.
+        mirrored: The spectrum was flipped to lean upwards, so that a mirrored capture gives the same cut-out.
+        snr_db: In the band that was asked for. Rejection compares like with like.
+    """
+
+    samples: IQ
+    rate: float
+    mirrored: bool
+    snr_db: float
+
+
+class Capture:
+    """A stretch of samples, transformed once for any number of cut-outs."""
+
+    def __init__(self, samples: IQ) -> None:
+        self._count = len(samples)
+        self._spectrum = fft.fft(samples, fft.next_fast_len(len(samples)))
+
+    def cut_out(
+        self, center: float, width: float, snr_db: float, blocked: Sequence[tuple[float, float]] = ()
+    ) -> CutOut:
+        """Shift, filter and resample the band of `width` around `center`, silencing the `blocked` bands in it.
+
+        A short, narrow burst is decimated less, to fill one window.
+        """
+        wanted = WINDOW_SAMPLES / RATE_PER_WIDTH / self._count
+        widened = max(width, min(wanted, width * _MOST_WIDENING, 1.0))
+        size = len(self._spectrum)
+        size_out = fft.next_fast_len(max(16, round(size * widened * RATE_PER_WIDTH)))
+        middle = round(center * size)
+        reach = min(int(_SHUT * widened * size), (size_out - 1) // 2)
+        steps = np.arange(max(-reach, -((size - 1) // 2) - middle), min(reach, (size - 1) // 2 - middle) + 1)
+        gain = np.clip((_SHUT - np.abs(steps).astype(np.float32) / (widened * size)) / (_SHUT - _FLAT), 0, 1)
+        for low, high in blocked:
+            first, last = np.searchsorted(steps, (low * size - middle, high * size - middle))
+            gain[first:last] = 0
+        kept = self._spectrum[steps + middle] * gain
+        kept /= max(float(np.abs(kept).max(initial=0)), 1e-30)
+
+        spectrum = np.zeros(size_out, np.complex64)
+        spectrum[steps] = kept
+        samples = fft.ifft(spectrum, overwrite_x=True)[: max(1, round(self._count * size_out / size))]
+        samples /= np.sqrt(max(float(np.vdot(samples, samples).real) / len(samples), 1e-30))
+        mirrored = bool(np.dot(np.abs(kept) ** 2, steps) < 0)
+        snr_db -= 10 * float(np.log10(widened / width))
+        return CutOut(samples.conj() if mirrored else samples, size_out / size, mirrored, snr_db)

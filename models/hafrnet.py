@@ -1,0 +1,117 @@
+"""HAFRNet and hollow convolutional prototype learning (HCPL), after Applied Sciences 12(9) 4380, 2022.
+
+Series are held as [batch, channels, 1, time] in channels-last order: the 2-D kernels are the fast ones.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from models.cutout import WINDOW_SAMPLES
+
+FEATURES = 16
+_COMPRESSION = 8
+
+
+def _convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, (1, size), (1, stride), (0, size // 2), bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def _bottleneck(width: int) -> nn.Sequential:
+    narrow = width // _COMPRESSION
+    return nn.Sequential(
+        nn.Linear(width, narrow, bias=False), nn.ReLU(), nn.Linear(narrow, width, bias=False), nn.Sigmoid()
+    )
+
+
+class HybridAttention(nn.Module):
+    """HDAM (Eq. 6-11): weighs each point by the product of a time-wise and a channel-wise attention."""
+
+    def __init__(self, channels: int, length: int) -> None:
+        super().__init__()
+        self.over_time = _bottleneck(length)
+        self.over_channels = _bottleneck(channels)
+
+    def forward(self, x: Tensor) -> Tensor:
+        by_time = self.over_time(x.mean(dim=(1, 2)))[:, None, None, :]
+        by_channel = self.over_channels(x.mean(dim=(2, 3)))[:, :, None, None]
+        return x * by_time * by_channel
+
+
+class ReuseBlock(nn.Module):
+    """Halves the length and doubles the channels: new features beside the old ones, aligned in time."""
+
+    def __init__(self, channels: int, length: int) -> None:
+        super().__init__()
+        self.main = nn.Sequential(
+            _convolution(channels, channels, 7, 2),
+            _convolution(channels, channels, 7),
+            HybridAttention(channels, length // 2),
+        )
+        self.shortcut = nn.Sequential(nn.AvgPool2d((1, 4), (1, 2), (0, 1)), _convolution(channels, channels, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.cat((self.main(x), self.shortcut(x)), dim=1)
+
+
+class HAFRNet(nn.Module):
+    """[batch, channels, 1024] to [batch, 16]."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            _convolution(channels, 32, 7, 2),
+            ReuseBlock(32, WINDOW_SAMPLES // 2),
+            ReuseBlock(64, WINDOW_SAMPLES // 4),
+            ReuseBlock(128, WINDOW_SAMPLES // 8),
+            nn.AvgPool2d((1, 4)),
+            nn.Flatten(),
+            nn.Linear(256 * WINDOW_SAMPLES // 64, FEATURES),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.layers(x[:, :, None, :].contiguous(memory_format=torch.channels_last))
+
+
+class PrototypeNet(nn.Module):
+    """HAFRNet with one learned prototype per class, and the radius that they are drawn to."""
+
+    ALPHA = 1.0
+    CENTER_WEIGHT = 0.3
+    RADIUS_WEIGHT = 0.1
+
+    def __init__(self, channels: int, classes: int) -> None:
+        super().__init__()
+        self.extractor = HAFRNet(channels)
+        self.prototypes = nn.Parameter(2.5 * nn.init.orthogonal_(torch.empty(classes, FEATURES)))
+        self.radius = nn.Parameter(torch.tensor(2.5))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.extractor(x).float()
+
+    def logits(self, features: Tensor) -> Tensor:
+        """The exponents of Eq. 16."""
+        return self.ALPHA * features @ self.prototypes.T
+
+    def loss(self, features: Tensor, labels: Tensor) -> Tensor:
+        """The inner-product cross-entropy, the centre loss and the radius loss.
+
+        A label past the last class marks an outlier. Its prototype is the origin, the hollow that HCPL leaves free,
+        and it should favour no class.
+        """
+        classes = len(self.prototypes)
+        own = functional.one_hot(labels, classes + 1)[:, :classes].float()
+        is_known = own.sum(dim=1)
+        targets = own + (1 - is_known)[:, None] / classes
+        prototypes = own @ self.prototypes
+        center = ((features - prototypes) ** 2).sum(dim=1).mean()
+        radius = (own @ (self.prototypes.norm(dim=1) - self.radius) ** 2).mean()
+        return (
+            functional.cross_entropy(self.logits(features), targets)
+            + self.CENTER_WEIGHT * center
+            + self.RADIUS_WEIGHT * radius
+        )

@@ -1,0 +1,15 @@
+"""The classes that the recognisers know, in the order of their outputs."""
+
+WAVEFORMS = ("sc", "sc-fdma", "ofdm", "lfm", "am", "fm", "phase-coded", "fsk", "ook", "carrier", "noise")
+JAMMERS = (
+    "single-tone",
+    "multitone",
+    "pulse",
+    "hopping",
+    "linear-sweep",
+    "quadratic-sweep",
+    "bpsk",
+    "qpsk",
+    "noise-fm",
+)
+UNKNOWN = "unknown"

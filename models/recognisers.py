@@ -1,0 +1,158 @@
+"""The two open-set recognisers, and loading them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy import special
+from torch import nn
+
+from models import modelfile, views
+from models.arrays import Array
+from models.cutout import FFT_SAMPLES, CutOut
+from models.devices import choose_device
+from models.distance import ClassSpread
+from models.errors import ModelError
+from models.forests import Forests
+from models.hafrnet import PrototypeNet
+from models.labels import JAMMERS, WAVEFORMS
+from models.mlp import WaveformNet
+from models.novelty import Novelty
+from models.opinion import Opinion, Opinions
+from models.windows import CHANNELS, windows
+
+SHIPPED = Path(__file__).parent / "weights"
+WINDOWS_PER_LOOK = 3
+
+
+@dataclass(frozen=True)
+class Scores:
+    """For a batch: class probabilities, the paper's score, and [examples, scores] of strangeness."""
+
+    probabilities: Array
+    paper_score: Array
+    strangeness: Array
+
+
+def _on_device(network: nn.Module, array: Array) -> torch.Tensor:
+    return torch.from_numpy(array).to(next(network.parameters()).device).float()
+
+
+@dataclass(frozen=True)
+class WaveformScorer:
+    """The network's last output is trained on signals of no known class."""
+
+    # The odds of that last output, the distance of the views, and the forest.
+    WEIGHTS = (0.6, 0.25, 0.15)
+
+    network: WaveformNet
+    forests: Forests
+    spread: ClassSpread
+
+    @torch.inference_mode()
+    def score(self, view_batch: Array) -> Scores:
+        narrow, logits = (tensor.cpu().numpy() for tensor in self.network(_on_device(self.network, view_batch)))
+        known = logits[:, :-1]
+        classes = known.argmax(axis=1)
+        forest = self.forests.score(narrow, classes)
+        odds = logits[:, -1] - special.logsumexp(known, axis=1)
+        return Scores(
+            special.softmax(known, axis=1),
+            forest,
+            np.stack((odds, self.spread.distance(view_batch, classes), -forest), 1),
+        )
+
+
+@dataclass(frozen=True)
+class JammingScorer:
+    # The prototype score, how deep in the hollow the feature lies, and the distance of the views.
+    WEIGHTS = (0.15, 0.45, 0.4)
+
+    network: PrototypeNet
+    spread: ClassSpread
+
+    @torch.inference_mode()
+    def score(self, window_batch: Array, view_batch: Array) -> Scores:
+        """`window_batch` is [examples, windows, channels, 1024]; an example's features are the mean over its windows."""
+        flat = _on_device(self.network, window_batch).flatten(0, 1)
+        features = self.network(flat).unflatten(0, window_batch.shape[:2]).mean(dim=1)
+        logits = self.network.logits(features)
+        probabilities = logits.softmax(dim=1).cpu().numpy()
+        # Doubt between two neighbours, such as BPSK and QPSK, is not strangeness: what the two share counts.
+        hollow = -(logits.topk(2).values.sum(dim=1)).cpu().numpy()
+        prototype = probabilities.max(axis=1)
+        distance = self.spread.distance(view_batch, probabilities.argmax(axis=1))
+        return Scores(probabilities, prototype, np.stack((-prototype, hollow, distance), axis=1))
+
+
+@dataclass(frozen=True)
+class Recognisers:
+    waveform: WaveformScorer
+    waveform_novelty: Novelty
+    jamming: JammingScorer
+    jamming_novelty: Novelty
+    device: str
+
+    def judge(self, cut_outs: Sequence[CutOut]) -> list[Opinions]:
+        """Both recognisers on a batch of cut-outs, each of at least `LEAST_SAMPLES`."""
+        if not cut_outs:
+            return []
+        view_batch = np.stack([views.views(cut.samples) for cut in cut_outs])
+        window_batch = np.stack([windows(cut.samples, WINDOWS_PER_LOOK) for cut in cut_outs])
+        snr_db = np.array([cut.snr_db for cut in cut_outs])
+        length = np.array([min(len(cut.samples), FFT_SAMPLES) for cut in cut_outs])
+
+        def opinions(scores: Scores, novelty: Novelty) -> list[Opinion]:
+            ranks = novelty.rank(scores.strangeness, snr_db, length)
+            return [
+                Opinion(p, float(n), float(s))
+                for p, n, s in zip(scores.probabilities, ranks, scores.paper_score, strict=True)
+            ]
+
+        waveform = opinions(self.waveform.score(view_batch), self.waveform_novelty)
+        jamming = opinions(self.jamming.score(window_batch, view_batch), self.jamming_novelty)
+        return [Opinions(*pair) for pair in zip(waveform, jamming, strict=True)]
+
+
+def model_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}.safetensors"
+
+
+def _read(folder: Path, name: str, classes: tuple[str, ...]) -> dict[str, Array]:
+    path = model_path(folder if model_path(folder, name).exists() else SHIPPED, name)
+    arrays, card = modelfile.read(path)
+    if (card.get("recogniser"), card.get("classes"), card.get("views_version")) != (name, list(classes), views.VERSION):
+        raise ModelError(f"{path} is not a {name} model for this release. Make it again with `bandwatch train {name}`.")
+    return arrays
+
+
+def load_weights(network: nn.Module, arrays: dict[str, Array]) -> None:
+    network.load_state_dict({name: torch.tensor(array) for name, array in modelfile.section("network", arrays).items()})
+    network.eval()
+
+
+def load_recognisers(device: str = "auto", folder: Path | None = None) -> Recognisers:
+    """The models in `folder`, as `bandwatch train` writes them; the shipped one stands in for one that it lacks."""
+    if folder is not None and not any(model_path(folder, name).exists() for name in ("waveform", "jamming")):
+        raise ModelError(
+            f"{folder} holds neither waveform.safetensors nor jamming.safetensors. Give the --out folder of `bandwatch train`."
+        )
+    where = choose_device(device)
+    waveform, jamming = _read(folder or SHIPPED, "waveform", WAVEFORMS), _read(folder or SHIPPED, "jamming", JAMMERS)
+    waveform_net = WaveformNet(len(waveform["network.mean"]), len(WAVEFORMS) + 1)
+    jamming_net = PrototypeNet(CHANNELS, len(JAMMERS))
+    load_weights(waveform_net, waveform)
+    load_weights(jamming_net, jamming)
+    return Recognisers(
+        WaveformScorer(
+            waveform_net.to(where),
+            modelfile.unpack("forests", Forests, waveform),
+            modelfile.unpack("spread", ClassSpread, waveform),
+        ),
+        modelfile.unpack("novelty", Novelty, waveform),
+        JammingScorer(jamming_net.to(where), modelfile.unpack("spread", ClassSpread, jamming)),
+        modelfile.unpack("novelty", Novelty, jamming),
+        where.type,
+    )

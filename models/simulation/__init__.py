@@ -1,0 +1,1 @@
+"""Generated signals: what the recognisers learn from, and the scenes that test them."""

@@ -1,0 +1,150 @@
+"""One example: a signal sent, received, boxed with a detector's errors, and cut out as the monitor does it."""
+
+import numpy as np
+from scipy import fft
+
+from models.arrays import IQ, Rng
+from models.bands import mean_spectrum, occupied_bins
+from models.cutout import FFT_SAMPLES, RATE_PER_WIDTH, Capture, CutOut
+from models.simulation import impairments
+from models.simulation.basics import (
+    WIDTH,
+    amplitude,
+    band_noise,
+    chance,
+    log_uniform,
+    pick,
+    power,
+    resample,
+    tone,
+    unit,
+    wander,
+    white,
+)
+from models.simulation.kinds import KINDS, Kind
+
+_BINS = 512
+_BYSTANDERS = tuple(KINDS[name] for name in ("qpsk", "fsk", "ofdm", "wide-fm", "single-tone"))
+
+
+def _length(rng: Rng) -> int:
+    """Samples to generate. Long looks are the most common, since steady emissions give nothing else."""
+    longest = FFT_SAMPLES / RATE_PER_WIDTH / WIDTH
+    return fft.next_fast_len(int(longest if chance(rng, 0.15) else log_uniform(rng, 1024, longest)))
+
+
+def _send(rng: Rng, kind: Kind, count: int) -> IQ:
+    x = unit(kind.generate(rng, count).astype(np.complex64))
+    if chance(rng, 0.15):
+        x = impairments.compress(x, rng.uniform(3, 10))
+    if chance(rng, 0.4):
+        x = impairments.phase_noise(rng, x, log_uniform(rng, 1e-8, 1e-5 if kind.waveform == "ofdm" else 6e-5))
+    if chance(rng, 0.45):
+        if kind.waveform in ("ofdm", "sc-fdma") and chance(rng, 0.6):
+            x = impairments.multipath(rng, x, log_uniform(rng, 1, 40), rng.uniform(-6 * (kind.waveform == "ofdm"), 16))
+        else:
+            x = impairments.multipath(rng, x, log_uniform(rng, 0.3, 8), rng.uniform(4, 22))
+    if chance(rng, 0.25):
+        x *= impairments.fading(rng, count, max(2500, count / log_uniform(rng, 0.5, 12)), rng.uniform(2, 20))
+    if chance(rng, 0.3):
+        # A box starts early and ends late, and so holds the transmitter's edges and some noise.
+        lead, tail = (int(count * log_uniform(rng, 0.003, 0.15)) for _ in range(2))
+        x[:lead], x[count - tail :] = 0, 0
+    return unit(x)
+
+
+def _seen_band(rng: Rng, kind: Kind, x: IQ, snr_db: float) -> tuple[float, float, float]:
+    """The centre and width that a detector would measure, and the noise power per unit of bandwidth."""
+    spectrum = mean_spectrum(x, _BINS if len(x) > 4096 else _BINS // 4)
+    bins = len(spectrum)
+    low, high = occupied_bins(spectrum)
+    least = WIDTH * rng.uniform(0.5, 1.3) if kind.has_carrier else 0.02
+    density = amplitude(-snr_db) ** 2 / max((high - low) / bins, least)
+    visible = min(density / bins * log_uniform(rng, 0.03, 1), float(spectrum.max()) / 4)
+    low, high = occupied_bins(np.where(spectrum > visible, spectrum, 0))
+    return (low + high) / 2 / bins - 0.5, max((high - low) / bins, least), density
+
+
+def _bystanders(rng: Rng, x: IQ, center: float, width: float, is_jammer: bool) -> IQ:
+    """A neighbour at the edge of the cut-out, or a weaker victim underneath."""
+    count = len(x)
+    narrower = log_uniform(rng, 1, 8)
+    other = pick(rng, _BYSTANDERS).generate(rng, max(1024, count))[: max(16, int(count / narrower))]
+    if is_jammer and chance(rng, 0.7):
+        place, level_db = center + width * rng.uniform(-0.4, 0.4), rng.uniform(-25, -7)
+    else:
+        place = center + pick(rng, (-1, 1)) * (width * rng.uniform(0.55, 0.8) + WIDTH / narrower / 2)
+        level_db = rng.uniform(-25, -8)
+    return x + unit(resample(other, count)) * tone(rng, count, place) * np.float32(amplitude(level_db))
+
+
+def _receiver_faults(rng: Rng, x: IQ, center: float, width: float, kind: Kind, noise_power: float) -> IQ:
+    count, level = len(x), np.sqrt(power(x))
+    loudest_db = -4 if kind.waveform in ("ofdm", "sc-fdma", "noise") else -12
+    if chance(rng, 0.3):
+        drift = 1 + wander(rng, count, count / log_uniform(rng, 1, 30)) * pick(rng, (0, 0, 0.3))
+        x = x + tone(rng, 1, 0) * drift * np.float32(level * amplitude(rng.uniform(-35, loudest_db)))
+    for _ in range(pick(rng, (0, 0, 0, 0, 0, 1, 2, 4))):
+        spur = tone(rng, count, center + width * rng.uniform(-0.8, 0.8))
+        x = x + spur * np.float32(level * amplitude(rng.uniform(-40, loudest_db - 8)))
+    if chance(rng, 0.2):
+        x = impairments.iq_imbalance(x, rng.uniform(-45, -20))
+    if chance(rng, 0.08):
+        x = impairments.automatic_gain(x, int(log_uniform(rng, 300, 20000)), rng.uniform(0.2, 0.8))
+    if chance(rng, 0.15):
+        x = impairments.clip(x, level * log_uniform(rng, 0.6, 2.5))
+    if chance(rng, 0.15):
+        x = impairments.quantise(x, np.sqrt(noise_power) * rng.uniform(0.4, 1.8))
+    return x
+
+
+def example(rng: Rng, kind: Kind, snr_db: float, count: int | None = None) -> CutOut:
+    """A cut-out of one signal of this kind, at `snr_db` within its band."""
+    count = count or _length(rng)
+    x = _send(rng, kind, count)
+    center, width, density = _seen_band(rng, kind, x, snr_db)
+    if chance(rng, 0.15):
+        x = _bystanders(rng, x, center, width, kind.jamming not in (None, "unknown"))
+
+    if chance(rng, 0.15 if kind.has_carrier else 0.35) and width < 0.6:
+        # The span is little wider than the signal, or narrower.
+        narrowest = {"ofdm": 0.3, "lfm": 0.3, "noise": 0.5}.get(kind.waveform, 0.85)
+        span = width * (log_uniform(rng, narrowest, 1) if chance(rng, 0.3) else rng.uniform(1, 1.65))
+        offset = rng.uniform(-0.5, 0.5) * abs(span - width) * pick(rng, (0, 1))
+        size = fft.next_fast_len(max(64, int(count * span)))
+        x = resample(x * tone(rng, count, offset - center), size)
+        span = size / count
+        center, width, density = (
+            (offset / span, width / span, density * span) if width < span else (0, 1, density * span)
+        )
+        x += white(rng, size) * np.float32(np.sqrt(density))
+        if chance(rng, 0.7):
+            x = impairments.roll_off(x, rng.uniform(0.36, 0.5), pick(rng, (2, 4, 8, 16)))
+        if chance(rng, 0.3):
+            center, width = 0, rng.uniform(0.8, 1)
+    else:
+        offset = rng.uniform(-0.5, 0.5) * max(0, 1 - 1.7 * width) * pick(rng, (0, 1, 1))
+        x = x * tone(rng, count, offset - center)
+        center = offset
+        if chance(rng, 0.12):
+            # A channel filter ahead of the recording leaves the signal on a pedestal of noise.
+            pedestal = min(1, width * rng.uniform(1.05, 1.6))
+            x += band_noise(rng, count, pedestal) * tone(rng, count, center) * np.float32(np.sqrt(density * pedestal))
+        else:
+            x += white(rng, count) * np.float32(np.sqrt(density))
+    x = _receiver_faults(rng, x, center, width, kind, density)
+
+    error = log_uniform(rng, 1, 5) if chance(rng, 0.2) else rng.lognormal(0.02, 0.1)
+    center += width * rng.normal(0, 0.03) * max(1, error)
+    asked = min(1.0, width * error)
+    blocked = []
+    if chance(rng, 0.15):
+        edge = center + pick(rng, (-1, 1)) * asked * rng.uniform(0.5, 0.75)
+        blocked.append((edge, 1.0) if edge > center else (-1.0, edge))
+    if chance(rng, 0.08) and not kind.has_carrier:
+        notch = center + width * rng.uniform(-0.5, 0.5)
+        blocked.append((notch, notch + width * log_uniform(rng, 0.003, 0.05)))
+    center = float(np.clip(center, -0.49, 0.49))
+    return Capture(x.astype(np.complex64)).cut_out(
+        center, asked, snr_db - 10 * np.log10(max(1, asked / width)), blocked
+    )

@@ -1,0 +1,63 @@
+"""What transmitters, the channel and receivers do to a signal. Frequencies are in cycles per sample."""
+
+import numpy as np
+
+from models.arrays import IQ, Array, Rng
+from models.simulation.basics import amplitude, filtered, low_pass, phasor, power, wander, white
+
+
+def compress(x: IQ, backoff_db: float) -> IQ:
+    """A solid-state amplifier (Rapp's model) that saturates `backoff_db` above the mean power."""
+    drive = (x.real**2 + x.imag**2) / np.float32(max(power(x), 1e-30) * 10 ** (backoff_db / 10))
+    return x / np.sqrt(np.sqrt(1 + drive**2))
+
+
+def phase_noise(rng: Rng, x: IQ, linewidth: float) -> IQ:
+    """A free-running oscillator, whose line is `linewidth` wide at half power."""
+    steps = rng.standard_normal(len(x), dtype=np.float32) * np.float32(np.sqrt(linewidth / (2 * np.pi)))
+    return x * phasor(np.cumsum(steps))
+
+
+def multipath(rng: Rng, x: IQ, delay_spread: float, direct_db: float) -> IQ:
+    """Echoes `delay_spread` samples late on average, which together lie `direct_db` below the direct path."""
+    echoes = 6
+    delays = rng.exponential(delay_spread, echoes)
+    gains = white(rng, echoes) * amplitude(-direct_db) / np.sqrt(echoes)
+    axis = np.linspace(-0.5, 0.5, 2049)
+    response = (1 + phasor(-np.outer(axis, delays)) @ gains).astype(np.complex64)
+    return filtered(x, lambda f: response[((f + 0.5) * 2048 + 0.5).astype(np.intp)])
+
+
+def fading(rng: Rng, count: int, coherence_samples: float, direct_db: float) -> IQ:
+    """A Rician gain of mean power 1; Rayleigh when `direct_db` is far below zero."""
+    scatter = wander(rng, count, coherence_samples) + 1j * wander(rng, count, coherence_samples)
+    direct = amplitude(direct_db)
+    return ((direct + scatter / np.sqrt(2)) / np.sqrt(1 + direct**2)).astype(np.complex64)
+
+
+def roll_off(x: IQ, edge: float, order: float) -> IQ:
+    """The receiver's filter, 3 dB down at `edge`."""
+    return filtered(x, low_pass(edge, order))
+
+
+def iq_imbalance(x: IQ, image_db: float) -> IQ:
+    return x + np.float32(amplitude(image_db)) * x.conj()
+
+
+def automatic_gain(x: IQ, samples: int, strength: float) -> IQ:
+    """A gain that follows the level of the `samples` before; strength 1 levels it fully."""
+    blocks = len(x) // samples + 1
+    level = np.resize(x.real**2 + x.imag**2, (blocks, samples)).mean(axis=1)
+    gain = np.roll((level / level.mean() + 0.05) ** (-strength / 2), 1)
+    return x * np.interp(np.arange(len(x)) / samples, np.arange(blocks), gain).astype(np.float32)
+
+
+def clip(x: IQ, level: float) -> IQ:
+    parts: Array = np.clip(np.ascontiguousarray(x).view(np.float32), -float(level), float(level))
+    return parts.view(np.complex64)
+
+
+def quantise(x: IQ, step: float) -> IQ:
+    """A converter with no code at zero, as an RTL-SDR's."""
+    parts: Array = (np.floor(np.ascontiguousarray(x).view(np.float32) / np.float32(step)) + 0.5) * np.float32(step)
+    return parts.view(np.complex64)

@@ -1,0 +1,1 @@
+"""Making the two recognisers from a seed."""

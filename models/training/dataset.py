@@ -1,0 +1,107 @@
+"""Training examples, generated in shards that are kept on disk so that a run can resume."""
+
+import multiprocessing
+import signal
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from models import modelfile
+from models.arrays import Array, Rng
+from models.cutout import FFT_SAMPLES, LEAST_SAMPLES
+from models.labels import UNKNOWN
+from models.simulation.air import example
+from models.simulation.basics import chance
+from models.simulation.kinds import KNOWN, Kind
+from models.training.recipe import Recipe
+from models.views import views
+from models.windows import windows
+
+Part = Literal["training", "validation"]
+Examples = dict[str, Array]
+
+WINDOW_STEP = 4 / 127
+_SHARD = 500
+# Shares against 1 for a plain class. The large ones are wide families, or hard to tell from a neighbour.
+_CLASS_SHARE = {
+    UNKNOWN: 2.6,
+    "fsk": 1.6,
+    "ofdm": 1.6,
+    "sc": 1.3,
+    "fm": 1.4,
+    "ook": 1.3,
+    "carrier": 0.6,
+    "single-tone": 0.6,
+    "linear-sweep": 1.4,
+}
+# The jamming recogniser needs views only to fit their spread, which takes far fewer examples than its network.
+_JAMMING_VIEW_SHARE = 0.25
+
+
+def _label(kind: Kind, recipe: Recipe) -> str | None:
+    label = kind.waveform if recipe.recogniser == "waveform" else kind.jamming
+    return None if label == recipe.without else label
+
+
+def _draw(rng: Rng, recipe: Recipe) -> tuple[Kind, int, float]:
+    """A kind, its class's index (one past the last for an outlier) and an SNR."""
+    kinds = [(kind, label) for kind in KNOWN if (label := _label(kind, recipe))]
+    totals: dict[str, float] = defaultdict(float)
+    for kind, label in kinds:
+        totals[label] += kind.weight
+    odds = np.array([kind.weight / totals[label] * _CLASS_SHARE.get(label, 1) for kind, label in kinds])
+    kind, label = kinds[rng.choice(len(kinds), p=odds / odds.sum())]
+    if label == UNKNOWN:
+        # A weak outlier is only noise, and would teach the network to doubt weak known signals.
+        return kind, len(recipe.classes), rng.uniform(3, 38)
+    is_weak = chance(rng, 0.3)
+    return kind, recipe.classes.index(label), rng.uniform(-10, 8) if is_weak else rng.uniform(4, 40)
+
+
+def _shard(recipe: Recipe, part: Part, first: int, count: int, path: Path) -> int:
+    rows = defaultdict(list)
+    for index in range(first, first + count):
+        rng = np.random.default_rng([recipe.seed, recipe.recogniser == "jamming", part == "validation", index])
+        kind, label, snr_db = _draw(rng, recipe)
+        cut = example(rng, kind, snr_db)
+        while len(cut.samples) < LEAST_SAMPLES:
+            cut = example(rng, kind, snr_db)
+        rows["label"].append(np.int64(label))
+        rows["kind"].append(np.int64(KNOWN.index(kind)))
+        rows["snr_db"].append(np.float32(cut.snr_db))
+        rows["length"].append(np.int64(min(len(cut.samples), FFT_SAMPLES)))
+        if recipe.recogniser == "jamming":
+            chosen = windows(cut.samples, 3)[rng.integers(3)]
+            rows["windows"].append(np.rint(chosen / WINDOW_STEP).astype(np.int8))
+        if recipe.recogniser == "waveform" or part == "validation" or first <= _JAMMING_VIEW_SHARE * recipe.examples:
+            rows["views"].append(views(cut.samples).astype(np.float16))
+    modelfile.write(path, {name: np.array(values) for name, values in rows.items()}, {})
+    return count
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threadpool_limits(1)
+
+
+def generate(recipe: Recipe, part: Part, folder: Path, advance: Callable[[int], None]) -> Examples:
+    """Arrays by name, one row per example. For jamming, only the first rows of the training part have `views`."""
+    total = recipe.examples if part == "training" else recipe.validation
+    shards = {
+        folder / f"{part}-{first}.safetensors": (first, min(_SHARD, total - first)) for first in range(0, total, _SHARD)
+    }
+    advance(sum(count for path, (_, count) in shards.items() if path.exists()))
+    pool = ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"), initializer=_start_worker)
+    try:
+        jobs = [pool.submit(_shard, recipe, part, *span, path) for path, span in shards.items() if not path.exists()]
+        for job in as_completed(jobs):
+            advance(job.result())
+    finally:
+        pool.shutdown(cancel_futures=True)
+    loaded = [modelfile.read(path)[0] for path in shards]
+    return {name: np.concatenate([shard.pop(name) for shard in loaded if name in shard]) for name in list(loaded[0])}

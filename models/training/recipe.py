@@ -1,0 +1,32 @@
+"""Everything that decides what a training run produces."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from models.labels import JAMMERS, WAVEFORMS
+
+Recogniser = Literal["waveform", "jamming"]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`validation` examples calibrate the rejection and are never trained on. `without` names a class to leave out."""
+
+    recogniser: Recogniser
+    examples: int
+    validation: int
+    epochs: int
+    batch: int
+    learning_rate: float
+    seed: int = 0
+    without: str | None = None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return WAVEFORMS if self.recogniser == "waveform" else JAMMERS
+
+
+DEFAULTS: dict[str, Recipe] = {
+    "waveform": Recipe("waveform", examples=280_000, validation=30_000, epochs=30, batch=512, learning_rate=3e-3),
+    "jamming": Recipe("jamming", examples=130_000, validation=20_000, epochs=10, batch=128, learning_rate=3e-3),
+}

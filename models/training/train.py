@@ -1,0 +1,140 @@
+"""Generate examples, train a network, fit its rejection and write the model file."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from models import cutout, forests, modelfile, views
+from models.arrays import Array
+from models.distance import ClassSpread
+from models.hafrnet import PrototypeNet
+from models.mlp import WaveformNet
+from models.novelty import Novelty
+from models.recognisers import JammingScorer, Scores, WaveformScorer, load_weights
+from models.training.dataset import WINDOW_STEP, Examples, generate
+from models.training.optimise import optimise
+from models.training.recipe import Recipe
+from models.windows import CHANNELS
+
+Advance = Callable[[int], None]
+Stage = Callable[[str, int], Advance]
+Fitted = tuple[dict[str, Array], Callable[[Examples], Scores], tuple[float, ...]]
+
+_FIT_LEAST_SNR_DB = 3
+_FIT_MOST_EXAMPLES = 12_000
+
+
+def work_folder(root: Path, recipe: Recipe) -> Path:
+    """Named for the recipe and for the code that makes examples, so that a run never resumes on stale ones."""
+    digest = hashlib.sha256(repr(recipe).encode())
+    for source in sorted(Path(views.__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return root / f"{recipe.recogniser}-{digest.hexdigest()[:12]}"
+
+
+def _stored(network: nn.Module) -> dict[str, Array]:
+    """Matrices in half precision. The network takes the rounded values, so that it is calibrated as it ships."""
+    state = {f"network.{name}": tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    arrays = {name: array.astype(np.float16) if array.ndim > 1 else array.copy() for name, array in state.items()}
+    load_weights(network, arrays)
+    return arrays
+
+
+def _by_class(data: Examples, recipe: Recipe) -> list[Array]:
+    """The views of each class's clear examples. A class that has none, being left out, borrows everyone's."""
+    count = len(data["views"])
+    labels = np.where(data["snr_db"][:count] >= _FIT_LEAST_SNR_DB, data["label"][:count], -1)
+    members = [np.flatnonzero(labels == k) for k in range(len(recipe.classes))]
+    return [data["views"][m[:_FIT_MOST_EXAMPLES] if len(m) > 1 else slice(1000)].astype(np.float32) for m in members]
+
+
+def _stored_spread(spread: ClassSpread) -> dict[str, Array]:
+    return modelfile.pack("spread", spread) | {"spread.axes": spread.axes.astype(np.float16)}
+
+
+def _fit_waveform(recipe: Recipe, data: Examples, device: torch.device, checkpoint: Path, advance: Advance) -> Fitted:
+    inputs, labels = torch.from_numpy(data["views"]).to(device), torch.from_numpy(data["label"]).to(device)
+    network = WaveformNet(inputs.shape[1], len(recipe.classes) + 1).to(device)
+    network.mean.copy_(inputs[:50_000].float().mean(dim=0))
+    network.scale.copy_(inputs[:50_000].float().std(dim=0) + 1e-3)
+
+    def loss_of(batch: Tensor) -> Tensor:
+        return functional.cross_entropy(network(inputs[batch].float())[1], labels[batch], label_smoothing=0.01)
+
+    optimise(network, loss_of, recipe, checkpoint, advance)
+    arrays = _stored(network)
+    by_class = _by_class(data, recipe)
+    with torch.inference_mode():
+        narrow = [network(torch.from_numpy(each).to(device))[0].cpu().numpy() for each in by_class]
+    scorer = WaveformScorer(
+        network, forests.Forests.of([forests.grow(n, recipe.seed) for n in narrow]), ClassSpread.fit(by_class)
+    )
+    arrays |= modelfile.pack("forests", scorer.forests) | _stored_spread(scorer.spread)
+    return arrays, lambda part: scorer.score(part["views"].astype(np.float32)), scorer.WEIGHTS
+
+
+def _varied(windows: Tensor) -> Tensor:
+    """Another carrier phase, and half of the time the mirrored spectrum."""
+    pairs = windows.unflatten(1, (-1, 2))
+    turn = 2 * torch.pi * torch.rand(len(pairs), 1, device=pairs.device)
+    i, q = pairs[:, 0, 0].clone(), pairs[:, 0, 1].clone()
+    pairs[:, 0, 0], pairs[:, 0, 1] = i * turn.cos() - q * turn.sin(), i * turn.sin() + q * turn.cos()
+    pairs[:, :, 1] *= torch.randint(2, (len(pairs), 1, 1), device=pairs.device) * 2 - 1
+    return pairs.flatten(1, 2)
+
+
+def _fit_jamming(recipe: Recipe, data: Examples, device: torch.device, checkpoint: Path, advance: Advance) -> Fitted:
+    inputs, labels = torch.from_numpy(data["windows"]).to(device), torch.from_numpy(data["label"]).to(device)
+    network = PrototypeNet(CHANNELS, len(recipe.classes)).to(device)
+
+    def loss_of(batch: Tensor) -> Tensor:
+        features = network(_varied(inputs[batch].float() * WINDOW_STEP))
+        with torch.autocast(device.type, enabled=False):
+            return network.loss(features, labels[batch])
+
+    optimise(network, loss_of, recipe, checkpoint, advance)
+    arrays = _stored(network)
+    scorer = JammingScorer(network, ClassSpread.fit(_by_class(data, recipe)))
+
+    def score(part: Examples) -> Scores:
+        return scorer.score(part["windows"][:, None] * np.float32(WINDOW_STEP), part["views"].astype(np.float32))
+
+    return arrays | _stored_spread(scorer.spread), score, scorer.WEIGHTS
+
+
+def train(recipe: Recipe, device: torch.device, work: Path, out: Path, stage: Stage) -> dict[str, Any]:
+    """Write the model to `out` and return its card. `stage(name, total)` gives the function that counts progress."""
+    work.mkdir(parents=True, exist_ok=True)
+    data = generate(recipe, "training", work, stage("Generating examples", recipe.examples))
+    held_out = generate(recipe, "validation", work, stage("Generating validation examples", recipe.validation))
+    torch.manual_seed(recipe.seed)
+    fit = _fit_waveform if recipe.recogniser == "waveform" else _fit_jamming
+    advance = stage("Training", recipe.epochs * recipe.examples)
+    arrays, score, weights = fit(recipe, data, device, work / "checkpoint.safetensors", advance)
+
+    batches = [
+        score({name: rows[at : at + 256] for name, rows in held_out.items()}) for at in range(0, recipe.validation, 256)
+    ]
+    strangeness = np.concatenate([batch.strangeness for batch in batches])
+    is_right = np.concatenate([batch.probabilities.argmax(axis=1) for batch in batches]) == held_out["label"]
+    known = held_out["label"] < len(recipe.classes)
+    novelty = Novelty.fit(weights, strangeness[known], held_out["snr_db"][known], held_out["length"][known])
+    card = {
+        "recogniser": recipe.recogniser,
+        "classes": recipe.classes,
+        "views_version": views.VERSION,
+        "cut_out": {"rate_per_width": cutout.RATE_PER_WIDTH, "fft_samples": cutout.FFT_SAMPLES},
+        "recipe": asdict(recipe),
+        "trained_on": device.type,
+        "validation_accuracy": round(float(is_right[known].mean()), 4),
+        "validation_accuracy_from_10_db": round(float(is_right[known & (held_out["snr_db"] >= 10)].mean()), 4),
+    }
+    modelfile.write(out, arrays | modelfile.pack("novelty", novelty), card)
+    return card

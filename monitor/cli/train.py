@@ -1,0 +1,63 @@
+"""`bandwatch train`."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import platformdirs
+import typer
+
+from monitor.cli.engine_options import Device
+from monitor.cli.progress import progress_bars
+from monitor.errors import InputError
+
+
+class Which(StrEnum):
+    WAVEFORM = "waveform"
+    JAMMING = "jamming"
+
+
+def train(
+    recogniser: Annotated[Which, typer.Argument(help="The recogniser to make.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the model; pass it to --models.")] = Path(
+        "trained"
+    ),
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    examples: Annotated[int | None, typer.Option(min=200, max=5_000_000, help="[default: as shipped]")] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="[default: as shipped]")] = None,
+    work: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For examples and checkpoints. [default: your cache folder]")
+    ] = None,
+    keep_work: Annotated[bool, typer.Option("--keep-work", help="Keep the examples when done.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace a model that is already there.")] = False,
+    device: Device = "auto",
+) -> None:
+    """Train a recogniser on generated signals. Run it again after an interruption, and it resumes."""
+    from models.devices import choose_device
+    from models.recognisers import model_path
+    from models.training import train as training
+    from models.training.recipe import DEFAULTS
+
+    shipped = DEFAULTS[recogniser]
+    examples = examples or shipped.examples
+    validation = max(100, shipped.validation * min(examples, shipped.examples) // shipped.examples)
+    recipe = replace(shipped, seed=seed, examples=examples, validation=validation, epochs=epochs or shipped.epochs)
+    where, path = choose_device(device), model_path(out, recogniser)
+    if path.exists() and not force:
+        raise InputError(f"{path} already exists. Choose another --out, or replace it with --force.")
+    out.mkdir(parents=True, exist_ok=True)
+    folder = training.work_folder(work or platformdirs.user_cache_path("bandwatch") / "training", recipe)
+
+    with progress_bars() as bars:
+
+        def stage(name: str, total: int) -> Callable[[int], None]:
+            task = bars.add_task(name, total=total)
+            return lambda count: bars.advance(task, count)
+
+        card = training.train(recipe, where, folder, path, stage)
+    if not keep_work:
+        shutil.rmtree(folder)
+    print(f"{path}: {card['validation_accuracy_from_10_db']:.1%} of validation examples named right from 10 dB")
