@@ -5,7 +5,11 @@ import sys
 import typer
 
 from models.errors import ModelError
+from monitor.cli.devices import devices
+from monitor.cli.gui import gui
 from monitor.cli.info import info
+from monitor.cli.listen import listen
+from monitor.cli.run import run
 from monitor.cli.train import train
 from monitor.errors import InputError
 
@@ -15,7 +19,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(gui)
+app.command()(run)
+app.command()(listen)
 app.command()(info)
+app.command()(devices)
 app.command()(train)
 
 

@@ -1,0 +1,1 @@
+"""The tables, bars and dialogs around the plots."""

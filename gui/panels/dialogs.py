@@ -1,0 +1,185 @@
+"""Questions about a source. None of them blocks: monitoring goes on behind."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from PyQt5.QtCore import Qt, pyqtSignal
+from PyQt5.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QListWidget,
+    QPushButton,
+    QWidget,
+)
+
+from gui.panels.label import Plain
+from gui.panels.tuner import parse_center, parse_gains, parse_rate
+from gui.state.session import Session
+from monitor.errors import InputError
+from monitor.service.control import Failed, FindRadios, Radios
+from monitor.sources.options import SourceOptions
+
+_FORMATS = {
+    "cu8": "8-bit unsigned, as from rtl_sdr",
+    "cs8": "8-bit signed, as from hackrf_transfer",
+    "cs16": "16-bit signed",
+    "cf32": "32-bit float, as from GNU Radio",
+}
+
+
+class _SourceDialog(QDialog):
+    """`chosen` carries the source and its options."""
+
+    chosen = pyqtSignal(str, object)
+
+    def __init__(self, parent: QWidget, title: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(520)
+        self.form = QFormLayout(self)
+        self.complaint = Plain(wrap=True)
+        self._fields: list[tuple[QLineEdit, Callable[[str], SourceOptions]]] = []
+
+    def accept(self) -> None:
+        try:
+            source, options = self._choice()
+            for field, parse in self._fields:
+                options = options.merged(parse(field.text())) if field.text().strip() else options
+            options.check()
+            self._check(options)
+        except InputError as error:
+            self.complaint.setText(str(error))
+            return
+        self.chosen.emit(source, options)
+        super().accept()
+
+    def _choice(self) -> tuple[str, SourceOptions]:
+        raise NotImplementedError
+
+    def _check(self, options: SourceOptions) -> None:
+        pass
+
+    def _field(self, title: str, hint: str, parse: Callable[[str], SourceOptions]) -> QLineEdit:
+        field = QLineEdit()
+        field.setPlaceholderText(hint)
+        self._fields.append((field, parse))
+        self.form.addRow(title, field)
+        return field
+
+    def _finish(self) -> None:
+        buttons = QDialogButtonBox()
+        buttons.addButton("Open", QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.addButton(QDialogButtonBox.StandardButton.Cancel)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.form.addRow(self.complaint)
+        self.form.addRow(buttons)
+
+
+class RawFileDialog(_SourceDialog):
+    """Asks for what a raw file's name leaves out."""
+
+    def __init__(self, parent: QWidget, question: Failed) -> None:
+        super().__init__(parent, "Describe the recording")
+        assert question.request is not None
+        self._request, self._needs = question.request, question.needs
+        lacking = "sample format" if question.needs == "format" else "sample rate"
+        self.form.addRow(Plain(f"{Path(self._request.source).name} does not say its {lacking}.", wrap=True))
+        self.format = QComboBox(self)
+        self.format.setVisible(False)
+        if question.needs == "format":
+            for name, meaning in _FORMATS.items():
+                self.format.addItem(f"{name}: {meaning}", name)
+            self.form.addRow("Format", self.format)
+            self.format.show()
+        self.rate = self._field("Sample rate", "such as 2.4M", parse_rate)
+        self.center = self._field("Centre frequency", "such as 433.92M; leave empty if unknown", parse_center)
+        self._finish()
+
+    def _choice(self) -> tuple[str, SourceOptions]:
+        return self._request.source, self._request.options.merged(SourceOptions(format=self.format.currentData()))
+
+    def _check(self, options: SourceOptions) -> None:
+        if self._needs == "rate" and options.sample_rate_hz is None:
+            raise InputError("Give the rate that it was recorded at. bandwatch never guesses one.")
+
+
+class RadioDialog(_SourceDialog):
+    """Searches only when asked to: a search wakes every driver, and takes seconds."""
+
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent, "Open a radio")
+        self._session = session
+        self._radios: Radios | None = None
+        session.radios = None
+        self.address = QLineEdit()
+        self.address.setPlaceholderText("soapy:driver=rtlsdr, rtl_tcp://HOST:PORT or zmq://HOST:PORT")
+        self.find_button = QPushButton("Find radios")
+        self.find_button.setAutoDefault(False)
+        self.find_button.setToolTip("Asks the SoapySDR driver named above, or else all that stay off the network")
+        self.found = QListWidget()
+        self.found.setVisible(False)
+        self.found.setMaximumHeight(6 * self.fontMetrics().height())
+        self.form.addRow("Radio", self.address)
+        self.form.addRow("", self.find_button)
+        self.form.addRow(self.found)
+        self.center = self._field("Frequency", "such as 433.92M", parse_center)
+        self.rate = self._field("Sample rate", "such as 2.4M", parse_rate)
+        self.gain = self._field("Gain", "in dB, or auto; leave empty for the radio's own", parse_gains)
+        self._finish()
+        self.find_button.clicked.connect(self._find)
+        self.found.currentRowChanged.connect(self._pick)
+        self.startTimer(100)
+
+    def timerEvent(self, event: object) -> None:
+        if (radios := self._session.radios) is not self._radios and radios is not None:
+            self._radios = radios
+            self.find_button.setEnabled(True)
+            self.complaint.setText(radios.note)
+            self.found.clear()
+            self.found.addItems(description for description, _ in radios.found)
+            self.found.setVisible(bool(radios.found))
+            self.found.setCurrentRow(0)
+
+    def _find(self) -> None:
+        self.find_button.setEnabled(False)
+        self.complaint.setText("Searching…")
+        named = re.search(r"[:,]driver=(\w+)", self.address.text())
+        self._session.send(FindRadios(named[1] if named else None))
+
+    def _pick(self, row: int) -> None:
+        if self._radios and row >= 0:
+            self.address.setText(self._radios.found[row][1])
+
+    def _choice(self) -> tuple[str, SourceOptions]:
+        if not self.address.text().strip():
+            raise InputError("Type the radio's address, or press Find radios.")
+        return self.address.text().strip(), SourceOptions()
+
+
+def ask_for_file(parent: QWidget, folder: Path, chosen: Callable[[Path], None]) -> None:
+    dialog = QFileDialog(parent, "Open a recording", str(folder))
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    _ask(dialog, chosen)
+
+
+def ask_where_to_save(parent: QWidget, title: str, suggestion: Path, chosen: Callable[[Path], None]) -> None:
+    """A picture may be replaced once the user agrees. A recording never is, so that is not offered."""
+    dialog = QFileDialog(parent, title, str(suggestion.parent), f"*{suggestion.suffix}")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suggestion.suffix)
+    dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, suggestion.suffix != ".png")
+    dialog.selectFile(suggestion.name)
+    _ask(dialog, chosen)
+
+
+def _ask(dialog: QFileDialog, chosen: Callable[[Path], None]) -> None:
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+    dialog.open()

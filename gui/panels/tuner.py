@@ -1,0 +1,77 @@
+"""A radio's frequency, rate and gain, showing what the radio reads back."""
+
+from collections.abc import Callable
+
+from PyQt5.QtWidgets import QHBoxLayout, QLineEdit, QWidget
+
+from gui.panels.label import Line, Plain
+from gui.state.session import Session
+from monitor.cli.source_options import parse_gain
+from monitor.errors import InputError
+from monitor.service.control import Tune
+from monitor.sources.options import SourceOptions, Tuning
+from monitor.units import format_hz, parse_hz
+
+
+def parse_center(typed: str) -> SourceOptions:
+    return SourceOptions(center_hz=parse_hz(typed))
+
+
+def parse_rate(typed: str) -> SourceOptions:
+    return SourceOptions(sample_rate_hz=parse_hz(typed))
+
+
+def parse_gains(typed: str) -> SourceOptions:
+    gain, stage_gains_db = parse_gain(typed)
+    return SourceOptions(gain=gain, stage_gains_db=stage_gains_db)
+
+
+class TunerBar(QWidget):
+    """Enter sends a field. It then goes back to the radio's own value, so it never shows a mere wish."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._refused: str | None = None
+        self._row = QHBoxLayout(self)
+        self._row.setContentsMargins(4, 0, 4, 0)
+        self.center = self._field("Frequency", "2400.000000 MHz", "Such as 433.92M", parse_center)
+        self.rate = self._field("Rate", "2.048000 MS/s", "Such as 2.4M", parse_rate)
+        self.gain = self._field("Gain", "00.0 dB auto", "In dB, auto, or by stage, such as LNA=24,VGA=20", parse_gains)
+        self._stages = Line()
+        self._row.addWidget(self._stages, 1)
+
+    def refresh(self, tuning: Tuning) -> None:
+        gain = f"{tuning.gain:g} dB" if isinstance(tuning.gain, float | int) else tuning.gain or ""
+        for field, value in (
+            (self.center, "" if tuning.center_hz is None else format_hz(tuning.center_hz, 10)),
+            (self.rate, format_hz(tuning.sample_rate_hz, unit="S/s")),
+            (self.gain, gain),
+        ):
+            if not (field.isModified() and field.hasFocus()) and field.text() != value:
+                field.setText(value)
+        self._stages.setText("  ".join(f"{name} {gain_db:g} dB" for name, gain_db in tuning.stage_gains_db.items()))
+        if tuning.refused and tuning.refused != self._refused:
+            self._session.problem = tuning.refused
+        self._refused = tuning.refused
+
+    def _field(self, title: str, widest: str, tip: str, parse: Callable[[str], SourceOptions]) -> QLineEdit:
+        field = QLineEdit()
+        field.setToolTip(f"{tip}. Enter applies it.")
+        field.setAccessibleName(title)
+        field.setFixedWidth(self.fontMetrics().horizontalAdvance(widest) + 16)
+        field.returnPressed.connect(lambda: self._send(field, parse))
+        self._row.addWidget(Plain(title))
+        self._row.addWidget(field)
+        return field
+
+    def _send(self, field: QLineEdit, parse: Callable[[str], SourceOptions]) -> None:
+        try:
+            changes = parse(field.text())
+            changes.check()
+        except InputError as error:
+            self._session.problem = str(error)
+            return
+        self._session.problem = None
+        field.setModified(False)
+        self._session.send(Tune(changes))

@@ -1,0 +1,1 @@
+"""The spectrum, the waterfall and what is drawn over them."""

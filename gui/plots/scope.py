@@ -1,0 +1,54 @@
+"""The spectrum above the waterfall, with their read-outs."""
+
+from PyQt5.QtCore import Qt
+from PyQt5.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
+
+from gui.panels.label import Line
+from gui.plots.spectrum import SpectrumPlot
+from gui.plots.waterfall import WaterfallPlot
+from gui.state import measuring, text
+from gui.state.preferences import Preferences
+from gui.state.watch import Watch
+
+
+class Scope(QWidget):
+    def __init__(self, watch: Watch, preferences: Preferences) -> None:
+        super().__init__()
+        self._preferences = preferences
+        self.spectrum = SpectrumPlot(watch, preferences)
+        self.waterfall = WaterfallPlot(watch, preferences)
+        self.measurement, self.pointer = Line(), Line(Qt.AlignmentFlag.AlignRight)
+        self.splitter = QSplitter(Qt.Orientation.Vertical)
+        self.splitter.setChildrenCollapsible(False)
+        self.splitter.setHandleWidth(2)
+        for plot, share in ((self.spectrum, 3), (self.waterfall, 7)):
+            self.splitter.addWidget(plot)
+            self.splitter.setStretchFactor(self.splitter.count() - 1, share)
+            plot.pointed.connect(self.pointer.setText)
+        self.splitter.setSizes([300, 700])
+        self.pointer.setFixedWidth(self.fontMetrics().horizontalAdvance("2400.000 MHz   00:00:00.000   -100 dBFS/Hz"))
+        read_outs = QHBoxLayout()
+        read_outs.setContentsMargins(6, 2, 6, 2)
+        read_outs.addWidget(self.measurement, 1)
+        read_outs.addWidget(self.pointer)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addLayout(read_outs)
+        layout.addWidget(self.splitter, 1)
+
+    def refresh(self, watch: Watch) -> None:
+        self.spectrum.watch = self.waterfall.watch = watch
+        self.spectrum.refresh()
+        self.waterfall.refresh()
+
+    def refresh_read_out(self, watch: Watch) -> None:
+        self.measurement.setText(measuring.read_out(watch, self._preferences.traces) or _hint(watch))
+
+
+def _hint(watch: Watch) -> str:
+    view = watch.view
+    if view.held:
+        behind = f" {text.length(view.now_s - view.top_s)} back" if view.now_s > view.top_s else ""
+        return f"View held{behind}. Space returns to the present; Home also zooms out."
+    return "Scroll to zoom, Ctrl+scroll for time. Drag up to look back."

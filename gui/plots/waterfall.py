@@ -1,0 +1,220 @@
+"""The waterfall: time runs down, frequency across."""
+
+import math
+import time
+
+import numpy as np
+from numpy.typing import NDArray
+from PyQt5.QtCore import QEvent, QPoint, QRect, Qt, pyqtSignal
+from PyQt5.QtGui import QBrush, QColor, QFontMetrics, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PyQt5.QtWidgets import QApplication, QWidget
+
+from gui import theme
+from gui.plots import colours
+from gui.plots.boxes import Boxes
+from gui.state import text
+from gui.state.preferences import Preferences
+from gui.state.watch import Watch
+
+ZOOM_PER_NOTCH = 0.8
+
+_LEVELS_EVERY_S = 0.5
+_TICK_SPACING = 60
+
+
+def axis_width(metrics: QFontMetrics) -> int:
+    """The width left of both plots, so that their frequencies line up."""
+    return metrics.horizontalAdvance("00:00:00.000") + 10
+
+
+class WaterfallPlot(QWidget):
+    """A plain widget: its rows are screen pixels, so a frame is two copies and no scaling.
+
+    Attributes:
+        paints: How many times it has been painted.
+    """
+
+    picked = pyqtSignal(object)
+    pointed = pyqtSignal(str)
+
+    def __init__(self, watch: Watch, preferences: Preferences) -> None:
+        super().__init__()
+        self.watch = watch
+        self.boxes = Boxes()
+        self.paints = 0
+        self._preferences = preferences
+        self._colours: NDArray[np.uint32] = np.zeros((1, 1), np.uint32)
+        self._table: NDArray[np.uint32] = np.zeros(256, np.uint32)
+        self._style: tuple[object, ...] = ()
+        self._shown: tuple[object, ...] = ()
+        self._levels_at = 0.0
+        self._pressed: QPoint | None = None
+        self._dragged_to: QPoint | None = None
+        self._pointer: QPoint | None = None
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setMouseTracking(True)
+        self.setMinimumSize(300, 120)
+        self.setAccessibleName("Waterfall")
+
+    @property
+    def area(self) -> QRect:
+        """Where the picture is, right of the time axis."""
+        return self.rect().adjusted(axis_width(self.fontMetrics()), 0, 0, 0)
+
+    def refresh(self) -> None:
+        """Repaints if anything on screen has changed."""
+        watch, preferences = self.watch, self._preferences
+        changed = self._render()
+        shown = (watch.run, watch.emissions.revision, watch.selected, preferences.boxes, watch.view.held)
+        if changed or shown != self._shown:
+            self._shown = shown
+            self.update()
+            self._point()
+
+    def position(self, at_hz: float, at_s: float) -> QPoint:
+        view, area = self.watch.view, self.area
+        across, down = (at_hz - view.low_hz) / view.width_hz, (view.top_s - at_s) / view.span_s
+        return area.topLeft() + QPoint(round(across * area.width()), round(down * area.height()))
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        area = self.area
+        if self._colours.shape != (area.height(), area.width()):
+            self._render()
+        self.paints += 1
+        painter = QPainter(self)
+        painter.fillRect(0, 0, area.left(), area.height(), QColor(theme.PLOT))
+        image, top = colours.image_of(self._colours), self.watch.waterfall.top_index
+        painter.drawImage(area.left(), 0, image, 0, top)
+        if top:
+            painter.drawImage(area.left(), area.height() - top, image, 0, 0, -1, top)
+        if self.watch.frame is not None:
+            self._paint_axis(painter, area)
+            painter.setClipRect(area)
+            painter.translate(area.topLeft())
+            self._paint_gaps(painter, area)
+            if self._preferences.boxes:
+                self.boxes.paint(painter, self.watch, area.width(), area.height())
+        painter.end()
+
+    def wheelEvent(self, event: QWheelEvent | None) -> None:
+        assert event is not None
+        view, notches = self.watch.view, event.angleDelta().y() / 120
+        at_hz, at_s = self._coordinates(event.pos())
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            view.pan_time(notches * view.span_s / 8)
+        elif event.modifiers() & Qt.KeyboardModifier.ControlModifier or event.x() < self.area.left():
+            view.zoom_time(ZOOM_PER_NOTCH**notches, at_s)
+        else:
+            view.zoom_frequency(ZOOM_PER_NOTCH**notches, at_hz)
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        assert event is not None
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._pressed, self._dragged_to = event.pos(), None
+
+    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        assert event is not None
+        self._pointer = event.pos()
+        if self._pressed is not None:
+            self._drag(self._pressed, event.pos())
+        self._point()
+
+    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+        if self._pressed is not None and self._dragged_to is None and self._preferences.boxes:
+            at = self._pressed - self.area.topLeft()
+            entry = self.boxes.at(at.x(), at.y())
+            self.picked.emit(entry.message.id if entry else None)
+        self._pressed = None
+
+    def leaveEvent(self, event: QEvent | None) -> None:
+        self._pointer = None
+        self.pointed.emit("")
+
+    def _drag(self, pressed: QPoint, to: QPoint) -> None:
+        whole, view, area = to - pressed, self.watch.view, self.area
+        if self._dragged_to is None and whole.manhattanLength() < QApplication.startDragDistance():
+            return
+        step = to - (pressed if self._dragged_to is None else self._dragged_to)
+        self._dragged_to = to
+        view.pan_frequency(-step.x() * view.width_hz / area.width())
+        # A sideways drag is never quite level, and must not stop the waterfall.
+        if view.held or abs(whole.y()) > abs(whole.x()):
+            view.pan_time(step.y() * view.span_s / area.height())
+
+    def _coordinates(self, point: QPoint) -> tuple[float, float]:
+        view, area = self.watch.view, self.area
+        across, down = (point.x() - area.left()) / area.width(), point.y() / area.height()
+        return view.low_hz + across * view.width_hz, view.top_s - down * view.span_s
+
+    def _point(self) -> None:
+        watch, area, point = self.watch, self.area, self._pointer
+        if point is None or watch.frame is None or not area.contains(point):
+            return
+        at_hz, at_s = self._coordinates(point)
+        level_db = watch.waterfall.level_db((point.x() - area.left()) / area.width(), point.y() / area.height())
+        parts = (
+            text.frequency(at_hz, watch.view.width_hz / area.width(), tuned=watch.tuned),
+            text.moment(at_s, watch.epoch, min(text.decimals(watch.view.span_s / area.height()), 6)),
+            "no data" if level_db is None else f"{level_db:.0f} dBFS/Hz",
+        )
+        self.pointed.emit("   ".join(parts))
+
+    def _render(self) -> bool:
+        waterfall, preferences, area = self.watch.waterfall, self._preferences, self.area
+        written = waterfall.render(self.watch.view, max(area.width(), 1), max(area.height(), 1))
+        if preferences.auto_levels and time.monotonic() - self._levels_at > _LEVELS_EVERY_S:
+            self._fit_levels()
+        style = (preferences.colour_map, preferences.low_db, preferences.high_db)
+        if style != self._style or self._colours.shape != waterfall.pixels.shape:
+            self._style, self._table = style, colours.table(*style)
+            self._colours = self._table.take(waterfall.pixels)
+            return True
+        for rows in written:
+            self._colours[rows] = self._table.take(waterfall.pixels[rows])
+        return bool(written)
+
+    def _fit_levels(self) -> None:
+        preferences = self._preferences
+        if levels_db := self.watch.waterfall.fitting_levels_db():
+            self._levels_at = time.monotonic()
+            low_db, high_db = (min(max(round(level_db), -200), 60) for level_db in levels_db)
+            # Small changes are ignored, or the whole picture would flicker.
+            if abs(low_db - preferences.low_db) > 1 or abs(high_db - preferences.high_db) > 4:
+                preferences.low_db, preferences.high_db = low_db, high_db
+
+    def _paint_axis(self, painter: QPainter, area: QRect) -> None:
+        view, epoch, line = self.watch.view, self.watch.epoch, self.fontMetrics().height()
+        step_s = text.round_step(view.span_s * _TICK_SPACING / area.height())
+        places = text.decimals(step_s)
+        phase_s = epoch.second + epoch.microsecond / 1e6 if epoch else 0.0
+        right = int(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        painter.setPen(QColor(theme.DIM))
+        painter.drawText(QRect(0, area.height() - line, area.left() - 8, line), right, "UTC" if epoch else "Time")
+        first = math.ceil((max(view.bottom_s, 0.0) + phase_s) / step_s)
+        for tick in range(first, math.floor((view.top_s + phase_s) / step_s) + 1):
+            at_s = tick * step_s - phase_s
+            y = round((view.top_s - at_s) / view.span_s * area.height())
+            painter.drawLine(area.left() - 4, y, area.left() - 1, y)
+            if line / 2 <= y <= area.height() - 1.5 * line:
+                label = text.moment(at_s, epoch, places)[-12 if places <= 3 or not epoch else -places - 4 :]
+                painter.drawText(QRect(0, y - line // 2, area.left() - 8, line), right, label)
+
+    def _paint_gaps(self, painter: QPainter, area: QRect) -> None:
+        view, line = self.watch.view, self.fontMetrics().height()
+        per_s, labelled_y = area.height() / view.span_s, -math.inf
+        for from_s, to_s in reversed(self.watch.waterfall.gaps_s):
+            if to_s < view.bottom_s:
+                break
+            top = max(round((view.top_s - to_s) * per_s), -2)
+            bottom = min(round((view.top_s - from_s) * per_s), area.height())
+            if bottom < 0 or top - labelled_y < 4:
+                continue
+            band = QRect(0, top, area.width(), max(bottom - top, 2))
+            painter.fillRect(band, QColor(theme.PLOT))
+            painter.fillRect(band, QBrush(QColor(theme.DIM), Qt.BrushStyle.BDiagPattern))
+            if top - labelled_y > 3 * line:
+                tag = QRect(0, band.center().y() - line // 2, self.fontMetrics().horizontalAdvance(" gap "), line)
+                painter.fillRect(tag, QColor(theme.GRID))
+                painter.setPen(QColor(theme.TEXT))
+                painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, "gap")
+            labelled_y = top

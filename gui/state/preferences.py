@@ -1,0 +1,87 @@
+"""The layout and settings that the window remembers."""
+
+import logging
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+import platformdirs
+
+from monitor.sources.options import SourceOptions
+
+VERSION = 1
+RECENT_LIMIT = 8
+
+ColourMap = Literal["viridis", "inferno", "magma", "plasma", "cividis"]
+Trace = Literal["live", "average", "max-hold", "persistence", "floor"]
+Level = Annotated[int, msgspec.Meta(ge=-200, le=60)]
+
+_log = logging.getLogger(__name__)
+
+
+class Recent(msgspec.Struct, frozen=True):
+    source: str
+    options: SourceOptions
+
+
+class Preferences(msgspec.Struct, kw_only=True):
+    """`layout` holds Qt's own saved state for the window and each splitter."""
+
+    version: int = VERSION
+    colour_map: ColourMap = "viridis"
+    auto_levels: bool = True
+    low_db: Level = -120
+    high_db: Level = -60
+    traces: set[Trace] = msgspec.field(default_factory=lambda: {"live", "max-hold", "floor"})
+    span_s: Annotated[float, msgspec.Meta(gt=0)] = 10.0
+    boxes: bool = True
+    sound: bool = False
+    recent: list[Recent] = []
+    layout: dict[str, bytes] = {}
+
+    def remember(self, source: str, options: SourceOptions) -> None:
+        """Power on the antenna port is never remembered: another antenna may be plugged in next time."""
+        if source in ("demo", "-"):
+            return
+        options = msgspec.structs.replace(options, bias_tee=None, driver_settings=None)
+        others = [recent for recent in self.recent if recent.source != source]
+        self.recent = [Recent(source, options), *others][:RECENT_LIMIT]
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def default_path() -> Path:
+    return platformdirs.user_config_path("bandwatch") / "gui.json"
+
+
+def load(path: Path) -> Preferences:
+    """The defaults, where the file is missing, damaged or of another version."""
+    try:
+        if not _is_newer(path):
+            return msgspec.json.decode(path.read_bytes(), type=Preferences)
+        _log.warning("%s is from a newer bandwatch. It is left alone, and the defaults apply.", path)
+    except FileNotFoundError:
+        pass
+    except (OSError, msgspec.DecodeError) as error:
+        _log.warning("Cannot read %s (%s). The defaults apply.", path, error)
+    return Preferences()
+
+
+def save(preferences: Preferences, path: Path) -> None:
+    try:
+        if not _is_newer(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_suffix(".part")
+            draft.write_bytes(msgspec.json.format(msgspec.json.encode(preferences)))
+            draft.replace(path)
+    except OSError as error:
+        _log.warning("Cannot save the window's settings to %s: %s.", path, error.strerror)
+
+
+def _is_newer(path: Path) -> bool:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=_Versioned).version > VERSION
+    except (FileNotFoundError, msgspec.DecodeError):
+        return False

@@ -1,0 +1,130 @@
+"""The stretch of frequency and time on screen, shared by the spectrum and the waterfall."""
+
+SHORTEST_SPAN_S, LONGEST_SPAN_S = 1e-4, 300.0
+
+_DEEPEST_ZOOM = 20_000
+_GLIDE = 0.4
+
+
+class Viewport:
+    """
+    Attributes:
+        band_hz: The span being received, or None before the first frame.
+        top_s: The stream time at the top of the waterfall. It follows `now_s` unless the view is `held`.
+        earliest_s: The oldest moment that can be scrolled to.
+    """
+
+    def __init__(self, span_s: float) -> None:
+        self.band_hz: tuple[float, float] | None = None
+        self.low_hz, self.high_hz = 0.0, 1.0
+        self.home_span_s = self.span_s = _clamp(span_s, SHORTEST_SPAN_S, LONGEST_SPAN_S)
+        self.top_s = self.now_s = self.earliest_s = 0.0
+        self.held = False
+        self._reach_hz = (0.0, 1.0)
+        self._inherited: tuple[tuple[float, float] | None, float, float] | None = None
+
+    @property
+    def width_hz(self) -> float:
+        return self.high_hz - self.low_hz
+
+    @property
+    def bottom_s(self) -> float:
+        return self.top_s - self.span_s
+
+    def receive(self, low_hz: float, high_hz: float, now_s: float) -> None:
+        """Notes the newest frame. A retune moves the view to the new span, unless it is held."""
+        first = self.band_hz is None
+        if self.band_hz != (low_hz, high_hz):
+            self.band_hz = (low_hz, high_hz)
+            reach = self.band_hz if first else self._reach_hz
+            self._reach_hz = (min(reach[0], low_hz), max(reach[1], high_hz))
+            if first or not self.held:
+                self.low_hz, self.high_hz = self.band_hz
+        self.now_s = now_s
+        if first:
+            self.top_s = now_s
+            self._inherit()
+
+    def fit(self, duration_s: float) -> None:
+        """Lets a short recording fill the waterfall."""
+        self.home_span_s = self.span_s = _clamp(duration_s, SHORTEST_SPAN_S, self.home_span_s)
+
+    def zoom_like(self, other: "Viewport") -> None:
+        """Keeps the zoom in frequency across a seek."""
+        self._inherited = (other.band_hz, other.low_hz, other.high_hz)
+        self._inherit()
+
+    def glide(self) -> None:
+        """Moves part of the way to the present, once per screen frame, so that uneven arrivals scroll evenly."""
+        if not self.held:
+            behind_s = self.now_s - self.top_s
+            near = self.span_s * 1e-4 < behind_s < self.span_s / 4
+            self.top_s = self.top_s + _GLIDE * behind_s if near else self.now_s
+
+    def hold(self, held: bool) -> None:
+        self.held = held
+        if not held:
+            self.top_s = self.now_s
+            if self.band_hz and (self.high_hz <= self.band_hz[0] or self.low_hz >= self.band_hz[1]):
+                self.low_hz, self.high_hz = self.band_hz
+
+    def go_home(self) -> None:
+        """The whole span, the usual length of time, and the present."""
+        self.low_hz, self.high_hz = self.band_hz or (self.low_hz, self.high_hz)
+        self.span_s = self.home_span_s
+        self.hold(False)
+
+    def zoom_frequency(self, factor: float, about_hz: float) -> None:
+        """A factor below 1 zooms in. `about_hz` stays where it is on screen."""
+        width_hz = self._allowed_width_hz(self.width_hz * factor)
+        self._place_band(about_hz - (about_hz - self.low_hz) * width_hz / self.width_hz, width_hz)
+
+    def pan_frequency(self, by_hz: float) -> None:
+        self._place_band(self.low_hz + by_hz, self.width_hz)
+
+    def zoom_time(self, factor: float, about_s: float) -> None:
+        """While following the stream, the present stays at the top instead."""
+        before_s, self.span_s = self.span_s, _clamp(self.span_s * factor, SHORTEST_SPAN_S, LONGEST_SPAN_S)
+        if self.held:
+            self._place_top(about_s + (self.top_s - about_s) * self.span_s / before_s)
+
+    def pan_time(self, by_s: float) -> None:
+        """Scrolling back holds the view."""
+        self.held = self.held or by_s < 0
+        self._place_top(self.top_s + by_s)
+
+    def show(self, low_hz: float, high_hz: float, start_s: float, stop_s: float) -> None:
+        """Holds the view on a rectangle, with room around it."""
+        width_hz = self._allowed_width_hz(max(4 * (high_hz - low_hz), self._allowed_width_hz(float("inf")) / 50))
+        self._place_band((low_hz + high_hz - width_hz) / 2, width_hz)
+        self.span_s = _clamp(3 * (stop_s - start_s), min(0.01, self.home_span_s), self.home_span_s)
+        self.held = True
+        self._place_top((start_s + stop_s + self.span_s) / 2)
+
+    def reveal(self, middle_hz: float, start_s: float, stop_s: float) -> None:
+        """Pans, without zooming, only if the signal is off screen."""
+        if not self.low_hz <= middle_hz <= self.high_hz:
+            self._place_band(middle_hz - self.width_hz / 2, self.width_hz)
+        if stop_s < self.bottom_s or (self.held and start_s > self.top_s):
+            self.held = True
+            self._place_top(stop_s + self.span_s / 2)
+
+    def _inherit(self) -> None:
+        if self._inherited and self.band_hz and self._inherited[0] == self.band_hz:
+            _, self.low_hz, self.high_hz = self._inherited
+
+    def _allowed_width_hz(self, width_hz: float) -> float:
+        full_hz = self.band_hz[1] - self.band_hz[0] if self.band_hz else 1.0
+        return _clamp(width_hz, full_hz / _DEEPEST_ZOOM, full_hz)
+
+    def _place_band(self, low_hz: float, width_hz: float) -> None:
+        self.low_hz = _clamp(low_hz, self._reach_hz[0], self._reach_hz[1] - width_hz)
+        self.high_hz = self.low_hz + width_hz
+
+    def _place_top(self, top_s: float) -> None:
+        self.top_s = _clamp(top_s, self.earliest_s + self.span_s, self.now_s)
+
+
+def _clamp(value: float, low: float, high: float) -> float:
+    """`high` wins where the two cross."""
+    return min(max(value, low), high)

@@ -1,0 +1,135 @@
+"""All that is known about the run on screen."""
+
+import copy
+from datetime import datetime, timedelta
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gui.state.alerts import Alerts
+from gui.state.emissions import Emissions
+from gui.state.markers import Markers
+from gui.state.traces import Traces, extended
+from gui.state.viewport import Viewport
+from gui.state.waterfall import Waterfall
+from monitor.messages import Alert, Emission, Message, Status
+from monitor.service.frames import Frame, Picture, unpack_trace
+
+
+class Watch:
+    """
+    Attributes:
+        epoch: The UTC time of stream time 0, where the source has one.
+        frame: The newest spectrum frame.
+        detail: A fine picture of the still view, if the engine has sent one.
+        persist: Whether to keep the persistence display up to date, which costs time.
+    """
+
+    def __init__(self, run: str, span_s: float) -> None:
+        self.run = run
+        self.view = Viewport(span_s)
+        self.waterfall = Waterfall()
+        self.emissions = Emissions()
+        self.alerts = Alerts()
+        self.markers = Markers()
+        self.status: Status | None = None
+        self.frame: Frame | None = None
+        self.detail: Picture | None = None
+        self.epoch: datetime | None = None
+        self.selected: int | None = None
+        self.persist = False
+        self.missed_messages = 0
+        self.missed_frames = 0
+        self._wide: Traces | None = None
+        self._magnified: Traces | None = None
+        self._of_detail: Traces | None = None
+        self._frozen: tuple[Traces | None, Traces | None] | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.status is not None and self.status.state == "ended"
+
+    @property
+    def tuned(self) -> bool:
+        """Whether the frequency axis is radio frequency, rather than the offset from an unknown tuning."""
+        return self.frame is not None and self.frame.picture.center_hz is not None
+
+    def take_message(self, message: Message) -> None:
+        if self.epoch is None and message.time is not None:
+            self.epoch = _epoch(message.time, message.stream_s)
+        match message:
+            case Emission():
+                self.emissions.update(message)
+            case Alert():
+                self.alerts.update(message)
+                self.emissions.flag(message.emission, message.kind)
+            case Status():
+                self.status = message
+                self.alerts.reconcile(message.open_alerts)
+                self.emissions.end_silent(float("inf") if self.ended else message.stream_s)
+                for alert in message.open_alerts:
+                    self.emissions.flag(alert.emission, alert.kind)
+
+    def take_frame(self, frame: Frame) -> None:
+        missed = max(frame.index - self.frame.index - 1, 0) if self.frame else 0
+        self.missed_frames += missed
+        self.frame, picture = frame, frame.picture
+        self._freeze_if_held()
+        self.waterfall.add(picture, gap=frame.gap or missed > 0)
+        self.view.receive(picture.low_hz, picture.high_hz, picture.stop_s)
+        self.view.earliest_s = self.waterfall.history.start_s or 0.0
+        self._wide = extended(self._wide, picture, persist=self.persist)
+
+    def take_magnified(self, picture: Picture) -> None:
+        self._freeze_if_held()
+        self.waterfall.add_magnified(picture)
+        self._magnified = extended(self._magnified, picture, persist=self.persist)
+
+    def stop_magnifying(self) -> None:
+        self._magnified = None
+
+    def take_detail(self, picture: Picture | None) -> None:
+        self.detail = picture
+        self.waterfall.set_detail(picture)
+        self._of_detail = Traces(picture) if picture else None
+
+    def traces(self, band_hz: tuple[float, float] | None = None) -> Traces | None:
+        """The finest traces that cover a band, by default the one in view. They stand still while the view is held."""
+        self._freeze_if_held()
+        wide, magnified = self._frozen or (self._wide, self._magnified)
+        low_hz, high_hz = band_hz or (self.view.low_hz, self.view.high_hz)
+        return next((fine for fine in (self._of_detail, magnified) if fine and fine.covers(low_hz, high_hz)), wide)
+
+    def floor(self) -> tuple[NDArray[np.float64], NDArray[np.float32]] | None:
+        """The detector's noise floor: frequencies, and dBFS/Hz at each."""
+        if self.frame is None or self._wide is None:
+            return None
+        return self._wide.frequencies_hz, unpack_trace(self.frame.floor)
+
+    def jump_to(self, emission_id: int | None, at_s: float | None = None) -> None:
+        """Selects an emission and holds the view on it. Without one, shows the whole span around `at_s`."""
+        view = self.view
+        if entry := self.emissions.get(emission_id):
+            self.selected = emission_id
+            # Of one that lasts, the end is still in the history when the start may not be.
+            stop_s = entry.stop_s(view.now_s)
+            view.show(*entry.band_hz, max(entry.message.start_s, stop_s - view.home_span_s / 2), stop_s)
+        elif at_s is not None and view.band_hz:
+            view.show(*view.band_hz, at_s - view.home_span_s / 2, at_s + view.home_span_s / 2)
+
+    def clear_holds(self) -> None:
+        for traces in filter(None, (self._wide, self._magnified, *(self._frozen or ()))):
+            traces.clear_holds()
+
+    def _freeze_if_held(self) -> None:
+        if not self.view.held or self._wide is None:
+            self._frozen = None
+        elif self._frozen is None:
+            self._frozen = (copy.copy(self._wide), copy.copy(self._magnified))
+
+
+def _epoch(time: str, stream_s: float) -> datetime | None:
+    try:
+        return datetime.fromisoformat(time) - timedelta(seconds=stream_s)
+    except (ValueError, OverflowError):
+        return None

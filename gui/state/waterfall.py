@@ -1,0 +1,105 @@
+"""The waterfall as pixels: three layers of history, and a screen-sized ring that new rows are written into."""
+
+import math
+from collections import deque
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gui.state.history import History
+from gui.state.viewport import Viewport
+from monitor.service.frames import CODE_ZERO_DB, Picture
+
+HISTORY_BYTES = 96 << 20
+MAGNIFIED_BYTES = 16 << 20
+
+_GAPS_REMEMBERED = 2000
+_LEAST_RANGE_DB = 30.0
+
+
+class Waterfall:
+    """
+    Attributes:
+        pixels: uint8 codes [height, width], a ring. Pixel row `n` covers the time from `n * row_s`, and is stored at
+            `-n % height`, so reading down from `top_index` (and round the end) goes from newest to oldest.
+        gaps_s: From when to when the stream broke. A gap of unknown length has none here, but is drawn all the same.
+    """
+
+    def __init__(self) -> None:
+        self.history = History(HISTORY_BYTES)
+        self.gaps_s: deque[tuple[float, float]] = deque(maxlen=_GAPS_REMEMBERED)
+        self.pixels: NDArray[np.uint8] = np.zeros((1, 1), np.uint8)
+        self.top_index = 0
+        self._magnified = History(MAGNIFIED_BYTES)
+        self._detail = History(0)
+        self._layout: tuple[float, ...] = ()
+        self._rows = range(0)
+        self._stop_s: float | None = None
+        self._changed_from_s = math.inf
+
+    def add(self, picture: Picture, *, gap: bool = False) -> None:
+        if gap and self._stop_s is not None:
+            self.gaps_s.append((self._stop_s, picture.start_s))
+        self._stop_s = picture.stop_s
+        self.history.add(picture)
+        self._changed_from_s = min(self._changed_from_s, picture.start_s)
+
+    def add_magnified(self, picture: Picture) -> None:
+        self._magnified.add(picture)
+        self._changed_from_s = min(self._changed_from_s, picture.start_s)
+
+    def set_detail(self, picture: Picture | None) -> None:
+        """One picture of a still view, drawn over the rest."""
+        self._detail = History(0)
+        if picture is not None:
+            self._detail.add(picture)
+        self._layout = ()
+
+    def render(self, view: Viewport, width: int, height: int) -> list[NDArray[np.intp]]:
+        """Brings `pixels` up to date, writing only the rows that changed, and returns where those are."""
+        row_s = view.span_s / height
+        top = math.ceil(view.top_s / row_s)
+        rows = range(top - height, top)
+        layout = (view.low_hz, view.high_hz, view.span_s, width, height)
+        if self.pixels.shape != (height, width):
+            self.pixels = np.zeros((height, width), np.uint8)
+        if layout != self._layout:
+            stale = [rows]
+        else:
+            changed = math.floor(min(self._changed_from_s / row_s, self._rows.stop))
+            stale = [range(rows.start, min(self._rows.start, top)), range(max(changed, rows.start), top)]
+        self._layout, self._rows, self._changed_from_s = layout, rows, math.inf
+        self.top_index = -(top - 1) % height
+        written = []
+        for part in filter(None, stale):
+            edges = np.arange(part.start, part.stop + 1)
+            written.append(-edges[:-1] % height)
+            self.pixels[written[-1]] = self._paint(edges.astype(np.float64) * row_s, view, width)
+        return written
+
+    def level_db(self, across: float, down: float) -> float | None:
+        """The density drawn at a point given as shares of the width and height, or None in a gap."""
+        height, width = self.pixels.shape
+        row, column = min(int(down * height), height - 1), min(int(across * width), width - 1)
+        code = int(self.pixels[(self.top_index + row) % height, column])
+        return code + CODE_ZERO_DB if code else None
+
+    def fitting_levels_db(self) -> tuple[float, float] | None:
+        """Levels that put the noise on screen near the dark end, and its strongest signal at the bright end."""
+        counts = np.bincount(self.pixels[::5, ::5].ravel(), minlength=256)[1:].cumsum()
+        if not counts[-1]:
+            return None
+        low_db = 1 + int(counts.searchsorted(0.2 * counts[-1])) + CODE_ZERO_DB - 3
+        return low_db, max(int(self.pixels.max()) + CODE_ZERO_DB - 3, low_db + _LEAST_RANGE_DB)
+
+    def _paint(self, edges_s: NDArray[np.float64], view: Viewport, width: int) -> NDArray[np.uint8]:
+        edges_hz = np.linspace(view.low_hz, view.high_hz, width + 1)
+        out = self.history.paint(edges_s, edges_hz)
+        if out is None:
+            out = np.zeros((len(edges_s) - 1, width), np.uint8)
+        zoomed = view.band_hz is not None and view.width_hz < 0.75 * (view.band_hz[1] - view.band_hz[0])
+        for layer in (self._magnified, self._detail) if zoomed else (self._detail,):
+            finer = layer.paint(edges_s, edges_hz)
+            if finer is not None:
+                np.copyto(out, finer, where=finer > 0)
+        return out

@@ -1,0 +1,95 @@
+"""`bandwatch run`: monitor without a window."""
+
+import math
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli.engine_options import Device, Models, NoveltyThreshold, Sensor, make_settings
+from monitor.cli.source_options import SOURCE_HELP, with_source_options
+from monitor.errors import InputError
+from monitor.messages import Message
+from monitor.sources.options import SourceOptions
+
+
+@with_source_options
+def run(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help=SOURCE_HELP)],
+    options: SourceOptions,
+    publish: Annotated[
+        str, typer.Option(metavar="ENDPOINT", help="Where to publish. Anyone who can reach it can listen.")
+    ] = "tcp://127.0.0.1:5580",
+    speed: Annotated[float, typer.Option(metavar="X", help="Play a recording or the demo X times as fast.")] = 1.0,
+    loop: Annotated[bool, typer.Option("--loop", help="Repeat a recording until stopped.")] = False,
+    duration: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Stop after this much of the stream.")
+    ] = None,
+    wait_for_subscriber: Annotated[
+        bool, typer.Option("--wait-for-subscriber", help="Start only once someone is listening.")
+    ] = False,
+    record: Annotated[Path | None, typer.Option(metavar="NAME", help="Also record the samples as SigMF.")] = None,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Print no line for each emission and alert.")] = False,
+    device: Device = "auto",
+    models: Models = None,
+    sensor: Sensor = None,
+    novelty_threshold: NoveltyThreshold = None,
+) -> None:
+    """Monitor a source without a window, and publish its messages on ZeroMQ."""
+    from monitor.service.signals import stop_requests
+
+    for name, value in (("--speed", speed), ("--duration", duration)):
+        if value is not None and not (math.isfinite(value) and value > 0):
+            raise InputError(f"{name} is {value:g}. Give a number above 0.")
+    settings = make_settings(sensor, novelty_threshold)
+
+    with stop_requests() as stopped, ExitStack() as stack:
+        from monitor.feed import open_feed
+        from monitor.service.lines import Narrator
+        from monitor.service.printer import Printer
+        from monitor.service.publisher import Publisher
+        from monitor.service.recorder import Recorder
+        from monitor.service.source_kind import is_path
+
+        publisher = stack.enter_context(Publisher([publish]))
+        # A recording opens first, so that a bad one is refused at once. A radio opens last, or it would overflow.
+        feed = stack.enter_context(open_feed(source, options, loop=loop)) if is_path(source) else None
+
+        from models.recognisers import load_recognisers
+        from monitor.service.runner import Runner
+
+        recognisers = load_recognisers(device, models)
+        waiting = " Waiting for a subscriber." if wait_for_subscriber else ""
+        print(f"Publishing on {publisher.endpoints[0]}.{waiting} Ctrl-C stops.", file=sys.stderr)
+        if wait_for_subscriber:
+            publisher.wait_for_subscriber(stopped)
+        if stopped():
+            return
+        feed = feed or stack.enter_context(open_feed(source, options, loop=loop))
+        recorder = Recorder(record, feed.info.start_time) if record else None
+        narrator, printer = Narrator(), Printer()
+
+        def tell(message: Message) -> None:
+            if not quiet and (line := narrator.line(message)):
+                printer.print(line)
+
+        def tidy() -> None:
+            printer.close()
+            if printer.dropped:
+                print(f"{printer.dropped} lines were not printed: nothing read them in time.", file=sys.stderr)
+            if recorder:
+                recorder.close()
+                print(recorder.problem or recorder.summary(), file=sys.stderr)
+
+        stack.callback(tidy)
+        on_block = recorder.add if recorder else lambda block: None
+        runner = Runner(feed, recognisers, settings, publisher, stop_at_s=duration, on_message=tell, on_block=on_block)
+        stack.callback(runner.finish)
+        runner.play(speed)
+        while not (runner.done or stopped()):
+            time.sleep(runner.step())
+    if recorder and recorder.problem:
+        raise typer.Exit(1)

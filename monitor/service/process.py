@@ -1,0 +1,93 @@
+"""The desktop's engine process: `python -m monitor.service.process FOLDER PARENT_PID LAUNCH_JSON`."""
+
+import math
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+import zmq
+
+from models.errors import ModelError
+from monitor.errors import InputError
+from monitor.service import control
+from monitor.service.publisher import Publisher
+from monitor.service.signals import stop_requests
+
+_PULSE_S = 0.25
+
+
+class _Channel:
+    def __init__(self, folder: Path) -> None:
+        self.dropped = 0
+        self._context = zmq.Context()
+        self._socket = self._context.socket(zmq.PAIR)
+        self._socket.hwm = control.QUEUE_LIMIT
+        self._socket.connect(control.control_endpoint(folder))
+
+    def send(self, event: control.Event) -> None:
+        try:
+            self._socket.send(control.encode(event), zmq.NOBLOCK)
+        except zmq.Again:
+            self.dropped += 1
+
+    def receive(self, timeout_s: float) -> list[control.Request]:
+        """All that wait, less any Open that a later one makes pointless."""
+        requests: list[control.Request] = []
+        while self._socket.poll(0 if requests else math.ceil(timeout_s * 1000)):
+            request = control.decode_request(self._socket.recv())
+            if isinstance(request, control.Open):
+                requests = [earlier for earlier in requests if not isinstance(earlier, control.Open)]
+            requests.append(request)
+        return requests
+
+    def close(self) -> None:
+        self._context.destroy(linger=500)
+
+
+def _serve(folder: Path, launch: control.Launch, channel: _Channel, orphaned: Callable[[], bool]) -> None:
+    with Publisher([control.messages_endpoint(folder), *filter(None, [launch.publish])]) as publisher:
+        # Until the handlers below are in place SIGTERM simply kills, so closing the window need not wait for torch.
+        from models.recognisers import load_recognisers
+        from monitor.service.host import Host
+
+        recognisers = load_recognisers(launch.device, Path(launch.models) if launch.models else None)
+        host = Host(recognisers, launch.settings, publisher, channel.send)
+        with stop_requests() as stopped:
+            publisher.wait_for_subscriber(lambda: stopped() or orphaned())
+            pulsed_at = 0.0
+            try:
+                while not (stopped() or orphaned()):
+                    if time.monotonic() - pulsed_at >= _PULSE_S:
+                        pulsed_at = time.monotonic()
+                        channel.send(host.pulse(channel.dropped))
+                    for request in channel.receive(host.step()):
+                        host.handle(request)
+            finally:
+                host.close()
+
+
+def main(folder_name: str, parent_pid: str, launch_json: str) -> int:
+    folder = Path(folder_name)
+    channel = _Channel(folder)
+
+    def orphaned() -> bool:
+        return os.getppid() != int(parent_pid)
+
+    try:
+        _serve(folder, msgspec.json.decode(launch_json, type=control.Launch), channel, orphaned)
+    except (InputError, ModelError) as error:
+        channel.send(control.Failed(str(error)))
+        return 2
+    finally:
+        channel.close()
+        if orphaned():
+            shutil.rmtree(folder, ignore_errors=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

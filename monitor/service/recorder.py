@@ -1,0 +1,140 @@
+"""Records a stream as SigMF while it is being monitored."""
+
+import contextlib
+import json
+import queue
+import threading
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from monitor.errors import InputError
+from monitor.stream import Block
+
+QUEUE_BYTES = 256 << 20
+"""How far the disk may fall behind. A block that does not fit is dropped and counted, and leaves a marked gap."""
+
+_SAMPLE_BYTES = 8
+
+
+@dataclass
+class _Position:
+    """Where in the stream the recording began, and has got to."""
+
+    sample_rate_hz: float
+    center_hz: float | None
+    first_s: float
+    stop_s: float
+
+
+def sigmf_pair(path: Path) -> tuple[Path, Path]:
+    """The data file and the metadata file that go by this name."""
+    stem = path.with_suffix("") if path.suffix in (".sigmf", ".sigmf-meta", ".sigmf-data") else path
+    return Path(f"{stem}.sigmf-data"), Path(f"{stem}.sigmf-meta")
+
+
+class Recorder:
+    """Writes cf32 from a thread of its own, so a slow disk never holds up the engine.
+
+    Each gap or retune starts a new capture. The metadata is kept up to date, so a power cut leaves a readable pair.
+
+    Attributes:
+        problem: Why the recording stopped taking samples, if it has.
+    """
+
+    def __init__(self, path: Path, start_time: datetime | None) -> None:
+        self.data_path, self.meta_path = sigmf_pair(path)
+        self.samples = 0
+        self.dropped_samples = 0
+        self.problem: str | None = None
+        self._start_time = start_time
+        self._position: _Position | None = None
+        self._captures: list[dict[str, Any]] = []
+        self._written = 0
+        self._queue: queue.SimpleQueue[tuple[Block, dict[str, Any] | None] | None] = queue.SimpleQueue()
+        if self.meta_path.exists() or self.data_path.exists():
+            raise InputError(f"A recording named {self.meta_path} already exists. Choose another name.")
+        try:
+            self._file = self.data_path.open("xb")
+        except OSError as error:
+            raise InputError(f"Cannot write {self.data_path}: {error.strerror}. Choose another folder.") from None
+        self._thread = threading.Thread(target=self._write_all, name="recorder")
+        self._thread.start()
+
+    @property
+    def size_bytes(self) -> int:
+        return self.samples * _SAMPLE_BYTES
+
+    def add(self, block: Block) -> None:
+        if self.problem:
+            return
+        before = self._position
+        if before and block.sample_rate_hz != before.sample_rate_hz:
+            self.problem = "The recording stopped because the sample rate changed. Start another for the new rate."
+            return
+        if (self.samples - self._written + len(block.samples)) * _SAMPLE_BYTES > QUEUE_BYTES:
+            self.dropped_samples += len(block.samples)
+            return
+        first_s = before.first_s if before else block.start_s
+        continues = (
+            before is not None
+            and not (block.gap or block.retuned)
+            and block.center_hz == before.center_hz
+            and abs(block.start_s - before.stop_s) * block.sample_rate_hz < 0.5
+        )
+        self._queue.put((block, None if continues else self._capture(block, first_s)))
+        self._position = _Position(block.sample_rate_hz, block.center_hz, first_s, block.stop_s)
+        self.samples += len(block.samples)
+
+    def close(self) -> None:
+        """Waits for the disk. A recording that never got a sample leaves no file."""
+        self._queue.put(None)
+        self._thread.join()
+        with contextlib.suppress(OSError):  # Each block is flushed, so this can only repeat what `problem` says.
+            self._file.close()
+        if not self.samples:
+            self.data_path.unlink(missing_ok=True)
+
+    def summary(self) -> str:
+        if not self.samples:
+            return "No samples came, so nothing was recorded."
+        lost = f" The disk was too slow for {self.dropped_samples:,} more." if self.dropped_samples else ""
+        return f"Recorded {self.samples:,} samples as {self.meta_path}.{lost}"
+
+    def _capture(self, block: Block, first_s: float) -> dict[str, Any]:
+        capture: dict[str, Any] = {
+            "core:sample_start": self.samples,
+            "core:global_index": max(round((block.start_s - first_s) * block.sample_rate_hz), self.samples),
+        }
+        if block.center_hz is not None:
+            capture["core:frequency"] = block.center_hz
+        if self._start_time is not None:
+            moment = self._start_time + timedelta(seconds=block.start_s)
+            capture["core:datetime"] = moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        return capture
+
+    def _write_all(self) -> None:
+        try:
+            while item := self._queue.get():
+                block, capture = item
+                if capture is not None:
+                    self._captures.append(capture)
+                    self._write_metadata(block.sample_rate_hz)
+                self._file.write(block.samples.astype("<c8", copy=False).tobytes())
+                self._file.flush()
+                self._written += len(block.samples)
+        except OSError as error:
+            self.problem = f"The recording stopped: {error.strerror}. Make room in {self.data_path.parent}."
+
+    def _write_metadata(self, sample_rate_hz: float) -> None:
+        description = {
+            "core:datatype": "cf32_le",
+            "core:sample_rate": sample_rate_hz,
+            "core:version": "1.2.0",
+            "core:recorder": "bandwatch",
+        }
+        # Replaced whole, so that a full disk cannot leave the samples without their description.
+        draft = Path(f"{self.meta_path}.part")
+        draft.write_text(json.dumps({"global": description, "captures": self._captures, "annotations": []}, indent=2))
+        draft.replace(self.meta_path)

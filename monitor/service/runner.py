@@ -1,0 +1,175 @@
+"""One run: takes a feed through an engine at the right pace, and publishes what comes out."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from monitor.engine import Engine
+from monitor.feed import Feed
+from monitor.messages import Message
+from monitor.service.frames import Frame
+from monitor.service.framing import Framer, Reduced
+from monitor.service.pacing import Pacer
+from monitor.service.publisher import Publisher
+from monitor.settings import Settings
+from monitor.spectrum import Spectra
+from monitor.stream import Block, Notice
+
+if TYPE_CHECKING:
+    from models.recognisers import Recognisers
+
+STEP_S = 0.05
+"""The longest that a step waits, and about the most clock time that one step's samples stand for."""
+
+_LOAD_WINDOW_S = 1.0
+
+
+class Runner:
+    """Call `step` until `done`, waiting as long as it says, then `finish`.
+
+    Attributes:
+        stream_s: How far the stream has got.
+        stop_at_s: The stream time at which the run is done, if the feed has not ended by then.
+        load: The share of the clock lately spent in the engine. Near 1, a replay runs late and a radio loses samples.
+    """
+
+    def __init__(
+        self,
+        feed: Feed,
+        recognisers: "Recognisers",
+        settings: Settings,
+        publisher: Publisher,
+        *,
+        stop_at_s: float | None = None,
+        on_message: Callable[[Message], None] = lambda message: None,
+        on_block: Callable[[Block], None] = lambda block: None,
+    ) -> None:
+        self.feed = feed
+        self.engine = Engine(recognisers, settings, feed.info, on_spectra=self._frame)
+        self.done = False
+        self.paused = False
+        self.stream_s = 0.0
+        self.load = 0.0
+        self._publisher = publisher
+        self.stop_at_s = stop_at_s
+        self._on_message = on_message
+        self._on_block = on_block
+        self._pacer = Pacer()
+        self._framer = Framer()
+        self._pieces: Iterator[Block] = iter(())
+        self._due: Block | None = None
+        self._frames = 0
+        self._busy_s = 0.0
+        self._heard_at = self._measured_at = time.monotonic()
+        # Opening with a status tells subscribers the rate and tuning at once, and tells the frames their run.
+        opening = self.engine.status()
+        self.run, self._sensor = opening.run, opening.sensor
+        self._publish([opening])
+
+    @property
+    def speed(self) -> float:
+        return self._framer.speed
+
+    def play(self, speed: float, *, paused: bool = False) -> None:
+        """A radio sets its own pace, and ignores this."""
+        if not self.feed.live:
+            self._framer.speed, self.paused = speed, paused
+            self._pacer.restart(speed)
+
+    def step(self) -> float:
+        """Analyses what is due, and returns the seconds to wait before the next call."""
+        self._tick()
+        if self.paused:
+            return STEP_S
+        block = self._due = self._due or self._next_block()
+        if block is None:
+            return 0.0
+        if not self.feed.live and (wait_s := self._pacer.wait_s(block.start_s, block.stop_s)):
+            return min(wait_s, STEP_S)
+        self._due = None
+        self._analyse(block)
+        return 0.0
+
+    def finish(self) -> None:
+        """Ends the open emissions and the run."""
+        self.done = True
+        last = self.engine.finish()
+        self._send_frames(self._framer.flush())
+        self._publish(last)
+
+    def _next_block(self) -> Block | None:
+        block = next(self._pieces, None)
+        if block is None:
+            item = self.feed.read(STEP_S)
+            if isinstance(item, Notice):
+                self._publish(self.engine.notice(item))
+            elif item is not None:
+                self._pieces = _split(item, STEP_S * self.speed)
+                block = next(self._pieces, None)
+            elif self.feed.ended:
+                self.done = True
+        if block is None or self.stop_at_s is None:
+            return block
+        left = round((self.stop_at_s - block.start_s) * block.sample_rate_hz)
+        if left <= 0:
+            self.done = True
+            return None
+        return replace(block, samples=block.samples[:left])
+
+    def _analyse(self, block: Block) -> None:
+        began = time.monotonic()
+        self._publish(self.engine.feed(block))
+        self._on_block(block)
+        self.stream_s = block.stop_s
+        self.done = self.stop_at_s is not None and (self.stop_at_s - block.stop_s) * block.sample_rate_hz < 0.5
+        self._heard_at = time.monotonic()
+        self._busy_s += self._heard_at - began
+
+    def _tick(self) -> None:
+        now = time.monotonic()
+        if now - self._measured_at >= _LOAD_WINDOW_S:
+            self.load = min(self._busy_s / (now - self._measured_at), 1.0)
+            self._busy_s, self._measured_at = 0.0, now
+        if now - self._heard_at >= 1.0:
+            self._heard_at = now
+            self._publish([self.engine.status()])
+            # A silent radio must not hold a timed run open for ever.
+            if self.feed.live and self.stop_at_s is not None:
+                self.stream_s += 1.0
+                self.done = self.stream_s >= self.stop_at_s
+
+    def _publish(self, messages: list[Message]) -> None:
+        for message in messages:
+            self._publisher.send(message)
+            self._on_message(message)
+
+    def _frame(self, spectra: Spectra) -> None:
+        self._send_frames(self._framer.add(spectra) if self._publisher.wants_frames() else self._framer.flush())
+
+    def _send_frames(self, pictures: list[Reduced]) -> None:
+        for reduced in pictures:
+            frame = Frame(
+                sensor=self._sensor,
+                run=self.run,
+                index=self._frames,
+                source=self.feed.info.name,
+                load=self.load,
+                gap=reduced.gap,
+                floor=reduced.floor,
+                picture=reduced.picture,
+            )
+            self._publisher.send_frame(frame)
+            self._frames += 1
+
+
+def _split(block: Block, longest_s: float) -> Iterator[Block]:
+    """A source's reads can last seconds at audio rates; in pieces, the replay moves smoothly and stops promptly."""
+    size = max(round(longest_s * block.sample_rate_hz), 1)
+    if len(block.samples) > size:
+        size = max(size // 3, 1)
+    for first in range(0, len(block.samples), size):
+        piece = replace(
+            block, samples=block.samples[first : first + size], start_s=block.start_s + first / block.sample_rate_hz
+        )
+        yield replace(piece, gap=False, dropped_samples=0, retuned=False) if first else piece
