@@ -115,7 +115,7 @@ def scatter(
     rng: Rng, kinds: Sequence[str], sample_rate_hz: float, duration_s: float, snr_db: float
 ) -> list[Transmission]:
     """One transmission of each kind, each in a channel of its own, at random times that overlap."""
-    channel_hz = 0.84 * sample_rate_hz / len(kinds)
+    channel_hz = 0.84 * sample_rate_hz / max(1, len(kinds))
     sent = []
     for slot, kind in zip(rng.permutation(len(kinds)), kinds, strict=True):
         bandwidth_hz = channel_hz * log_uniform(rng, 0.15, 0.5)

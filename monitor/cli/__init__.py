@@ -5,11 +5,13 @@ import sys
 import typer
 
 from models.errors import ModelError
+from monitor.cli.analyze import analyze
 from monitor.cli.devices import devices
 from monitor.cli.gui import gui
 from monitor.cli.info import info
 from monitor.cli.listen import listen
 from monitor.cli.run import run
+from monitor.cli.simulate import simulate
 from monitor.cli.train import train
 from monitor.errors import InputError
 
@@ -21,9 +23,11 @@ app = typer.Typer(
 )
 app.command()(gui)
 app.command()(run)
+app.command()(analyze)
 app.command()(listen)
 app.command()(info)
 app.command()(devices)
+app.command()(simulate)
 app.command()(train)
 
 

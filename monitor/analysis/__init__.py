@@ -1,0 +1,1 @@
+"""From samples to tracked, measured and recognised emissions."""

@@ -1,0 +1,80 @@
+"""Finding power that neither the floor nor a known emission explains, and dividing it at its valleys."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage, signal
+
+from models.arrays import Array
+from monitor.analysis.masks import stretches
+from monitor.spectrum import Resolution, noise_ceiling
+
+# 7 standard deviations: one false patch in 10^12. The margin covers a floor that is 1 dB too low.
+_DEVIATIONS = 7.0
+_FLOOR_MARGIN = 1.26
+_WIDEST_PATCH_BINS = 128
+VALLEY_DB = 12.0
+
+
+def _halve(patches: Array) -> Array:
+    return (patches[:, ::2] + patches[:, 1::2]) * np.float32(0.5)
+
+
+def active_bins(power: Array, brief_limit: Array, mean_limit: Array, resolution: Resolution) -> Array:
+    """The bins in which some patch, from 1 row by 2 bins to the whole step by 128, stands out.
+
+    Args:
+        brief_limit: Per bin, the floor plus what known emissions reach for a moment.
+        mean_limit: The floor plus what they reach over a whole step.
+    """
+    rows, bins = power.shape
+    grids = {1: _halve(power / brief_limit)}
+    for height in (4, 16):
+        if rows > height:
+            finer = grids[height // 4]
+            grids[height] = finer[: len(finer) // 4 * 4].reshape(-1, 4, bins // 2).mean(axis=1)
+    grids[rows] = _halve(power.mean(axis=0, keepdims=True) / mean_limit)
+
+    active, width = np.zeros(bins, bool), 2
+    while True:
+        found = np.zeros(bins // width, bool)
+        for height, grid in grids.items():
+            found |= grid.max(axis=0) > _FLOOR_MARGIN * noise_ceiling(
+                resolution.independent(height, width), _DEVIATIONS
+            )
+        active |= np.repeat(found, width)
+        if 4 * width > min(_WIDEST_PATCH_BINS, bins // 8):
+            return active
+        for height, grid in grids.items():
+            # What a narrow patch has found must not light up the wide patch around it.
+            grid[:, found] = 1
+            grids[height] = _halve(_halve(grid))
+        width *= 4
+
+
+def contour_db(ratio: Array, independent_per_bin: float) -> Array:
+    """A spectrum over its floor, as smooth as its variance needs. The floor itself is a deep valley."""
+    width = int(np.clip(80 / independent_per_bin, 1, max(1, len(ratio) // 8))) | 1
+    return 10 * np.log10(np.maximum(ndimage.uniform_filter1d(ratio, width, mode="nearest") - 1, 0.25))
+
+
+def divide(ratio: Array, independent_per_bin: float) -> list[tuple[int, int]]:
+    """Cut a stretch of spectrum wherever it falls `VALLEY_DB` below the peaks on both sides."""
+    contour = contour_db(ratio, independent_per_bin)
+    peaks = signal.find_peaks(np.pad(contour, 1, constant_values=-20), prominence=VALLEY_DB)[0] - 1
+    cuts = []
+    for left, right in pairwise(peaks):
+        between = contour[left:right]
+        if min(contour[left], contour[right]) - between.min() >= VALLEY_DB:
+            deepest = np.flatnonzero(between == between.min())
+            cuts.append(int(left + deepest[len(deepest) // 2]))
+    return list(pairwise([0, *cuts, len(ratio)]))
+
+
+def candidates(active: Array, taken: Array) -> list[tuple[int, int]]:
+    """Stretches of active bins. One may pass beneath a known emission and go on beyond it."""
+    joined = ndimage.binary_closing(np.pad(active, 2), np.ones(3, bool))[2:-2]
+    for low, high in stretches(taken & ~joined):
+        if joined[max(0, low - 2) : low].any() and joined[high : high + 2].any():
+            joined[low:high] = True
+    return stretches(joined)

@@ -1,0 +1,118 @@
+"""What is known of one settled track beyond the detector's view, and when to look at it again."""
+
+import numpy as np
+
+from models.opinion import Opinions
+from monitor.analysis.floor import Floor
+from monitor.analysis.looks import Look, restored
+from monitor.analysis.sighting import Evidence, Sighting
+from monitor.analysis.track import Track
+from monitor.analysis.verdict import Verdict
+
+_LOOK_GROWTH = 2.5
+_LOOK_EVERY_S = 2.0
+
+
+def _db(ratio: float) -> float:
+    return round(10 * float(np.log10(max(ratio, 1e-30))), 2)
+
+
+class Dossier:
+    def __init__(self, track: Track, floor: Floor, start_s: float, novelty_threshold: float) -> None:
+        self.track = track
+        self.verdict: Verdict | None = None
+        self.is_published = False
+        self.looked_to = 0
+        self._floor, self._resolution = floor, floor.resolution
+        self._start_s, self._threshold = start_s, novelty_threshold
+        self._looked_rows, self._looked_width = 0, 0.0
+        self._first_sample: int | None = None
+        self._fine_band: tuple[float, float] | None = None
+        self._look: Look | None = None
+        self._is_look_new = False
+
+    @property
+    def from_outset(self) -> bool:
+        return self.track.first_row <= 1 + self.track.blur_rows
+
+    @property
+    def label(self) -> str | None:
+        """The nearest waveform."""
+        return self.verdict.waveform.nearest if self.verdict else None
+
+    def is_due(self) -> bool:
+        """At once, then each time its age has grown 2.5-fold, then on a shared beat, and at its end."""
+        rows, before = self.track.rows, self._looked_rows
+        if not before or rows >= _LOOK_GROWTH * before:
+            return True
+        if self.track.is_over:
+            return rows > 1.25 * before
+        beat = self._resolution.rows_in(_LOOK_EVERY_S)
+        first = self.track.first_row
+        return (first + rows) // beat > (first + before) // beat and rows - before > beat // 4
+
+    def note(self, looks: list[Look], opinions: list[Opinions]) -> None:
+        """Take in the looks of one step. Those too short to judge have no opinions."""
+        width = self.track.width
+        has_grown = width > 2 * self._looked_width + 4 and self._looked_rows * self._resolution.row_s < _LOOK_EVERY_S
+        self._looked_rows, self._looked_width = self.track.rows, width
+        for look, opinion in zip(looks, opinions, strict=False):
+            # A look that holds all that the earlier ones saw replaces them.
+            if self.verdict is None or self._first_sample is None or look.start <= self._first_sample or has_grown:
+                self.verdict, self._first_sample, self._fine_band = Verdict(self._threshold), look.start, None
+                has_grown = False
+            self.verdict.add(opinion, look.cut)
+        for look in looks:
+            self._look, self._is_look_new, self.looked_to = look, True, look.stop
+            if look.band is None or self._fine_band is None:
+                self._fine_band = look.band
+            else:
+                (low, high), (new_low, new_high) = self._fine_band, look.band
+                self._fine_band = (0.7 * low + 0.3 * new_low, 0.7 * high + 0.3 * new_high)
+        self.track.is_noise = self.label == "noise"
+
+    def _evidence(self) -> Evidence | None:
+        look, is_new, self._is_look_new = self._look, self._is_look_new, False
+        if not (look and is_new and self.verdict):
+            return None
+        rate = self._resolution.sample_rate_hz
+        start_s = self._start_s + look.start / rate
+        return Evidence(
+            restored(look)[:65536].copy(),
+            look.cut.rate * rate,
+            look.center * rate,
+            start_s,
+            *self.verdict.probabilities(),
+        )
+
+    def sighting(self, samples_so_far: int, is_finished: bool) -> Sighting:
+        track, resolution, look = self.track, self._resolution, self._look
+        rate, bins = resolution.sample_rate_hz, resolution.bins
+        start = track.first_row * resolution.row_samples + resolution.hop // 2 if track.first_row else 0
+        stop = (track.last_row + 1) * resolution.row_samples + resolution.hop // 2
+        stop = samples_so_far if stop + resolution.hop >= samples_so_far else stop
+        power = track.power
+        if look and look.is_trimmed and track.is_over:
+            start, stop = look.start, look.stop
+            power = max(power, track.energy * resolution.row_samples / (stop - start))
+        low, high = self._fine_band or (track.band[0] / bins - 0.5, track.band[1] / bins - 0.5)
+        floor, valid = self._floor.power, self._floor.valid
+        return Sighting(
+            key=track.number,
+            is_over=is_finished,
+            start_s=round(self._start_s + start / rate, 7),
+            stop_s=round(self._start_s + stop / rate, 7),
+            offset_hz=round(float(low + high) / 2 * rate, 1),
+            bandwidth_hz=round(float(high - low) * rate, 1),
+            power_dbfs=_db(power),
+            snr_db=_db(power / (float(floor[track.core].mean()) * (high - low) * bins)),
+            waveform=self.verdict.waveform if self.verdict else None,
+            jamming=self.verdict.jamming if self.verdict else None,
+            is_sure=self.verdict is not None and self.verdict.is_sure,
+            from_outset=self.from_outset,
+            span_share=(high - low) * bins / (valid.stop - valid.start),
+            duty=track.duty,
+            unbroken_s=track.longest_unbroken_rows * resolution.row_s,
+            noise_share=power / float(floor[valid].sum()),
+            evidence=self._evidence(),
+        )

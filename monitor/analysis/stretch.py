@@ -1,0 +1,202 @@
+"""The analysis of one unbroken stretch of samples. No window spans a gap or a retune, so each starts a new one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from models.arrays import IQ, Array
+from models.cutout import LEAST_SAMPLES
+from monitor.analysis.backlog import Backlog
+from monitor.analysis.dossier import Dossier
+from monitor.analysis.envelopes import Envelopes
+from monitor.analysis.floor import Floor
+from monitor.analysis.kinship import is_line
+from monitor.analysis.looks import Camera
+from monitor.analysis.masks import widen
+from monitor.analysis.sighting import Sighting
+from monitor.analysis.survey import SURVEY_ROWS, survey
+from monitor.analysis.track import Step, Track
+from monitor.analysis.tracking import Tracker
+from monitor.spectrum import Resolution, Spectra, power_rows
+from monitor.stream import Block
+
+if TYPE_CHECKING:
+    from models.recognisers import Recognisers
+
+CLIPPED_SHARE = 0.002
+
+_BACKLOG_S, _MOST_BACKLOG_SAMPLES = 20, 1 << 23
+_LEAST_SAMPLES = 256
+# Further below the strongest bin there is only the window's leakage and rounding, not noise.
+_DYNAMIC_RANGE = 1e-8
+_ASSUMED_SNR_DB = 15.0
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The published emissions after one step, open or just ended, and the state of the receiver."""
+
+    sightings: list[Sighting]
+    floor_rise_db: float
+    clipped_share: float
+    duration_s: float
+
+
+def count_clipped(samples: IQ, clip_level: float | None) -> int:
+    parts = np.ascontiguousarray(samples).view(np.float32)
+    if clip_level is None or not len(parts) or max(parts.max(), -parts.min()) < clip_level:
+        return 0
+    return int(np.count_nonzero((np.abs(parts) >= clip_level).view(np.uint16)))
+
+
+class Stretch:
+    def __init__(
+        self,
+        first: Block,
+        recognisers: "Recognisers",
+        novelty_threshold: float,
+        floor: Floor | None,
+        on_spectra: Callable[[Spectra], None] | None,
+    ) -> None:
+        """`first` gives the facts of the stretch; `floor` is that of the one before, if the settings are the same."""
+        self.facts = first
+        self.floor = floor
+        self._recognisers, self._threshold, self._on_spectra = recognisers, novelty_threshold, on_spectra
+        self._resolution = floor.resolution if floor else Resolution.choose(first.sample_rate_hz)
+        least = 2 * self._resolution.samples_for(SURVEY_ROWS)
+        self.backlog = Backlog(max(least, min(int(_BACKLOG_S * first.sample_rate_hz), _MOST_BACKLOG_SAMPLES)))
+        self._tracker = Tracker(self._resolution)
+        self._dossiers: dict[Track, Dossier] = {}
+        self._rows = 0
+        self._has_full_survey = True
+        self._is_floor_guessed = False
+
+    @property
+    def is_surveyed(self) -> bool:
+        return self.floor is not None and self._has_full_survey
+
+    @property
+    def wanted(self) -> int:
+        """The number of samples that complete the next step."""
+        rows = self._rows + self._resolution.rows_per_step if self.floor else SURVEY_ROWS
+        return self._resolution.samples_for(rows) - self.backlog.stop
+
+    def feed(self, samples: IQ) -> list[Findings]:
+        """Take at most `wanted` samples."""
+        self.backlog.append(samples)
+        return [] if self.wanted else self._catch_up(is_last=False)
+
+    def finish(self) -> list[Findings]:
+        if self.floor is None:
+            if self.backlog.stop < _LEAST_SAMPLES:
+                return []
+            self._resolution = Resolution.choose(self.facts.sample_rate_hz, self.backlog.stop)
+            self._tracker = Tracker(self._resolution)
+            self._has_full_survey = False
+        elif self.backlog.stop < self._resolution.samples_for(1):
+            return []
+        return self._catch_up(is_last=True)
+
+    def _catch_up(self, is_last: bool) -> list[Findings]:
+        resolution = self._resolution
+        samples = self.backlog.read(self._rows * resolution.row_samples, self.backlog.stop)
+        power = power_rows(samples, resolution) if len(samples) >= resolution.samples_for(1) else None
+        if power is None or len(samples) > resolution.samples_for(len(power)) + resolution.hop:
+            # The samples after the last whole row get one that overlaps it.
+            tail = power_rows(
+                self.backlog.read(self.backlog.stop - resolution.samples_for(1), self.backlog.stop), resolution
+            )
+            power = tail if power is None else np.concatenate((power, tail))
+        if self.floor is None:
+            valid = slice(resolution.bins // 2 if self.facts.one_sided else 0, resolution.bins)
+            self.floor, self._is_floor_guessed = survey(samples, power, valid, resolution, self._recognisers)
+        clipped_share = count_clipped(samples, self.facts.clip_level) / len(samples)
+        parts = np.array_split(power, max(1, round(len(power) / resolution.rows_per_step)))
+        return [self._step(part, self.floor, clipped_share, is_last and part is parts[-1]) for part in parts]
+
+    def _step(self, power: Array, floor: Floor, clipped_share: float, is_last: bool) -> Findings:
+        resolution, facts = self._resolution, self.facts
+        if self._on_spectra:
+            start_s = facts.start_s + self._rows * resolution.row_s
+            self._on_spectra(
+                Spectra(
+                    power, start_s, resolution.row_s, facts.sample_rate_hz, facts.center_hz, not self._rows, floor.power
+                )
+            )
+        strongest = float(power.max())
+        reference = np.maximum(floor.power, np.float32(strongest * _DYNAMIC_RANGE))
+        reference[: floor.valid.start] = max(strongest, 1e-30)
+        step = Step(power, self._rows, reference, resolution)
+        self._rows = step.stop_row
+
+        envelopes = Envelopes(self.backlog, resolution)
+        finished = self._tracker.advance(step, envelopes, clipped_share > CLIPPED_SHARE, is_last)
+        tracks = finished + self._tracker.tracks
+        if strongest > 0:
+            free = ~widen(self._tracker.taken(reference), 2)
+            for track in finished:
+                free &= ~track.reach
+            floor.follow(step.mean, free, len(power))
+
+        dossiers = [
+            self._dossiers.get(track) or Dossier(track, floor, facts.start_s, self._threshold)
+            for track in tracks
+            if track.is_settled and (track in finished or not track.is_over or track in self._dossiers)
+        ]
+        self._recognise(
+            [dossier for dossier in dossiers if dossier.is_due()], Camera(self.backlog, resolution, reference, tracks)
+        )
+        sightings = []
+        self._dossiers = {}
+        for dossier in dossiers:
+            track = dossier.track
+            if not dossier.is_published and self._is_floor(dossier, floor):
+                if track not in finished:
+                    floor.absorb(track.spectrum.astype(np.float32), into_baseline=dossier.from_outset)
+                    self._tracker.tracks.remove(track)
+                continue
+            dossier.is_published |= not self._is_dc_offset(dossier)
+            if track not in finished:
+                self._dossiers[track] = dossier
+            if dossier.is_published:
+                sightings.append(dossier.sighting(self.backlog.stop, track in finished))
+        return Findings(sightings, floor.rise_db(step.mean), clipped_share, len(power) * resolution.row_s)
+
+    def _recognise(self, due: list[Dossier], camera: Camera) -> None:
+        taken = []
+        for dossier in due:
+            is_guess = (
+                self._is_floor_guessed and dossier.from_outset and dossier.track.width > self._resolution.bins / 2
+            )
+            taken.append(camera.looks(dossier.track, dossier.looked_to, _ASSUMED_SNR_DB if is_guess else -np.inf))
+        usable = [[look.cut for look in looks if len(look.cut.samples) >= LEAST_SAMPLES] for looks in taken]
+        opinions = iter(self._recognisers.judge([cut for cuts in usable for cut in cuts]))
+        for dossier, looks, cuts in zip(due, taken, usable, strict=True):
+            dossier.note(looks, [next(opinions) for _ in cuts])
+
+    def _is_floor(self, dossier: Dossier, floor: Floor) -> bool:
+        """Noise that was there all along, or that is hardly above where the floor has been."""
+        track = dossier.track
+        if dossier.label != "noise":
+            return False
+        heard = float((track.spectrum + floor.power)[track.core].sum())
+        is_faint = heard < 2.5 * float(floor.baseline[track.core].sum())
+        return (
+            (dossier.from_outset and track.duty > 0.9 and not track.is_over)
+            or (is_faint and track.width > len(floor.power) / 2)
+            or (dossier.from_outset and track.duty > 0.9 and track.last_row >= self._rows - 2)
+        )
+
+    def _is_dc_offset(self, dossier: Dossier) -> bool:
+        """A line at the very centre that has been there all along is the receiver's own, unless it is modulated."""
+        track = dossier.track
+        if (
+            not dossier.from_outset
+            or abs(int(np.argmax(track.profile)) - self._resolution.bins // 2) > 1
+            or not is_line(track)
+        ):
+            return False
+        waveform = dossier.verdict.waveform if dossier.verdict else None
+        return waveform is None or waveform.label in ("carrier", "noise", "unknown") or waveform.confidence < 0.9

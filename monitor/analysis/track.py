@@ -1,0 +1,242 @@
+"""One transmission as the detector knows it: where it is, when it is on, and how strong."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from models.arrays import Array
+from models.bands import occupied_bins
+from monitor.analysis.masks import stretches
+from monitor.spectrum import Resolution, noise_ceiling
+
+RECENT_ROWS = 512
+_ON_DEVIATIONS = 4.5
+# Below this share of its usual power a transmitter is off, however far above the noise that still is.
+_OFF_SHARE = 0.01
+_CEILING_DECAY = 0.8
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step's rows, with what every track wants to know of them."""
+
+    power: Array
+    first_row: int
+    floor: Array
+    resolution: Resolution
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.power.mean(axis=0)
+
+    @cached_property
+    def peak(self) -> Array:
+        return self.power.max(axis=0)
+
+    @property
+    def stop_row(self) -> int:
+        return self.first_row + len(self.power)
+
+    def mean_of(self, rows: Array) -> Array:
+        return self.mean if len(rows) == len(self.power) else self.power[rows].mean(axis=0)
+
+
+def rows_on(
+    excess: Array, noise: float, bins: float, level: float, least: float, resolution: Resolution
+) -> tuple[Array, int]:
+    """In which rows a band's `excess` power shows a signal of about `level`, and over how many rows that was judged.
+
+    A weak signal is averaged over as many rows as it takes to tell half of its level from the noise.
+    """
+    span = 1
+    while (limit := noise * (noise_ceiling(resolution.independent(span, bins), _ON_DEVIATIONS) - 1)) > level / 2:
+        if 2 * span + 1 > len(excess):
+            whole = noise * (noise_ceiling(resolution.independent(len(excess), bins), 3) - 1)
+            is_on = excess.mean() > max(whole, least, level / 4, 0.1 * noise)
+            return np.arange(len(excess) if is_on else 0), len(excess)
+        span = 2 * span + 1
+    if span == 1:
+        return np.flatnonzero(excess > max(limit, least, _OFF_SHARE * level, 0.2 * noise)), 1
+    smoothed = ndimage.uniform_filter1d(excess, span, mode="constant")
+    return np.flatnonzero(smoothed > max(limit, least, 0.4 * level)), span
+
+
+def typical(excess: Array) -> float:
+    """The power that most of the energy was sent at, which pauses do not lower."""
+    positive = np.maximum(excess, 0).astype(np.float64)
+    return float(positive @ positive / (positive.sum() + 1e-300))
+
+
+class Track:
+    """
+    Attributes:
+        body: The bins that are its own, and are measured.
+        reach: Its body, and the bins of its images, clicks and clipping products.
+        profile: Its recent power per bin while on.
+        brief_ceiling, mean_ceiling: The most that it has lately put in each bin, in one row and over a step.
+        level: Its recent power while on.
+        recent: Its power in each of the rows before `recent_stop`; zero while off.
+        blur_rows: How uncertain its start and stop are.
+        is_agile: It was joined from pieces that follow one another, as hops or a sweep do.
+        tone_level: For tones that were joined, the power of one.
+    """
+
+    def __init__(self, number: int, body: Array, first_row: int) -> None:
+        self.number = number
+        self.body, self.reach = body, body.copy()
+        self.first_row = first_row
+        self.last_row = self.heard_row = first_row - 1
+        self.profile, self.brief_ceiling, self.mean_ceiling = np.zeros((3, len(body)), np.float32)
+        self.level = 0.0
+        self.recent, self.recent_stop = np.zeros(RECENT_ROWS, np.float32), first_row
+        self.blur_rows = 1
+        self.on_rows = 0
+        self.unbroken_rows = self.longest_unbroken_rows = 0
+        self.is_over = self.is_settled = self.is_agile = self.is_noise = self.was_clipped = False
+        self.tone_level: float | None = None
+        self.band = (0.0, 0.0)
+        self._energy = np.zeros(len(body))
+        self._full_rows = 0
+
+    @property
+    def rows(self) -> int:
+        return self.last_row + 1 - self.first_row
+
+    @property
+    def duty(self) -> float:
+        return min(1, self.on_rows / self.rows)
+
+    @property
+    def width(self) -> float:
+        return self.band[1] - self.band[0]
+
+    @property
+    def center(self) -> float:
+        return (self.band[0] + self.band[1]) / 2
+
+    @property
+    def core(self) -> slice:
+        """The bins of its 99% band."""
+        return slice(max(0, round(self.band[0])), round(self.band[1] - 1e-6) + 1)
+
+    @property
+    def energy(self) -> float:
+        """Its power summed over all rows."""
+        return max(float(self._energy[self.core].sum()) / 0.995, 1e-30)
+
+    @property
+    def power(self) -> float:
+        """The mean while on, over its whole life."""
+        return self.energy / max(self._full_rows, 1)
+
+    @property
+    def spectrum(self) -> Array:
+        """Its mean power per bin while on, over its whole life."""
+        return np.where(self.body, self._energy, 0) / max(self.on_rows, 1)
+
+    def powers(self, first_row: int, stop_row: int) -> Array:
+        """Its power in these rows; zero where that is not remembered."""
+        index = np.arange(first_row, stop_row) - self.recent_stop + RECENT_ROWS
+        return np.where((index >= 0) & (index < RECENT_ROWS), self.recent.take(index, mode="clip"), 0)
+
+    def remember(self, step: Step, rows: Array, excess: Array) -> None:
+        """Note its power in the rows of this step that it was on in."""
+        shift = min(step.stop_row - self.recent_stop, RECENT_ROWS)
+        self.recent = np.concatenate((self.recent[shift:], np.zeros(shift, np.float32)))
+        self.recent[rows - len(step.power)] = np.maximum(excess[rows], 1e-30)
+        self.recent_stop = step.stop_row
+
+    def hear(self, step: Step, rows: Array, excess: Array, others: Array, clear: Array) -> None:
+        """Take in the `rows` that it was on in.
+
+        Args:
+            excess: Its power per row.
+            others: The power per bin of all other emissions.
+            clear: The bins in which those leave it to be seen.
+        """
+        is_new = not self.on_rows
+        seen = step.mean_of(rows) - step.floor - others
+        own = np.where(clear, seen, self.profile)
+        share = 1.0 if is_new else min(0.5, len(rows) / min(self.on_rows + len(rows), 4 * len(step.power)))
+        self.profile += np.float32(share) * (np.where(self.body, np.maximum(own, 0), 0) - self.profile)
+        self.level += share * (typical(excess[rows]) - self.level)
+        self._energy += own * len(rows)
+        self._full_rows += int((excess[rows] > 0.15 * self.level).sum()) if self.blur_rows == 1 else len(rows)
+        self.on_rows += len(rows)
+
+        visible = self.reach & clear
+        for ceiling, now in ((self.brief_ceiling, step.peak - 4 * step.floor), (self.mean_ceiling, seen)):
+            np.maximum(ceiling * np.float32(_CEILING_DECAY), now, out=ceiling, where=visible)
+            np.maximum(ceiling, self.profile, out=ceiling)
+        breaks = np.flatnonzero(np.diff(rows + step.first_row, prepend=self.last_row) > 2)
+        lengths = np.diff(breaks, prepend=-self.unbroken_rows, append=len(rows))
+        self.unbroken_rows = int(lengths[-1])
+        self.longest_unbroken_rows = max(self.longest_unbroken_rows, int(lengths.max()))
+        self.last_row = self.heard_row = step.first_row + int(rows[-1])
+        self.measure(step)
+
+    def measure(self, step: Step) -> None:
+        """Find the 99% band. Skirts too faint to detect count too, where enough rows show them above the noise."""
+        own = np.flatnonzero(self.body)
+        margin = int(np.clip(self.width, 2, own[-1] + 1 - own[0]))
+        low, high = max(0, own[0] - margin), min(len(self.body), own[-1] + 1 + margin)
+        energy = np.where((self.reach & ~self.body)[low:high], 0, self._energy[low:high])
+        ratio = energy / step.floor[low:high] / self.on_rows
+        size = max(3, margin // 8) | 1
+        least = 0.05 + 3.5 / np.sqrt(step.resolution.independent(self.on_rows, size))
+        shows = ndimage.uniform_filter1d(ratio, size, mode="nearest") > least
+        # Outside its body, anything loud is somebody else.
+        shows &= self.body[low:high] | ~ndimage.maximum_filter1d(
+            (ratio > 2 + 2 * least) & ~self.body[low:high], 2 * size + 1
+        )
+        for first, stop in stretches(shows):
+            if stop - first <= size and not self.body[low + first : low + stop].any():
+                shows[first:stop] = False
+        if self.was_clipped:
+            # Clipping sprays the whole span with products that were never on the air.
+            shows &= energy > energy.max() / 200
+        kept = np.where(shows, energy, 0)
+        edges = occupied_bins(kept if kept.sum() > 0 else np.maximum(energy, 1e-30) * self.body[low:high])
+        self.band = (low + edges[0], low + edges[1])
+
+    def join(self, other: "Track", step: Step, as_body: bool) -> None:
+        """Make `other` part of this transmission: of its body, or as a by-product that is not measured."""
+        self.reach |= other.reach
+        np.maximum(self.brief_ceiling, other.brief_ceiling, out=self.brief_ceiling)
+        np.maximum(self.mean_ceiling, other.mean_ceiling, out=self.mean_ceiling)
+        if not as_body:
+            return
+        first = step.stop_row - RECENT_ROWS
+        mine, theirs = self.powers(first, step.stop_row), other.powers(first, step.stop_row)
+        added = int(((theirs > 0) & (mine <= 0)).sum())
+        # A track adds up the bins beyond its body as well, so it already holds what the other sent while both were on.
+        unshared = added / max(1, int((theirs > 0).sum()))
+        fresh = other.body & ~self.body
+        self._energy = np.where(
+            fresh,
+            np.maximum(other._energy, self._energy * (1 - unshared)),
+            self._energy + other._energy * unshared * other.body,
+        )
+        self.recent, self.recent_stop = (
+            np.maximum(mine, theirs + mine * (fresh.sum() > other.body.sum() / 2)),
+            step.stop_row,
+        )
+        self.on_rows += added
+        self._full_rows = min(
+            self.on_rows, self._full_rows + int(((theirs > 0.15 * other.level) & (mine <= 0.15 * self.level)).sum())
+        )
+        self.level = typical(self.recent[-2 * step.resolution.rows_per_step :]) or self.level
+        self.body |= other.body
+        self.profile = np.maximum(
+            self.profile, other.profile * np.float32(min(1, other.on_rows / min(self.on_rows, RECENT_ROWS)))
+        )
+        self.is_over &= other.is_over
+        if other.level > _OFF_SHARE * self.level:
+            self.first_row, self.last_row = min(self.first_row, other.first_row), max(self.last_row, other.last_row)
+        self.heard_row = max(self.heard_row, other.heard_row)
+        lengths = [stop - start for start, stop in stretches(ndimage.maximum_filter1d(self.recent > 0, 2))]
+        self.unbroken_rows = max(self.unbroken_rows, lengths[-1] if lengths else 0)
+        self.longest_unbroken_rows = max(self.longest_unbroken_rows, *lengths, 0)
+        self.measure(step)

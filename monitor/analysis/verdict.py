@@ -1,0 +1,75 @@
+"""Gathering the recognisers' opinions over an emission's life into its two labels."""
+
+import numpy as np
+from scipy import special
+
+from models.arrays import Array
+from models.cutout import FFT_SAMPLES, WINDOW_SAMPLES, CutOut
+from models.labels import JAMMERS, UNKNOWN, WAVEFORMS
+from models.opinion import Opinion, Opinions
+from monitor.messages import Jamming, Waveform
+
+# Too weak or too short is not unknown.
+LEAST_SNR_DB = 6.0
+LEAST_SAMPLES_TO_REJECT = WINDOW_SAMPLES
+
+# Speech pauses and idle slots look like a bare carrier or noise, and say little against looks that saw more.
+_SILENCE_WEIGHT = 0.15
+_SILENCES = [WAVEFORMS.index("carrier"), WAVEFORMS.index("noise")]
+# Old looks fade, so that the label of a signal that changes after hours follows it.
+_MEMORY = 0.9
+
+
+class _Tally:
+    def __init__(self, classes: tuple[str, ...]) -> None:
+        self.classes = classes
+        self._sums = np.zeros(len(classes) + 2)
+        self._weight = 0.0
+
+    def add(self, opinion: Opinion, weight: float) -> None:
+        deviations = special.ndtri(np.clip(opinion.novelty, 1e-4, 1 - 1e-4))
+        self._sums = _MEMORY * self._sums + weight * np.append(opinion.probabilities, (deviations, opinion.paper_score))
+        self._weight = _MEMORY * self._weight + weight
+
+    @property
+    def probabilities(self) -> Array:
+        return self._sums[:-2] / self._weight
+
+    def read(self, threshold: float) -> tuple[str, float, float, float, str]:
+        """The label, confidence, novelty, the paper's score and the nearest class."""
+        nearest = self.classes[int(np.argmax(self.probabilities))]
+        novelty = round(float(special.ndtr(self._sums[-2] / self._weight)), 4)
+        confidence, paper_score = (
+            round(float(self.probabilities.max()), 4),
+            round(float(self._sums[-1] / self._weight), 4),
+        )
+        return UNKNOWN if novelty > threshold else nearest, confidence, novelty, paper_score, nearest
+
+
+class Verdict:
+    def __init__(self, novelty_threshold: float) -> None:
+        self._threshold = novelty_threshold
+        self._waveform, self._jamming = _Tally(WAVEFORMS), _Tally(JAMMERS)
+        self.is_sure = False
+
+    def add(self, opinions: Opinions, cut: CutOut) -> None:
+        weight = float(np.sqrt(min(len(cut.samples), FFT_SAMPLES) / FFT_SAMPLES))
+        silence = float(opinions.waveform.probabilities[_SILENCES].sum())
+        weight *= 1 - (1 - _SILENCE_WEIGHT) * silence
+        self._waveform.add(opinions.waveform, weight)
+        self._jamming.add(opinions.jamming, weight)
+        self.is_sure |= cut.snr_db >= LEAST_SNR_DB and len(cut.samples) >= LEAST_SAMPLES_TO_REJECT
+
+    @property
+    def waveform(self) -> Waveform:
+        return Waveform(*self._waveform.read(self._threshold if self.is_sure else 1))
+
+    @property
+    def jamming(self) -> Jamming:
+        return Jamming(*self._jamming.read(self._threshold))
+
+    def probabilities(self) -> tuple[dict[str, float], dict[str, float]]:
+        waveform, jamming = (
+            dict(zip(t.classes, t.probabilities.tolist(), strict=True)) for t in (self._waveform, self._jamming)
+        )
+        return waveform, jamming

@@ -1,0 +1,71 @@
+"""`bandwatch analyze`: every sample of a recording, as fast as it can."""
+
+import itertools
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor import messages
+from monitor.cli.engine_options import Device, Models, NoveltyThreshold, Sensor, make_settings
+from monitor.cli.source_options import with_file_options
+from monitor.errors import InputError
+from monitor.service.signals import stop_requests
+from monitor.sources import SourceOptions, open_recording
+
+
+@with_file_options
+def analyze(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A raw IQ, WAV, SigMF or .sdriq recording.")],
+    options: SourceOptions,
+    json: Annotated[bool, typer.Option("--json", help="Print the messages as JSON Lines.")] = False,
+    annotate: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Write the emissions as SigMF annotations.")
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw a labelled spectrogram.")] = None,
+    device: Device = "auto",
+    models: Models = None,
+    sensor: Sensor = None,
+    novelty_threshold: NoveltyThreshold = None,
+) -> None:
+    """Find, measure and label the emissions in a recording."""
+    from monitor.sigmf_out import meta_path, refuse_existing
+
+    settings = make_settings(sensor, novelty_threshold)
+    recording = open_recording(file, options)
+    if annotate and annotate.suffix != ".json":
+        annotate = meta_path(annotate)
+    if plot and plot.suffix.lower() != ".png":
+        raise InputError(f"--plot writes PNG. Give a name that ends in .png, not {plot.name}.")
+    refuse_existing(*(path for path in (annotate, plot) if path))
+
+    with stop_requests() as stopped:
+        from models.recognisers import load_recognisers
+        from monitor.feed import open_feed
+        from monitor.offline import analyze_stream, ended
+        from monitor.offline.annotate import write_annotations
+        from monitor.offline.table import Table
+
+        recognisers = load_recognisers(device, models)
+        table, emissions, picture = Table(), [], None
+        if plot:
+            from monitor.offline.plot import Spectrogram
+
+            last = recording.segments[-1]
+            picture = Spectrogram(recording.info, (last.stream_sample + last.samples) / recording.info.sample_rate_hz)
+        with open_feed(str(file.absolute()), options) as feed:
+            items = itertools.takewhile(lambda _: not stopped(), feed)
+            for message in analyze_stream(
+                items, feed.info, recognisers, settings, picture.add_spectra if picture else None
+            ):
+                for line in [messages.encode(message).decode()] if json else table.lines(message):
+                    print(line)
+                for emission in ended([message]):
+                    if annotate:
+                        emissions.append(emission)
+                    if picture:
+                        picture.add_emission(emission)
+        if annotate:
+            write_annotations(annotate, recording, emissions)
+        if picture and plot:
+            picture.save(plot)

@@ -1,0 +1,257 @@
+"""The worker: blocks in, messages out. `analyze`, `run` and `gui` all drive it.
+
+Its decisions follow stream time alone, so neither the machine's speed nor the size of the blocks changes them.
+"""
+
+import itertools
+import math
+import uuid
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import UTC, timedelta
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from monitor.alerts import Alerts, Change
+from monitor.analysis.floor import Floor
+from monitor.analysis.sighting import Evidence, Sighting
+from monitor.analysis.stretch import Findings, Stretch, count_clipped
+from monitor.messages import Alert, Emission, EmissionState, Message, RunState, Status
+from monitor.settings import Settings
+from monitor.spectrum import Spectra
+from monitor.stream import Block, Notice, StreamInfo
+
+if TYPE_CHECKING:
+    from models.recognisers import Recognisers
+
+__all__ = ["Engine", "Evidence"]
+
+_UPDATE_EVERY_S = 1.0
+_EVIDENCE_KEPT = 200
+
+
+@dataclass
+class _Announced:
+    id: int
+    sent_s: float
+    labels: tuple[str | None, str | None]
+
+
+class Engine:
+    """Not thread-safe: call it from one thread."""
+
+    def __init__(
+        self,
+        recognisers: "Recognisers",
+        settings: Settings,
+        info: StreamInfo,
+        *,
+        on_spectra: Callable[[Spectra], None] | None = None,
+    ) -> None:
+        self._recognisers, self._settings, self._info, self._on_spectra = recognisers, settings, info, on_spectra
+        self._run = uuid.uuid4().hex[:12]
+        self._seq, self._emission_ids = itertools.count(), itertools.count(1)
+        self._alerts = Alerts(settings)
+        self._announced: dict[int, _Announced] = {}
+        self._evidence: OrderedDict[int, Evidence] = OrderedDict()
+        self._state: RunState = "running"
+
+        # `_origin` is the first block since the last gap or retune, and `_position` counts samples from it.
+        self._origin: Block | None = None
+        self._position = 0
+        self._flat_value: complex | None = None
+        self._stretch: Stretch | None = None
+        self._floor: Floor | None = None
+        self._next_status_s = 0.0
+        self._samples = self._dropped = self._gaps = 0
+        self._clipped = self._samples_at_status = 0
+
+    @property
+    def stream_s(self) -> float:
+        return self._origin.start_s + self._position / self._origin.sample_rate_hz if self._origin else 0.0
+
+    def feed(self, block: Block) -> list[Message]:
+        messages = self._begin(block) if self._is_break(block) else []
+        assert self._origin is not None
+        samples = block.samples
+        while len(samples):
+            to_status = (
+                math.ceil(round((self._next_status_s - self._origin.start_s) * block.sample_rate_hz, 3))
+                - self._position
+            )
+            piece = samples[: min(to_status, self._stretch.wanted) if self._stretch else to_status]
+            if self._stretch is None:
+                piece = self._skip_flat(piece)
+            samples = samples[len(piece) :]
+            self._position += len(piece)
+            self._samples += len(piece)
+            self._clipped += count_clipped(piece, block.clip_level)
+            if self._stretch and len(piece):
+                messages += self._publish(self._stretch.feed(piece))
+            if len(piece) == to_status:
+                self._next_status_s += 1
+                messages.append(self.status())
+        return messages
+
+    def notice(self, notice: Notice) -> list[Message]:
+        """Raise or clear the `source` alert. A lost source also ends the open emissions."""
+        messages = self._end_stretch() if notice.kind == "lost" else []
+        self._state = "reconnecting" if notice.kind == "lost" else "running"
+        return messages + [self._alert(change) for change in self._alerts.notice(notice, self.stream_s)]
+
+    def status(self) -> Status:
+        """`clipped_fraction` covers the samples since the status before."""
+        tuning = self._origin or self._info
+        clipped_fraction = self._clipped / max(1, self._samples - self._samples_at_status)
+        self._clipped, self._samples_at_status = 0, self._samples
+        return Status(
+            **self._envelope(),
+            state=self._state,
+            sample_rate_hz=tuning.sample_rate_hz,
+            center_hz=tuning.center_hz,
+            samples=self._samples,
+            dropped_samples=self._dropped,
+            gaps=self._gaps,
+            clipped_fraction=round(clipped_fraction, 6),
+            device=self._recognisers.device,
+            novelty_threshold=self._settings.novelty_threshold,
+            open_alerts=self._alerts.standing,
+        )
+
+    def finish(self) -> list[Message]:
+        """End the open emissions and the run."""
+        messages = self._end_stretch()
+        self._state = "ended"
+        return [*messages, self.status()]
+
+    def recent(self, start_s: float, stop_s: float) -> Block | None:
+        """The samples of that time that are still held: up to 20 seconds or 8 million samples, since the last gap."""
+        if self._stretch is None:
+            return None
+        facts, backlog = self._stretch.facts, self._stretch.backlog
+        start, stop = (round((seconds - facts.start_s) * facts.sample_rate_hz) for seconds in (start_s, stop_s))
+        samples = backlog.read(start, stop).copy()
+        start_s = facts.start_s + max(start, backlog.start) / facts.sample_rate_hz
+        return replace(facts, samples=samples, start_s=start_s) if len(samples) else None
+
+    def evidence(self, emission_id: int) -> Evidence | None:
+        return self._evidence.get(emission_id)
+
+    def _is_break(self, block: Block) -> bool:
+        return self._origin is None or block.gap or self._is_retune(block)
+
+    def _is_retune(self, block: Block) -> bool:
+        origin = self._origin
+        return (
+            origin is None
+            or block.retuned
+            or (block.sample_rate_hz, block.center_hz) != (origin.sample_rate_hz, origin.center_hz)
+        )
+
+    def _begin(self, block: Block) -> list[Message]:
+        messages = self._end_stretch()
+        if self._is_retune(block):
+            self._floor = None
+        self._gaps += block.gap
+        self._dropped += block.dropped_samples
+        self._origin, self._position = replace(block, samples=block.samples[:0].copy()), 0
+        self._next_status_s = math.floor(block.start_s + 0.5 / block.sample_rate_hz) + 1
+        return messages
+
+    def _skip_flat(self, piece: np.ndarray) -> np.ndarray:
+        """The leading samples that all hold one value, as from a receiver that has not started. They are no floor."""
+        assert self._origin is not None
+        if self._flat_value is None:
+            self._flat_value = complex(piece[0])
+        differs = piece != self._flat_value
+        if not differs[0]:
+            return piece[: int(np.argmax(differs))] if differs.any() else piece
+        facts = replace(self._origin, start_s=self.stream_s, gap=False, dropped_samples=0, retuned=False)
+        self._stretch = Stretch(
+            facts, self._recognisers, self._settings.novelty_threshold, self._floor, self._on_spectra
+        )
+        return piece[:0]
+
+    def _end_stretch(self) -> list[Message]:
+        messages = []
+        if self._stretch:
+            messages = self._publish(self._stretch.finish())
+            # A floor from a stretch too short for the usual resolution is not worth keeping.
+            self._floor = self._stretch.floor if self._stretch.is_surveyed else None
+        self._stretch, self._flat_value = None, None
+        return messages
+
+    def _publish(self, steps: list[Findings]) -> list[Message]:
+        assert self._origin is not None
+        messages: list[Message] = []
+        for findings in steps:
+            for sighting in sorted(findings.sightings, key=lambda each: (each.start_s, each.offset_hz)):
+                messages += self._report(sighting)
+            ids = {key: announced.id for key, announced in self._announced.items()}
+            messages += map(self._alert, self._alerts.judge(findings, ids, self.stream_s, self._origin.center_hz))
+            for sighting in findings.sightings:
+                if sighting.is_over:
+                    messages.append(self._emission(self._announced.pop(sighting.key).id, "end", sighting))
+        return messages
+
+    def _report(self, sighting: Sighting) -> list[Message]:
+        """`start` for a new emission; `update` when a label changes, and each second."""
+        labels = (
+            sighting.waveform.label if sighting.waveform else None,
+            sighting.jamming.label if sighting.jamming else None,
+        )
+        is_new = sighting.key not in self._announced
+        if is_new:
+            self._announced[sighting.key] = _Announced(next(self._emission_ids), self.stream_s, labels)
+        announced = self._announced[sighting.key]
+        if sighting.evidence:
+            self._evidence[announced.id] = sighting.evidence
+            self._evidence.move_to_end(announced.id)
+            if len(self._evidence) > _EVIDENCE_KEPT:
+                self._evidence.popitem(last=False)
+        is_stale = labels != announced.labels or self.stream_s - announced.sent_s >= _UPDATE_EVERY_S
+        if not is_new and (sighting.is_over or not is_stale):
+            return []
+        announced.sent_s, announced.labels = self.stream_s, labels
+        return [self._emission(announced.id, "start" if is_new else "update", sighting)]
+
+    def _envelope(self) -> dict[str, Any]:
+        began = self._info.start_time
+        time = None if began is None else (began + timedelta(seconds=self.stream_s)).astimezone(UTC)
+        return {
+            "sensor": self._settings.sensor,
+            "run": self._run,
+            "seq": next(self._seq),
+            "stream_s": round(self.stream_s, 7),
+            "time": time and time.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+        }
+
+    def _emission(self, emission_id: int, state: EmissionState, sighting: Sighting) -> Emission:
+        center_hz = self._origin.center_hz if self._origin else None
+        return Emission(
+            **self._envelope(),
+            id=emission_id,
+            state=state,
+            start_s=sighting.start_s,
+            stop_s=sighting.stop_s,
+            offset_hz=sighting.offset_hz,
+            center_hz=None if center_hz is None else center_hz + sighting.offset_hz,
+            bandwidth_hz=sighting.bandwidth_hz,
+            power_dbfs=sighting.power_dbfs,
+            snr_db=sighting.snr_db,
+            waveform=sighting.waveform,
+            jamming=sighting.jamming,
+        )
+
+    def _alert(self, change: Change) -> Alert:
+        alert = change.alert
+        return Alert(
+            **self._envelope(),
+            id=alert.id,
+            kind=alert.kind,
+            state=change.state,
+            emission=alert.emission,
+            message=alert.message,
+        )

@@ -1,0 +1,1 @@
+"""Measuring the whole pipeline on freshly generated scenes."""

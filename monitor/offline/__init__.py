@@ -1,0 +1,46 @@
+"""Analysing a recording as fast as it can be read, and what is made of the result."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from models.arrays import IQ
+from monitor.engine import Engine
+from monitor.messages import Emission, Message
+from monitor.settings import Settings
+from monitor.spectrum import Spectra
+from monitor.stream import Block, Notice, StreamInfo
+
+if TYPE_CHECKING:
+    from models.recognisers import Recognisers
+
+
+def analyze_stream(
+    items: Iterable[Block | Notice],
+    info: StreamInfo,
+    recognisers: "Recognisers",
+    settings: Settings | None = None,
+    on_spectra: Callable[[Spectra], None] | None = None,
+) -> Iterator[Message]:
+    """Every message of one run over these blocks, such as those of a `Feed`."""
+    engine = Engine(recognisers, settings or Settings(), info, on_spectra=on_spectra)
+    for item in items:
+        yield from engine.feed(item) if isinstance(item, Block) else engine.notice(item)
+    yield from engine.finish()
+
+
+def analyze_samples(
+    samples: IQ,
+    sample_rate_hz: float,
+    recognisers: "Recognisers",
+    center_hz: float | None = None,
+    settings: Settings | None = None,
+) -> list[Message]:
+    """Every message of one run over an array of finite samples."""
+    block = Block(samples.astype("complex64", copy=False), sample_rate_hz, center_hz=center_hz)
+    info = StreamInfo("samples", "cf32", sample_rate_hz, center_hz, len(samples))
+    return list(analyze_stream([block], info, recognisers, settings))
+
+
+def ended(messages: Iterable[Message]) -> list[Emission]:
+    """Each emission once, with its final values."""
+    return [message for message in messages if isinstance(message, Emission) and message.state == "end"]

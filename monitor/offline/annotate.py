@@ -1,0 +1,40 @@
+"""A recording's emissions as SigMF annotations."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from monitor import sigmf_out
+from monitor.messages import Emission
+from monitor.sources import Recording
+
+
+def _annotation(recording: Recording, emission: Emission) -> dict[str, Any]:
+    waveform, jamming = emission.waveform, emission.jamming
+    return sigmf_out.annotation(
+        recording.sample_at(emission.start_s),
+        recording.sample_at(emission.stop_s),
+        emission.offset_hz if emission.center_hz is None else emission.center_hz,
+        emission.bandwidth_hz,
+        waveform.label if waveform else "unlabelled",
+        power_dbfs=emission.power_dbfs,
+        snr_db=emission.snr_db,
+        confidence=waveform and waveform.confidence,
+        novelty=waveform and waveform.novelty,
+        jamming=jamming and jamming.label,
+    ) | {"core:generator": "bandwatch"}
+
+
+def write_annotations(path: Path, recording: Recording, emissions: Iterable[Emission]) -> None:
+    """The file names the samples as its dataset where they lie beside it with no header, and is metadata only otherwise."""
+    fields: dict[str, Any] = {
+        "core:datatype": recording.sample_format.datatype,
+        "core:sample_rate": recording.info.sample_rate_hz,
+    }
+    is_bare = recording.data_path.stat().st_size == recording.samples * recording.sample_format.sample_bytes
+    if is_bare and recording.data_path.parent == path.absolute().parent:
+        fields["core:dataset"] = recording.data_path.name
+    else:
+        fields["core:metadata_only"] = True
+    captures = [sigmf_out.capture(segment.first_sample, segment.center_hz) for segment in recording.segments]
+    sigmf_out.write_metadata(path, fields, captures, (_annotation(recording, emission) for emission in emissions))

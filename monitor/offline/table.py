@@ -1,0 +1,53 @@
+"""The table that `analyze` prints: a row as each emission ends, so that a long file needs no memory."""
+
+from monitor.messages import Alert, Emission, Jamming, Message, Status, Waveform
+from monitor.units import format_hz
+
+_ROW = "{:>5} {:>10} {:>10} {:>15} {:>10} {:>7} {:>6}  {:<17} {}"
+
+
+def _label(verdict: Waveform | Jamming | None) -> str:
+    if verdict is None:
+        return "-"
+    return verdict.label if verdict.label != verdict.nearest else f"{verdict.label} {verdict.confidence:.0%}"
+
+
+class Table:
+    def __init__(self) -> None:
+        self._emissions = self._alerts = 0
+
+    def lines(self, message: Message) -> list[str]:
+        if isinstance(message, Alert) and message.state == "raised":
+            self._alerts += 1
+            about = "" if message.emission is None else f" (emission {message.emission})"
+            return [f"ALERT {message.kind}{about}: {message.message}"]
+        if isinstance(message, Status) and message.state == "ended":
+            lost = f"; {message.dropped_samples:,} samples lost in {message.gaps} gap(s)" if message.gaps else ""
+            return [f"{self._emissions} emission(s) and {self._alerts} alert(s) in {message.stream_s:.6g} s{lost}."]
+        if not isinstance(message, Emission) or message.state != "end":
+            return []
+        self._emissions += 1
+        is_tuned = message.center_hz is not None
+        heading = (
+            "id",
+            "start s",
+            "length s",
+            "frequency" if is_tuned else "offset",
+            "bandwidth",
+            "dBFS",
+            "SNR dB",
+            "waveform",
+            "jammer shape",
+        )
+        row = _ROW.format(
+            message.id,
+            f"{message.start_s:.4f}",
+            f"{message.stop_s - message.start_s:.4f}",
+            format_hz(round(message.offset_hz if message.center_hz is None else message.center_hz), 8),
+            format_hz(message.bandwidth_hz, 3),
+            f"{message.power_dbfs:.1f}",
+            f"{message.snr_db:.1f}",
+            _label(message.waveform),
+            _label(message.jamming),
+        )
+        return [_ROW.format(*heading), row] if self._emissions == 1 else [row]

@@ -1,0 +1,93 @@
+"""Writing SigMF: small recordings, and annotations for existing ones."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from models.arrays import IQ
+from monitor.errors import InputError
+
+EXTENSION = {"name": "bandwatch", "version": "1.0.0", "optional": True}
+
+
+def meta_path(path: Path) -> Path:
+    """`x`, `x.sigmf-data` and `x.sigmf-meta` all name the same pair."""
+    return (
+        path.with_suffix(".sigmf-meta")
+        if path.suffix.startswith(".sigmf")
+        else path.with_name(path.name + ".sigmf-meta")
+    )
+
+
+def refuse_existing(*paths: Path) -> None:
+    """Check before the work, so that none is done in vain."""
+    for path in paths:
+        if path.exists():
+            raise InputError(f"{path} already exists. Choose another name, or remove it first.")
+        if not path.parent.is_dir():
+            raise InputError(f"There is no folder {path.parent}. Create it, or choose another place.")
+
+
+def annotation(
+    first_sample: int, stop_sample: int, frequency_hz: float, bandwidth_hz: float, label: str, **more: Any
+) -> dict[str, Any]:
+    """`more` goes into the bandwatch namespace."""
+    return {
+        "core:sample_start": first_sample,
+        "core:sample_count": max(1, stop_sample - first_sample),
+        "core:freq_lower_edge": round(frequency_hz - bandwidth_hz / 2, 1),
+        "core:freq_upper_edge": round(frequency_hz + bandwidth_hz / 2, 1),
+        "core:label": label,
+        **{f"bandwatch:{name}": value for name, value in more.items() if value is not None},
+    }
+
+
+def capture(first_sample: int, center_hz: float | None) -> dict[str, Any]:
+    return {"core:sample_start": first_sample} | ({} if center_hz is None else {"core:frequency": center_hz})
+
+
+def write_new(path: Path, content: bytes) -> None:
+    try:
+        with path.open("xb") as file:
+            file.write(content)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+def write_metadata(
+    path: Path, fields: dict[str, Any], captures: list[dict[str, Any]], annotations: Iterable[dict[str, Any]]
+) -> None:
+    document = {
+        "global": {"core:version": "1.2.0", "core:recorder": "bandwatch", "core:extensions": [EXTENSION], **fields},
+        "captures": captures,
+        "annotations": sorted(annotations, key=lambda each: each["core:sample_start"]),
+    }
+    write_new(path, (json.dumps(document, indent=2) + "\n").encode())
+
+
+def write_recording(
+    path: Path,
+    samples: IQ,
+    sample_rate_hz: float,
+    center_hz: float | None,
+    annotations: Iterable[dict[str, Any]] = (),
+    description: str = "",
+    *,
+    bits: int | None = None,
+) -> Path:
+    """Write a SigMF pair, as floats or as integers of 8 or 16 `bits`. Returns the path of its metadata."""
+    meta = meta_path(Path(path))
+    data = meta.with_suffix(".sigmf-data")
+    refuse_existing(meta, data)
+    values = np.ascontiguousarray(samples, "<c8").view("<f4")
+    if bits:
+        full_scale = 2 ** (bits - 1)
+        values = np.clip(np.rint(values * full_scale), -full_scale, full_scale - 1).astype(f"<i{bits // 8}")
+    write_new(data, values.tobytes())
+    datatype = {None: "cf32_le", 8: "ci8", 16: "ci16_le"}[bits]
+    fields = {"core:datatype": datatype, "core:sample_rate": sample_rate_hz, "core:description": description}
+    write_metadata(meta, fields, [capture(0, center_hz)], annotations)
+    return meta

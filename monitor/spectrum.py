@@ -1,0 +1,116 @@
+"""Samples to rows of power spectra."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+from scipy import fft
+
+from models.arrays import IQ, Array
+
+_BIN_HZ = 1000
+_ROW_S = 0.0005
+_FRAMES_PER_PASS = 32
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """How a stream is divided: half-overlapping Hann frames, averaged into rows, which are searched a step at a time."""
+
+    sample_rate_hz: float
+    bins: int
+    frames_per_row: int
+
+    @classmethod
+    def choose(cls, sample_rate_hz: float, samples: int | None = None) -> Self:
+        """About 1 kHz by 0.5 ms. A stream that ends after `samples` gets coarser bins if it would have too few rows."""
+        bins = int(np.clip(2 ** round(np.log2(sample_rate_hz / _BIN_HZ)), 512, 4096))
+        frames_per_row = max(1, round(_ROW_S * sample_rate_hz / (bins / 2)))
+        if samples is not None:
+            while bins > 64 and samples < 16 * bins:
+                bins //= 2
+            frames_per_row = int(np.clip(samples // (32 * bins), 1, frames_per_row))
+        return cls(sample_rate_hz, bins, frames_per_row)
+
+    @property
+    def hop(self) -> int:
+        return self.bins // 2
+
+    @property
+    def row_samples(self) -> int:
+        return self.hop * self.frames_per_row
+
+    @property
+    def row_s(self) -> float:
+        return self.row_samples / self.sample_rate_hz
+
+    @property
+    def bin_hz(self) -> float:
+        return self.sample_rate_hz / self.bins
+
+    @property
+    def rows_per_step(self) -> int:
+        return 64 if self.row_s < 0.00075 else 32
+
+    def samples_for(self, rows: int) -> int:
+        return rows * self.row_samples + self.hop
+
+    def rows_in(self, seconds: float) -> int:
+        return round(seconds / self.row_s)
+
+    def independent(self, rows: float, bins: float) -> float:
+        """How many independent noise powers a patch averages. Hann bins and overlapping frames are correlated."""
+        frames = rows * self.frames_per_row
+        return frames / (1.056 - 0.056 / frames) * bins / (1.944 - min(1 / bins, 0.944))
+
+
+@dataclass(frozen=True)
+class Spectra:
+    """One step's rows.
+
+    Attributes:
+        power: float32 [rows, bins], lowest frequency first. The bins of a band sum to its power; 1 is 0 dBFS.
+        gap: These rows do not continue the ones before.
+    """
+
+    power: Array
+    start_s: float
+    row_s: float
+    sample_rate_hz: float
+    center_hz: float | None
+    gap: bool
+    floor: Array
+
+
+@lru_cache(maxsize=8)
+def _window(bins: int) -> Array:
+    """Hann, scaled so that bins sum to power. Its alternating sign puts the lowest frequency first."""
+    window = np.hanning(bins + 1)[:-1]
+    return np.repeat(window / np.sqrt(bins * (window**2).sum()) * (-1) ** np.arange(bins), 2).astype(np.float32)
+
+
+def power_rows(samples: IQ, resolution: Resolution) -> Array:
+    """As many whole rows as `samples` hold."""
+    bins, per_row = resolution.bins, resolution.frames_per_row
+    rows = (len(samples) - resolution.hop) // resolution.row_samples
+    frames = np.lib.stride_tricks.sliding_window_view(samples.view(np.float32), 2 * bins)[::bins]
+    out = np.empty((rows, bins), np.float32)
+    # A few frames at a time stay in the cache.
+    rows_per_pass = max(1, _FRAMES_PER_PASS // per_row)
+    for first in range(0, rows, rows_per_pass):
+        last = min(rows, first + rows_per_pass)
+        windowed = (frames[first * per_row : last * per_row] * _window(bins)).view(np.complex64)
+        parts = fft.fft(windowed, overwrite_x=True).view(np.float32).reshape(last - first, per_row, 2 * bins)
+        squares = np.einsum("rfk,rfk->rk", parts, parts)
+        np.add(squares[:, ::2], squares[:, 1::2], out=out[first:last])
+    out /= np.float32(per_row)
+    return out
+
+
+def noise_ceiling(independent: float, deviations: float) -> float:
+    """What a mean of noise powers, over their expectation, exceeds as rarely as a normal variable does `deviations`.
+
+    Wilson and Hilferty's approximation to the gamma distribution.
+    """
+    return float((1 - 1 / (9 * independent) + deviations / (3 * np.sqrt(independent))) ** 3)
