@@ -1,25 +1,37 @@
 """One way to read every source: `open_feed`."""
 
 import itertools
+import logging
+import re
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Self
 
-from monitor.capture.inbox import LOST, Inbox
+from monitor.capture.inbox import Inbox
+from monitor.capture.supervisor import Supervisor
 from monitor.capture.thread import CaptureThread
 from monitor.errors import InputError
 from monitor.ring import Ring
 from monitor.sources import playback
 from monitor.sources.options import SourceOptions, Tuning
+from monitor.sources.pipe import Pipe
+from monitor.sources.radio import stated_rate_and_format
 from monitor.sources.recording import open_recording
-from monitor.sources.screening import Condition, FiniteScreen, FlatScreen
+from monitor.sources.screening import LOST, Condition, FiniteScreen, FlatScreen
 from monitor.stream import Block, Notice, StreamInfo
 
 __all__ = ["Feed", "SourceOptions", "Tuning", "open_feed"]
 
 MAX_BLOCK_SAMPLES = 1 << 22
 _READ_AHEAD_SLOTS = 8
+# Five seconds of 40 ms blocks, up to 6.5 MS/s. Only the part of a slot that gets written takes memory.
+_LIVE_SLOTS, _LIVE_SLOT_SAMPLES = 128, 1 << 18
+_FILE_OPTIONS = {"sample_rate_hz", "center_hz", "format", "channel"}
+_STREAM_OPTIONS = {"sample_rate_hz", "center_hz", "format", "stall_s"}
+
+logger = logging.getLogger(__name__)
 
 
 class Feed:
@@ -29,11 +41,20 @@ class Feed:
         live: The source keeps its own pace, so the reader should not add one.
     """
 
-    def __init__(self, info: StreamInfo, inbox: Inbox, capture: CaptureThread, *, live: bool) -> None:
+    def __init__(
+        self,
+        info: StreamInfo,
+        inbox: Inbox,
+        capture: CaptureThread | Supervisor,
+        *,
+        live: bool,
+        radio: Supervisor | None = None,
+    ) -> None:
         self.info = info
         self.live = live
         self._inbox: Inbox | None = inbox
-        self._capture = capture
+        self._capture: CaptureThread | Supervisor | None = capture
+        self._radio = radio
         self._finite, self._flat = FiniteScreen(), FlatScreen()
         self._ready: deque[Block | Notice] = deque()
         self._faults: dict[str, str] = {}
@@ -45,19 +66,22 @@ class Feed:
 
     @property
     def can_tune(self) -> bool:
-        return False
+        return self._radio is not None
 
     @property
     def tuning(self) -> Tuning | None:
         """A radio's settings as last read back. None for other sources."""
-        return None
+        return self._radio.tuning if self._radio else None
 
     def tune(self, changes: SourceOptions) -> None:
         """Ask a radio for the settings that `changes` sets, without waiting.
 
         The first block with them has `retuned`. If the radio refuses, `tuning.refused` says why.
         """
-        raise InputError(f"{self.info.name} cannot be tuned. Only SoapySDR and rtl_tcp radios can.")
+        if self._radio is None:
+            raise InputError(f"{self.info.name} cannot be tuned. Only SoapySDR and rtl_tcp radios can.")
+        changes.check()
+        self._radio.tune(changes)
 
     def read(self, timeout_s: float | None = None) -> Block | Notice | None:
         """The next block or notice. None after `timeout_s`, or at once when the feed has `ended`.
@@ -78,8 +102,10 @@ class Feed:
         return self._ready.popleft() if self._ready else None
 
     def close(self) -> None:
-        self._capture.close()
-        self._inbox = None
+        """Stop the capture side and let go of the ring."""
+        if self._capture is not None:
+            self._capture.close()
+        self._capture = self._inbox = None
         self._ready.clear()
 
     def __iter__(self) -> Iterator[Block | Notice]:
@@ -141,13 +167,39 @@ def open_feed(
     playback.check_start(start_s)
     if block_samples is not None and not 1 <= block_samples <= MAX_BLOCK_SAMPLES:
         raise InputError(f"A block of {block_samples} samples is outside the limits of 1 to {MAX_BLOCK_SAMPLES}.")
+    scheme = source.partition(":")[0]
+    if source == "soapy" or source.startswith(("soapy:", "rtl_tcp://", "zmq://")):
+        _refuse_seek(source, start_s)
+        if scheme == "zmq":
+            # Checked here, since an error from the capture process arrives as a plain InputError.
+            stated_rate_and_format(source, options, "cf32")
+            _warn_of_unused(source, options, _STREAM_OPTIONS)
+        slot_samples = block_samples or _LIVE_SLOT_SAMPLES
+        supervisor = Supervisor(source, options, _LIVE_SLOTS, slot_samples, reopen_on_stall=scheme != "zmq")
+        info = StreamInfo(source, supervisor.format, supervisor.tuning.sample_rate_hz, supervisor.tuning.center_hz)
+        return Feed(info, supervisor.inbox, supervisor, live=True, radio=None if scheme == "zmq" else supervisor)
+    if re.match(r"\w+://", source):
+        raise InputError(
+            f"{scheme}:// is not a kind of source. Give a file, demo, -, soapy:driver=NAME, rtl_tcp://HOST:PORT "
+            "or zmq://HOST:PORT."
+        )
+    if source == "-" or _is_named_pipe(source):
+        _refuse_seek(source, start_s)
+        _warn_of_unused(source, options, _STREAM_OPTIONS)
+        pipe = Pipe(source, options)
+        inbox = Inbox(Ring(_LIVE_SLOTS, block_samples or _LIVE_SLOT_SAMPLES))
+        capture = CaptureThread(pipe.play(inbox.ring.slot_samples), inbox, may_overwrite=pipe.is_radio)
+        return Feed(pipe.info, inbox, capture, live=pipe.live)
+
     items: Iterator[Block | Condition]
     if source == "demo":
+        _warn_of_unused(source, options, set())
         demo = playback.Demo()
         info = demo.info
         size = block_samples or _block_samples(info.sample_rate_hz)
         items = demo.play(size, start_s=start_s)
     else:
+        _warn_of_unused(source, options, _FILE_OPTIONS)
         recording = open_recording(source, options)
         info = recording.info
         size = block_samples or _block_samples(info.sample_rate_hz)
@@ -155,6 +207,23 @@ def open_feed(
         items = itertools.chain(warnings, playback.play(recording, size, start_s=start_s, loop=loop))
     inbox = Inbox(Ring(_READ_AHEAD_SLOTS, size))
     return Feed(info, inbox, CaptureThread(items, inbox), live=False)
+
+
+def _is_named_pipe(source: str) -> bool:
+    try:
+        return Path(source).is_fifo()
+    except OSError:
+        return False
+
+
+def _refuse_seek(source: str, start_s: float) -> None:
+    if start_s:
+        raise InputError(f"{source} is live and cannot start at {start_s:g} s. Only recordings and the demo can.")
+
+
+def _warn_of_unused(source: str, options: SourceOptions, used: set[str]) -> None:
+    if unused := options.given() - used:
+        logger.warning("Settings that do not apply to %s are ignored: %s.", source, ", ".join(sorted(unused)))
 
 
 def _block_samples(rate_hz: float) -> int:

@@ -7,8 +7,6 @@ from monitor.ring import Ring
 from monitor.sources.screening import Condition
 from monitor.stream import Block
 
-# The name of the condition in which no samples come.
-LOST = "lost"
 _MAX_CONDITIONS = 256
 
 

@@ -47,7 +47,7 @@ def read_layout(path: Path, override: SampleFormat | None) -> Layout:
             raise InputError(f"{path} is a Git LFS pointer, not the recording. Fetch it with `git lfs pull`.")
         raise InputError(f"{path} is text, not samples. Give a raw IQ, WAV, SigMF or .sdriq recording.")
     if (head[:4] in wav.MAGICS and head[8:12] == b"WAVE") or (suffix == ".wav" and override is None):
-        return wav.read_wav(path)
+        return wav.read_wav(path, override)
     return Layout("raw", path, contiguous(0, size), Facts("the file"))
 
 

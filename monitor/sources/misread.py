@@ -45,14 +45,20 @@ def _likely_format(raw: Bytes, read_as: str) -> str | None:
 
 
 def _wraps_round(values: NDArray[np.int8]) -> bool:
-    """The other sign convention puts zero at the rails, so values crowd both and thin out towards the middle."""
+    """The other sign convention puts zero at the rails, so the signal seems to leap from one to the other."""
     share = np.bincount(values.astype(np.int16) + 128, minlength=256) / len(values)
-    if min(share[:2].sum(), share[-2:].sum()) < 0.002:
+    if min(share[:2].sum(), share[-2:].sum()) < 0.001:
         return False
     middle = share[64:192].sum()
     # Clipping also crowds the rails, but piles up on the last code alone.
-    piled_up = share[0] + share[-1] > 3 * (share[1] + share[-2])
-    return bool(middle < (0.002 if piled_up else 0.2))
+    if share[0] + share[-1] > 3 * (share[1] + share[-2]):
+        return bool(middle < 0.002)
+    return bool(middle < 0.2 or _roughness(values) > 1.5 * _roughness(values ^ np.int8(-128)))
+
+
+def _roughness(values: NDArray[np.int8]) -> float:
+    """The mean square of the steps in I and in Q."""
+    return float(np.mean((values[2:].astype(np.float32) - values[:-2]) ** 2))
 
 
 def _exponents(raw: Bytes) -> NDArray[np.uint32]:
@@ -61,13 +67,12 @@ def _exponents(raw: Bytes) -> NDArray[np.uint32]:
 
 
 def _wild_as_floats(raw: Bytes) -> bool:
-    """Integers read as floats are often beyond 1e12 or under 1e-30, but seldom exactly infinite."""
+    """Integers read as floats are often beyond 1e12 or under 1e-30, in many ways. A program's NaNs are all alike."""
     words = raw.view("<u4")
-    exponents = _exponents(raw)
-    extreme = (exponents > 167) | (exponents < 27)
-    return bool(extreme.sum() > 0.3 * len(words) and len(np.unique(words[(words >> 23) & 0xFF > 167])) != 1) and (
-        len(np.unique(words)) > 16
-    )
+    exponents = (words >> 23) & 0xFF
+    extreme = words[(words << 1 != 0) & ((exponents > 167) | (exponents < 27))]
+    _, counts = np.unique(extreme, return_counts=True)
+    return bool(len(extreme) - np.sort(counts)[-4:].sum() > 0.2 * len(words))
 
 
 def _tidy_as_floats(raw: Bytes) -> bool:
@@ -90,9 +95,12 @@ def _spread(values: Bytes) -> float:
 
 
 def _low_and_high_bytes(raw: Bytes) -> bool:
-    """In 16-bit samples the high bytes stay near zero while the low ones roam. I and Q would be alike."""
-    low, high = _spread(raw[0::2]), _spread(raw[1::2])
-    return 0 < high < 40 and low > 1.7 * high and low > 8 and _distance(raw[0::2], raw[1::2]) > 0.3
+    """In 16-bit samples the high bytes stay near zero, and either repeat the low ones' sign or leave them uniform."""
+    low, high = raw[0::2], raw[1::2]
+    if not 0 < _spread(high) < 40:
+        return False
+    repeats_sign = np.mean(high.view(np.int8) == low.view(np.int8) >> 7) > 0.85 and _spread(low) > 2
+    return bool(repeats_sign or np.bincount(low >> 5).max() < 0.18 * len(low))
 
 
 def _eight_bit_format(raw: Bytes) -> str | None:

@@ -28,6 +28,8 @@ _URH = re.compile(r"-(\d{1,12}(?:_\d{1,9})?[kmg]?)Hz-(\d{1,12}(?:_\d{1,9})?[kmg]
 _NUMBER = r"(?<![a-z0-9.,])(\d{1,13}(?:\.\d{1,9})?)"
 _END = r"(?![a-z0-9])"
 _CENTER = re.compile(rf"{_NUMBER} ?([kmg]?)Hz{_END}", _FLAGS)
+# In 433_92MHz the underscore may be a decimal point or a separator.
+_SPLIT_DECIMAL = re.compile(r"(?<![a-z0-9])\d{1,4}_\d{1,6}[mg](?:Hz|sps)", _FLAGS)
 _RATE = re.compile(rf"{_NUMBER} ?([kmg]?)sps{_END}", _FLAGS)
 _RTL_433 = re.compile(rf"{_NUMBER}M_(\d{{1,6}}(?:\.\d{{1,3}})?)k{_END}", _FLAGS)
 
@@ -71,6 +73,8 @@ def _center_and_rate(stem: str) -> tuple[float | None, float | None]:
 
 def _only_value(pattern: re.Pattern[str], stem: str) -> float | None:
     """Two different frequencies in a name could be centre and bandwidth in either order, so neither is used."""
+    if _SPLIT_DECIMAL.search(stem):
+        return None
     values = {parse_hz(number + prefix) for number, prefix in pattern.findall(stem)}
     return values.pop() if len(values) == 1 else None
 

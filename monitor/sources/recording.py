@@ -56,7 +56,7 @@ class Recording:
             raise InputError(f"{layout.path} holds no samples. Record or copy it again.")
         if spare_bytes:
             self.notes.append(f"The file ends {spare_bytes} byte(s) into a sample, which is left out.")
-        if layout.channels > 1:
+        if layout.channels > 1 and layout.container == "sigmf":
             self.notes.append(f"Channel {channel} of {layout.channels} is read; --channel picks another.")
         follow = origins.get("center_hz") != "--center"
         self.segments = lay_out(layout.captures, self.samples, facts.sample_rate_hz, facts.center_hz, follow=follow)

@@ -17,6 +17,8 @@ MAX_AMPLITUDE = 1e12
 # Good samples between two bad ones are dropped too when there are fewer than this. Nothing can be measured in them.
 MIN_RUN_SAMPLES = 256
 FAULT_AFTER_S = 1.0
+# The name of the condition in which no samples come.
+LOST = "lost"
 
 
 @dataclass(frozen=True)

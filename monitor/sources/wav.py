@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
 from monitor.errors import InputError
 from monitor.sources.formats import SampleFormat, parse_format
 from monitor.sources.layout import Extents, Facts, Layout
@@ -16,6 +18,7 @@ MAX_CHUNKS = 2_000_000
 MAX_METADATA_BYTES = 65536
 
 _UNKNOWN_SIZE = 0xFFFFFFFF
+_PROBE_FRAMES = 4096
 _WRAP = 1 << 32
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _DATATYPES = {
@@ -31,7 +34,7 @@ _CHUNK_NAME = re.compile(rb"[A-Za-z_][A-Za-z0-9_ ]{3}")
 _MAX_STRAY_BYTES = 512
 
 
-def read_wav(path: Path) -> Layout:
+def read_wav(path: Path, override: SampleFormat | None) -> Layout:
     notes: list[str] = []
     with path.open("rb") as file:
         head = file.read(12)
@@ -42,8 +45,17 @@ def read_wav(path: Path) -> Layout:
         raise InputError(f"{path} has no complete WAV format chunk: its header is cut or damaged. Copy it again.")
     sample_format, rate_hz = _read_fmt(metadata[b"fmt "], path)
     center_hz, start_time = _read_auxi(metadata.get(b"auxi", b""))
+    channels = 1
+    if override is None and sample_format.is_complex and _channels_are_equal(path, extents, sample_format):
+        notes.append("Both WAV channels hold the same signal, so it is read as real-valued, not as I and Q.")
+        sample_format, channels = replace(sample_format, name="r" + sample_format.name[1:], is_complex=False), 2
     return Layout(
-        "wav", path, extents, Facts("the WAV header", sample_format, rate_hz, center_hz, start_time), notes=notes
+        "wav",
+        path,
+        extents,
+        Facts("the WAV header", sample_format, rate_hz, center_hz, start_time),
+        channels,
+        notes=notes,
     )
 
 
@@ -102,6 +114,21 @@ def _chunk_follows(file: BinaryIO, position: int, file_size: int) -> bool:
     # Samples can spell four letters, but seldom a size that also fits.
     size = int.from_bytes(header[4:], "little")
     return header[:4] in (b"data", b"LIST", b"auxi") or size <= min(file_size - position - 8, 1 << 24)
+
+
+def _channels_are_equal(path: Path, extents: Extents, sample_format: SampleFormat) -> bool:
+    """Audio programs often save a mono signal as stereo. Read as IQ, it would show with its mirror image."""
+    if len(extents.file_offsets) != 1:
+        return False
+    frame = sample_format.sample_bytes
+    frames = extents.total_bytes // frame
+    pieces = []
+    with path.open("rb") as file:
+        for first in range(0, frames, max(frames // 16, _PROBE_FRAMES)):
+            file.seek(extents.file_offsets[0] + first * frame)
+            pieces.append(file.read(min(_PROBE_FRAMES, frames - first) * frame))
+    samples = sample_format.decode(b"".join(pieces))
+    return bool((samples.real == samples.imag).all() and len(np.unique(samples.real)) > 4)
 
 
 def _read_fmt(chunk: bytes, path: Path) -> tuple[SampleFormat, float | None]:
