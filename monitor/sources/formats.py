@@ -46,6 +46,13 @@ class SampleFormat:
         return self.width * (2 if self.is_complex else 1)
 
     @property
+    def datatype(self) -> str:
+        """The SigMF name. SigMF has no 24-bit type, so that gives the 32-bit one."""
+        bits = 32 if self.width == 3 else 8 * self.width
+        order = "" if bits == 8 else "_be" if self.big_endian else "_le"
+        return f"{'c' if self.is_complex else 'r'}{self.kind}{bits}{order}"
+
+    @property
     def clip_level(self) -> float | None:
         """The largest positive value as decoded, which the most negative one matches or passes in size."""
         if self.kind == "f":

@@ -44,6 +44,7 @@ def test_datatypes_agree_with_the_sigmf_library(datatype, tmp_path):
     content = noise(500).byteswap().tobytes() if datatype == "cf32_be" else np.random.default_rng(0).bytes(4000)
     path = Form("a.sigmf-meta", sigmf_meta(datatype), beside=("a.sigmf-data", content)).save(tmp_path)
     expected = sigmf.fromfile(str(path), skip_checksum=True).read_samples()
+    assert open_recording(path).sample_format.datatype == datatype
     # It puts an unsigned zero half a code higher.
     np.testing.assert_allclose(
         open_recording(path).read(0, 10_000), expected, atol=0.006 if datatype == "cu8" else 3e-5
