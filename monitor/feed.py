@@ -174,6 +174,8 @@ def open_feed(
             # Checked here, since an error from the capture process arrives as a plain InputError.
             stated_rate_and_format(source, options, "cf32")
             _warn_of_unused(source, options, _STREAM_OPTIONS)
+        elif scheme == "soapy":
+            _warn_of_unused(source, options, options.given() - {"format"})
         slot_samples = block_samples or _LIVE_SLOT_SAMPLES
         supervisor = Supervisor(source, options, _LIVE_SLOTS, slot_samples, reopen_on_stall=scheme != "zmq")
         info = StreamInfo(source, supervisor.format, supervisor.tuning.sample_rate_hz, supervisor.tuning.center_hz)

@@ -36,8 +36,7 @@ _RTL_433 = re.compile(rf"{_NUMBER}M_(\d{{1,6}}(?:\.\d{{1,3}})?)k{_END}", _FLAGS)
 _COMPACT_TIME = re.compile(r"(?<!\d)(\d{8})[_T](\d{6})(Z?)(?!\d)", _FLAGS)
 _SATDUMP_TIME = re.compile(r"(\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d)(?:-\d{3})?_\d+SPS", _FLAGS)
 _SDRPP_TIME = re.compile(r"Hz_(\d\d-\d\d-\d\d_\d\d-\d\d-\d{4})", _FLAGS)
-
-ORIGIN = "the file name"
+_SDR_CONSOLE_TIME = re.compile(r"\d\d-[a-z]{3}-\d{4} \d{6}", _FLAGS)
 
 
 def read_name(name: str) -> Facts:
@@ -58,7 +57,7 @@ def read_name(name: str) -> Facts:
         center_hz, rate_hz = _center_and_rate(path.stem)
         start_time = _start_time(name)
     sample_format = parse_format(format_name) if format_name else None
-    return Facts(ORIGIN, sample_format, rate_hz, center_hz or None, start_time)
+    return Facts("the file name", sample_format, rate_hz, center_hz or None, start_time)
 
 
 def _center_and_rate(stem: str) -> tuple[float | None, float | None]:
@@ -68,6 +67,9 @@ def _center_and_rate(stem: str) -> tuple[float | None, float | None]:
         return parse_hz(match[1] + "M"), parse_hz(match[2] + "k")
     if match := _KIWI.search(stem):
         return float(match[3]), None
+    # A bare "20MHz" is as likely a bandwidth. Recorders that state the centre also state the time or the rate.
+    if not any(pattern.search(stem) for pattern in (_COMPACT_TIME, _SDRPP_TIME, _SDR_CONSOLE_TIME, _RATE)):
+        return None, None
     return _only_value(_CENTER, stem), _only_value(_RATE, stem)
 
 

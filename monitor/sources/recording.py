@@ -152,7 +152,9 @@ def open_recording(path: str | os.PathLike[str], options: SourceOptions | None =
     check_rate(facts.sample_rate_hz, f"{origins['sample_rate_hz']} of {path}")
     if facts.center_hz is not None:
         check_center(facts.center_hz, f"{origins['center_hz']} of {path}")
-    return Recording(path.name, layout, facts, origins, options.channel or 0)
+    # A name from an older system may not be UTF-8, which messages must be.
+    name = os.fsencode(path.name).decode(errors="replace")
+    return Recording(name, layout, facts, origins, options.channel or 0)
 
 
 def _settle(given: Facts, *others: Facts) -> tuple[Facts, dict[str, str]]:

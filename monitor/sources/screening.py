@@ -14,7 +14,7 @@ from monitor.stream import Block
 
 # Larger values would overflow float32 once summed and squared.
 MAX_AMPLITUDE = 1e12
-# Good samples between two bad ones are dropped too when there are fewer than this. Nothing can be measured in them.
+# Good samples after a bad one are dropped too unless this many come in a row. Nothing can be measured in fewer.
 MIN_RUN_SAMPLES = 256
 FAULT_AFTER_S = 1.0
 # The name of the condition in which no samples come.
@@ -59,8 +59,8 @@ class FiniteScreen:
 
     def feed(self, block: Block) -> Iterator[Block | Condition]:
         self._last = block
-        if block.gap or block.retuned:
-            yield from self._release()
+        if self._held is not None and (block.gap or block.retuned):
+            yield from self._drop(0, block.sample_rate_hz)
         values = block.samples.view(np.float32)
         if not self._broken and values.min() >= -MAX_AMPLITUDE and values.max() <= MAX_AMPLITUDE:
             self._passed_any = True
@@ -83,8 +83,8 @@ class FiniteScreen:
 
     def finish(self) -> Iterator[Block | Condition]:
         """Samples dropped at the very end are reported by a block with none of its own."""
-        yield from self._release()
         if self._broken and self._last is not None:
+            yield from self._drop(0, self._last.sample_rate_hz)
             if not self._passed_any:
                 yield from self._report()
             end = len(self._last.samples)
@@ -115,20 +115,13 @@ class FiniteScreen:
         if self._held is not None:
             run = replace(self._held, samples=np.concatenate([self._held.samples, run.samples]))
         self._held = run
-        if len(run.samples) >= MIN_RUN_SAMPLES:
-            yield from self._release()
-
-    def _release(self) -> Iterator[Block | Condition]:
-        held, self._held = self._held, None
-        if held is None:
+        if len(run.samples) < MIN_RUN_SAMPLES:
             return
-        if len(held.samples) >= MIN_RUN_SAMPLES:
-            self._passed_any = True
-            self._bad_in_a_row = 0
-            if self._reported:
-                self._reported = False
-                yield Condition("finite")
-        yield self._marked(held)
+        self._held, self._bad_in_a_row, self._passed_any = None, 0, True
+        if self._reported:
+            self._reported = False
+            yield Condition("finite")
+        yield self._marked(run)
 
     def _marked(self, block: Block) -> Block:
         block = replace(block, gap=block.gap or self._broken, dropped_samples=self._dropped, retuned=self._retuned)

@@ -1,5 +1,6 @@
 """SigMF pairs and archives. Nothing is unpacked: an archive's samples are read where they lie."""
 
+import io
 import tarfile
 from datetime import UTC, datetime
 from itertools import islice, pairwise
@@ -17,6 +18,7 @@ MAX_META_BYTES = 64 << 20
 MAX_CAPTURES = 100_000
 MAX_CHANNELS = 64
 MAX_ARCHIVE_MEMBERS = 1000
+MAX_ARCHIVE_HEADER_BYTES = 4 << 20
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
@@ -43,7 +45,23 @@ class _Meta(msgspec.Struct):
     """The fields that say how to read the samples. The decoder skips the rest, annotations included."""
 
     recording: _Global = msgspec.field(name="global")
-    captures: Annotated[list[_Capture], msgspec.Meta(max_length=MAX_CAPTURES)] = []
+    captures: list[_Capture] = []
+
+
+class _Outline(msgspec.Struct):
+    captures: msgspec.Raw = msgspec.Raw()
+
+
+class _HeaderReader(io.FileIO):
+    """`tarfile` reads into memory however much a header claims to be."""
+
+    _bytes_left = MAX_ARCHIVE_HEADER_BYTES
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or not 0 <= size <= self._bytes_left:
+            raise tarfile.ReadError("its headers are too large")
+        self._bytes_left -= size
+        return super().read(size)
 
 
 def partner(path: Path, suffix: str) -> Path | None:
@@ -68,9 +86,9 @@ def read_pair(meta_path: Path, override: SampleFormat | None) -> Layout:
 
 def read_archive(path: Path, override: SampleFormat | None) -> Layout:
     try:
-        with tarfile.open(path, "r:") as archive:
+        with _HeaderReader(path) as headers, tarfile.open(fileobj=headers, mode="r:") as archive:
             members = list(islice(archive, MAX_ARCHIVE_MEMBERS + 1))
-    except (tarfile.TarError, ValueError, OverflowError, MemoryError, RecursionError) as error:
+    except (tarfile.TarError, ValueError, OverflowError, IndexError, RecursionError) as error:
         raise InputError(
             f"{path} is not a whole, uncompressed SigMF archive ({error}). Unpack it and open its {META} file."
         ) from error
@@ -105,8 +123,11 @@ def _check_meta_size(size: int, path: Path) -> None:
 
 def _parse(content: bytes, path: Path) -> _Meta:
     try:
+        text = content.decode("utf-8-sig")
+        if bytes(msgspec.json.decode(text, type=_Outline).captures).count(b"{") > MAX_CAPTURES:
+            raise InputError(f"{path} has more than {MAX_CAPTURES:,} captures, which is the limit. Split it.")
         # Not strict: some writers quote their numbers, or write counts as 1024.0.
-        meta = msgspec.json.decode(content.decode("utf-8-sig"), type=_Meta, strict=False)
+        meta = msgspec.json.decode(text, type=_Meta, strict=False)
     except UnicodeDecodeError as error:
         raise InputError(f"The metadata in {path} is not UTF-8 text, as SigMF requires. Save it as UTF-8.") from error
     except (msgspec.DecodeError, RecursionError) as error:

@@ -17,6 +17,7 @@ MAGICS = (b"RIFF", b"RF64", b"BW64")
 MAX_CHUNKS = 2_000_000
 MAX_METADATA_BYTES = 65536
 
+_SMALL_CHUNKS, _MIN_MEAN_CHUNK_BYTES = 1000, 128
 _UNKNOWN_SIZE = 0xFFFFFFFF
 _PROBE_FRAMES = 4096
 _WRAP = 1 << 32
@@ -65,7 +66,9 @@ def _walk(file: BinaryIO, path: Path, notes: list[str]) -> tuple[dict[bytes, byt
     metadata: dict[bytes, bytes] = {}
     extents = Extents()
     position = 12
-    for _ in range(MAX_CHUNKS):
+    for count in range(MAX_CHUNKS):
+        if count > _SMALL_CHUNKS + position // _MIN_MEAN_CHUNK_BYTES:
+            raise InputError(f"{path} is a mass of tiny WAV chunks, which no recorder writes. Copy it again.")
         file.seek(position)
         header = file.read(8)
         if len(header) < 8 or not _CHUNK_NAME.fullmatch(header[:4]):

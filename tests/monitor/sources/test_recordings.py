@@ -73,11 +73,19 @@ def test_options_override_metadata_which_overrides_the_name(tmp_path):
         "ism_433,92MHz.cu8",
         "ism_433_92MHz.cu8",
         "5G_10M.cu8",
+        "lte_20MHz.cs8",
+        "20240102_030405_433_92MHz.cu8",
+        "20240102_030405_8MHz_474MHz.cu8",
     ],
 )
 def test_an_ambiguous_name_gives_no_facts(name):
     facts = read_name(name)
     assert (facts.sample_rate_hz, facts.center_hz, facts.start_time) == (None, None, None)
+
+
+def test_a_name_that_is_not_utf_8_can_be_sent_in_a_message(tmp_path):
+    path = Form(os.fsdecode("café.wav".encode("latin-1")), WAV).save(tmp_path)
+    assert open_recording(path).info.name == "caf\ufffd.wav"
 
 
 def test_a_size_that_wrapped_at_4_gib_is_unwrapped(tmp_path):
@@ -151,6 +159,9 @@ def test_sigmf_retunes_and_gaps_are_followed(tmp_path):
         (Form("a.wav", wav(chunk(b"data", DATA), channels=6)), InputError, "6 channels"),
         (Form("a.wav", wav(chunk(b"data", DATA), encoding=7, bits=8)), InputError, "compressed"),
         (Form("a.wav", wav(chunk(b"data", DATA), rate_hz=0)), MissingRate, "--rate"),
+        (Form("a.wav", wav(chunk(b"JUNK", b"") * 5000)), InputError, "tiny WAV chunks"),
+        (pair(b'{"captures": [' + b"{}," * 100_000 + b"{}]}"), InputError, "more than 100,000 captures"),
+        (Form("a.sigmf", tar({"x" * (5 << 20): b""})), InputError, "headers are too large"),
         (Form("a.sdriq", b"\1" + sdriq(DATA, 16)[1:]), InputError, "checksum"),
         (Form("a.sigmf-data", DATA), InputError, "needs a.sigmf-meta"),
         (Form("a.sigmf-meta", sigmf_meta()), InputError, "a.sigmf-data, which is missing"),
@@ -214,5 +225,6 @@ def test_field_recordings_open_whole_and_raise_no_warning():
     for entry in json.loads((folder / "manifest.json").read_text()):
         options = SourceOptions(sample_rate_hz=None if entry["format"] == "wav" else entry["sample_rate_hz"])
         recording = open_recording(folder / "recordings" / entry["file"], options)
+        assert recording.origins.get("center_hz") != "the file name", entry["file"]
         assert recording.warning is None, entry["file"]
         assert recording.samples / recording.info.sample_rate_hz == pytest.approx(entry["duration_s"], rel=0.01)

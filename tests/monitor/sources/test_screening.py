@@ -1,5 +1,7 @@
 """Samples that are not finite, never change, or are in another format."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -49,6 +51,14 @@ def test_a_short_file_of_nothing_but_nan_is_reported_and_counted(tmp_path):
     items = play(np.full(500, np.nan, np.complex64), tmp_path)
     assert outline(items) == ["faulty", [500, 0, 500]]
     assert "NaN" in items[0].message
+
+
+def test_the_report_of_nan_clears_when_a_loop_comes_round_to_good_samples(tmp_path):
+    samples = noise(2000)
+    samples[500:1990] = np.nan
+    samples.tofile(tmp_path / "a.cf32")
+    with open_feed(str(tmp_path / "a.cf32"), OPTIONS, loop=True, block_samples=2000) as feed:
+        assert outline(itertools.islice(feed, 4)) == [[0, 500, 0], "faulty", "restored", [2000, 500, 1500]]
 
 
 def test_a_nan_in_a_real_signal_costs_one_sample(tmp_path):
