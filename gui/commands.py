@@ -73,6 +73,7 @@ class Commands:
 
     def refresh(self) -> None:
         session = self._session
+        self.hold.setEnabled(session.watch.frame is not None)
         self.hold.setChecked(self._view.held)
         self.record.setChecked(session.pulse.recorded_bytes is not None)
         self.record.setEnabled(session.running)

@@ -16,6 +16,11 @@ DANGER_FILL = "#c62828"
 
 KIND = {"ordinary": TEXT, "unknown": WARNING, "jamming": DANGER}
 
+TOGGLES = """
+    QToolButton:checked { background: #27608f; border: 1px solid #3d8fd9; border-radius: 3px; }
+    QCheckBox::indicator:unchecked { border: 1px solid #9aa3ad; background: #171a1f; }
+"""
+
 
 def apply(app: QApplication) -> None:
     """Dark, so that the eye stays adapted to faint traces in the waterfall."""

@@ -15,6 +15,7 @@ from PyQt5.QtWidgets import (
     QWidget,
 )
 
+from gui import theme
 from gui.commands import Commands
 from gui.panels.alerts import AlertBanner, AlertList
 from gui.panels.dialogs import RawFileDialog
@@ -80,7 +81,10 @@ class Window(QMainWindow):
         """Text changes a few times a second: faster, nobody could read it."""
         session, watch, colour_map = self.session, self.session.watch, self.preferences.colour_map
         watching = bool(session.remote or session.opened or session.opening)
-        self.pages.setCurrentIndex(int(watching))
+        if self.pages.currentIndex() != watching:
+            self.pages.setCurrentIndex(int(watching))
+            # Left to Qt, the focus lands in the table's filter, which would swallow the single-key commands.
+            (self.scope.waterfall if watching else self.start.buttons[0]).setFocus()
         self._main_bar.setVisible(watching)
         self.display.setVisible(watching)
         self.start.refresh(self.preferences.recent)
@@ -121,6 +125,7 @@ class Window(QMainWindow):
     def _lay_out(self) -> None:
         self._main_bar = QToolBar("Source")
         self._main_bar.setMovable(False)
+        self._main_bar.setStyleSheet(theme.TOGGLES)
         self.commands.fill(present(self.menuBar()), self._main_bar, list(self.display.commands.values()))
         self._replay_slot = present(self._main_bar.addWidget(self.replay))
         self._tuner_slot = present(self._main_bar.addWidget(self.tuner))

@@ -88,6 +88,7 @@ class AlertList(QWidget):
         self.all_button = QPushButton("Acknowledge all")
         self.sound = QCheckBox("Sound")
         self.sound.setToolTip("Ring the system bell for each new alert")
+        self.sound.setStyleSheet(theme.TOGGLES)
         self._whole = Plain(wrap=True)
         self._watch = watch
         self._items: dict[int, QTreeWidgetItem] = {}

@@ -7,6 +7,7 @@ from PyQt5.QtCore import QSize, Qt
 from PyQt5.QtGui import QColor, QIcon, QPixmap
 from PyQt5.QtWidgets import QAction, QCheckBox, QComboBox, QSpinBox, QToolBar, QToolButton
 
+from gui import theme
 from gui.plots import colours
 from gui.plots.spectrum import TRACE_COLOURS
 from gui.state import measuring
@@ -28,6 +29,7 @@ class DisplayBar(QToolBar):
     def __init__(self, session: Session, preferences: Preferences) -> None:
         super().__init__("Display")
         self.setMovable(False)
+        self.setStyleSheet(theme.TOGGLES)
         self.setIconSize(QSize(12, 12))
         self.commands: dict[str, QAction] = {}
         self._session, self._preferences = session, preferences

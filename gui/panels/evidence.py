@@ -22,8 +22,9 @@ class _Axis(pg.AxisItem):
     """Few ticks, to suit a small plot."""
 
     def tickSpacing(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, float]]:
-        room = 22 if self.orientation == "left" else 55
-        return [(text.round_step(max(maxVal - minVal, 1e-9) * room / max(size, 1)), 0)]
+        if self.orientation == "left":
+            return [(text.round_step(max(maxVal, 1e-9) / (2.5 if size > 80 else 1.1)), 0)]
+        return [(text.round_step(max(maxVal - minVal, 1e-9) * 45 / max(size, 1)), 0)]
 
 
 class _Plot(QWidget):
@@ -123,11 +124,13 @@ class EvidencePanel(QStackedWidget):
         self._image.setRect(QRectF(0, -half, length, 2 * half))
         self._envelope.setData(times, views.envelope)
         self._frequency.setData(times, views.frequency_hz / per_hz)
+        # The axis ends on a round value, so that its three labels are as far apart as they can be.
+        reach = text.round_step(max(views.swing_hz / per_hz, half / 100))
         close_up = tuple(each_s / per_s for each_s in views.close_up_s)
         for each, caption, across, up in (
             (self._plots[0], f"Spectrogram, {hz} over {seconds}", (0, length), (-half, half)),
             (self._plots[1], f"Envelope over {seconds}", (0, length), (0, 1.05)),
-            (self._plots[2], f"Instantaneous frequency, {hz}", close_up, (-0.7 * half, 0.7 * half)),
+            (self._plots[2], f"Instantaneous frequency, {hz}", close_up, (-reach, reach)),
         ):
             each.caption.setText(caption)
             each.plot.setLimits(xMin=0, xMax=length)

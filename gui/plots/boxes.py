@@ -3,8 +3,8 @@
 from functools import lru_cache
 from itertools import islice
 
-from PyQt5.QtCore import QRect, Qt
-from PyQt5.QtGui import QColor, QFontMetrics, QPainter, QPen, QPixmap
+from PyQt5.QtCore import QPoint, QRect, Qt
+from PyQt5.QtGui import QColor, QFont, QFontMetrics, QPainter, QPen, QPixmap
 from PyQt5.QtWidgets import QApplication
 
 from gui import theme
@@ -17,6 +17,8 @@ MOST_BOXES = 400
 """Beyond this, the oldest on screen go without a box."""
 
 _MARGIN = 2
+_TIP = 7
+_WIDEST_LABEL = 260
 _RANK = {"jamming": 1, "unknown": 2, "ordinary": 3}
 _TAG_COLOURS = {
     "ordinary": ("#14171c", theme.TEXT),
@@ -35,7 +37,7 @@ class Boxes:
     def __init__(self) -> None:
         self.drawn: list[tuple[Entry, Rect]] = []
         self.tags: list[tuple[Entry, Rect]] = []
-        self._ordinary = QPen(QColor("#dfe5ec"))
+        self._ordinary = QPen(QColor("#b9c2cc"))
         self._unknown = QPen(QColor(theme.WARNING), 0, Qt.PenStyle.DashLine)
         self._jamming = QPen(QColor(theme.DANGER))
         self._selected = QPen(QColor(theme.SELECTED))
@@ -100,10 +102,10 @@ class Boxes:
             if entry.message.waveform is None and entry.kind == "ordinary" and not chosen:
                 continue
             label = entry.label
-            pixmap, across, down = _tag(label, entry.kind, chosen, scale)
+            across, down = _tag_size(label, entry.kind)
             if corner := layout.place(label, box, across, down, always=chosen):
                 x, y = corner
-                painter.drawPixmap(x, y, pixmap)
+                painter.drawPixmap(x, y, _tag(label, entry.kind, chosen, x < box[0], scale))
                 self.tags.append((entry, (x, y, x + across, y + down)))
 
 
@@ -121,22 +123,35 @@ def _outline(painter: QPainter, pen: QPen, box: Rect, insets: tuple[int, ...]) -
         painter.drawRect(rect.adjusted(by, by, -by, -by))
 
 
-@lru_cache(maxsize=256)
-def _tag(label: str, kind: Kind, selected: bool, scale: float) -> tuple[QPixmap, int, int]:
+def _font(kind: Kind) -> QFont:
     font = QApplication.font()
     font.setBold(kind != "ordinary")
-    metrics = QFontMetrics(font)
-    label = metrics.elidedText(label, Qt.TextElideMode.ElideRight, 240)
-    width, height = metrics.horizontalAdvance(label) + 8, metrics.height() + 1
-    fill, ink = _TAG_COLOURS[kind]
+    return font
+
+
+@lru_cache(maxsize=256)
+def _tag_size(label: str, kind: Kind) -> tuple[int, int]:
+    metrics = QFontMetrics(_font(kind))
+    return min(metrics.horizontalAdvance(label), _WIDEST_LABEL) + 6 + _TIP, metrics.height() + 1
+
+
+@lru_cache(maxsize=256)
+def _tag(label: str, kind: Kind, selected: bool, points_right: bool, scale: float) -> QPixmap:
+    """Shaped like a signpost, so that in a crowd it is plain which box it names."""
+    (width, height), (fill, ink) = _tag_size(label, kind), _TAG_COLOURS[kind]
     pixmap = QPixmap(round(width * scale), round(height * scale))
     pixmap.setDevicePixelRatio(scale)
-    pixmap.fill(QColor(fill))
+    pixmap.fill(Qt.GlobalColor.transparent)
+    corners = [(0, height // 2), (_TIP, 0), (width - 1, 0), (width - 1, height - 1), (_TIP, height - 1)]
     painter = QPainter(pixmap)
-    painter.setFont(font)
+    painter.setBrush(QColor(fill))
+    painter.setPen(QColor(theme.SELECTED if selected else theme.DIM if kind == "ordinary" else theme.PLOT))
+    painter.drawPolygon(*(QPoint(width - 1 - x if points_right else x, y) for x, y in corners))
+    painter.setFont(_font(kind))
     painter.setPen(QColor(ink))
-    painter.drawText(QRect(0, 0, width, height), Qt.AlignmentFlag.AlignCenter, label)
-    painter.setPen(QColor(theme.SELECTED if selected else theme.GRID if kind == "ordinary" else fill))
-    painter.drawRect(0, 0, width - 1, height - 1)
+    shown = painter.fontMetrics().elidedText(label, Qt.TextElideMode.ElideRight, _WIDEST_LABEL)
+    painter.drawText(
+        QRect(1 if points_right else _TIP - 1, 0, width - _TIP, height), Qt.AlignmentFlag.AlignCenter, shown
+    )
     painter.end()
-    return pixmap, width, height
+    return pixmap

@@ -24,7 +24,7 @@ _TICK_SPACING = 60
 
 def axis_width(metrics: QFontMetrics) -> int:
     """The width left of both plots, so that their frequencies line up."""
-    return metrics.horizontalAdvance("00:00:00.000") + 10
+    return metrics.horizontalAdvance("00:00:00.0") + 12
 
 
 class WaterfallPlot(QWidget):
@@ -53,6 +53,7 @@ class WaterfallPlot(QWidget):
         self._pointer: QPoint | None = None
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(300, 120)
         self.setAccessibleName("Waterfall")
 
@@ -151,7 +152,7 @@ class WaterfallPlot(QWidget):
         if point is None or watch.frame is None or not area.contains(point):
             return
         at_hz, at_s = self._coordinates(point)
-        level_db = watch.waterfall.level_db((point.x() - area.left()) / area.width(), point.y() / area.height())
+        level_db = watch.waterfall.level_db(point.x() - area.left(), point.y())
         parts = (
             text.frequency(at_hz, watch.view.width_hz / area.width(), tuned=watch.tuned),
             text.moment(at_s, watch.epoch, min(text.decimals(watch.view.span_s / area.height()), 6)),
@@ -196,7 +197,9 @@ class WaterfallPlot(QWidget):
             y = round((view.top_s - at_s) / view.span_s * area.height())
             painter.drawLine(area.left() - 4, y, area.left() - 1, y)
             if line / 2 <= y <= area.height() - 1.5 * line:
-                label = text.moment(at_s, epoch, places)[-12 if places <= 3 or not epoch else -places - 4 :]
+                label = text.moment(at_s, epoch, places)
+                if epoch and places > 1:
+                    label = label[label.rindex(":") :] if places > 3 else label[3:]
                 painter.drawText(QRect(0, y - line // 2, area.left() - 8, line), right, label)
 
     def _paint_gaps(self, painter: QPainter, area: QRect) -> None:

@@ -35,15 +35,17 @@ class Entry:
         return self.alerted
 
     @property
-    def label(self) -> str:
+    def short_label(self) -> str:
         """Unknown and jamming carry a sign of their own, so they never depend on colour."""
-        waveform, jamming = self.message.waveform, self.message.jamming
-        match self.kind:
-            case "jamming":
-                return f"! jamming: {jamming.label}" if jamming else "! jamming"
-            case "unknown":
-                return "? unknown"
-        return waveform.label if waveform else "unjudged"
+        if self.kind != "ordinary":
+            return "! jamming" if self.kind == "jamming" else "? unknown"
+        return self.message.waveform.label if self.message.waveform else "unjudged"
+
+    @property
+    def label(self) -> str:
+        """For a jammer, this adds its shape."""
+        jamming = self.message.jamming
+        return f"{self.short_label}: {jamming.label}" if jamming and self.alerted == "jamming" else self.short_label
 
     @property
     def middle_hz(self) -> float:

@@ -21,6 +21,7 @@ class Views:
         spectrogram_db: [frequency, time], relative to its own peak, over the cut-out's whole rate and length.
         envelope: The magnitude of each sample, relative to the largest.
         frequency_hz: The instantaneous frequency at each sample; NaN where the signal is off and it would be noise.
+        swing_hz: How far from zero that goes, outliers apart.
         close_up_s: A stretch short enough to show single symbols, where the signal is on.
     """
 
@@ -28,6 +29,7 @@ class Views:
     spectrogram_db: NDArray[np.float32]
     envelope: NDArray[np.float32]
     frequency_hz: NDArray[np.float64]
+    swing_hz: float
     close_up_s: tuple[float, float]
 
 
@@ -53,6 +55,7 @@ def views_of(samples: NDArray[np.complex64], sample_rate_hz: float) -> Views:
         spectrogram_db=spectrogram_db.astype(np.float32),
         envelope=envelope,
         frequency_hz=np.where(on, turn * sample_rate_hz / (2 * np.pi), np.nan),
+        swing_hz=float(np.quantile(np.abs(turn[on]), 0.95)) * sample_rate_hz / (2 * np.pi) if on.any() else 0.0,
         close_up_s=(first / sample_rate_hz, (first + shown) / sample_rate_hz),
     )
 

@@ -37,7 +37,7 @@ def _last_seen(entry: Entry, watch: Watch) -> str:
 
 
 COLUMNS = (
-    Column("Label", "The waveform, or the alert", "", lambda e: e.label, lambda e, _: e.label),
+    Column("Label", "The waveform, or the alert", "", lambda e: e.label, lambda e, _: e.short_label),
     Column("Frequency", "The middle of its band", "2400.0000 MHz", lambda e: e.middle_hz, lambda e, _: frequency_of(e)),
     Column(
         "Width",

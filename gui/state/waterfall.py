@@ -77,11 +77,10 @@ class Waterfall:
             self.pixels[written[-1]] = self._paint(edges.astype(np.float64) * row_s, view, width)
         return written
 
-    def level_db(self, across: float, down: float) -> float | None:
-        """The density drawn at a point given as shares of the width and height, or None in a gap."""
+    def level_db(self, x: int, y: int) -> float | None:
+        """The density drawn at a pixel, counted from the top left, or None in a gap."""
         height, width = self.pixels.shape
-        row, column = min(int(down * height), height - 1), min(int(across * width), width - 1)
-        code = int(self.pixels[(self.top_index + row) % height, column])
+        code = int(self.pixels[(self.top_index + y) % height, min(x, width - 1)])
         return code + CODE_ZERO_DB if code else None
 
     def fitting_levels_db(self) -> tuple[float, float] | None:

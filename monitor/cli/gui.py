@@ -28,13 +28,13 @@ def gui(
     novelty_threshold: NoveltyThreshold = None,
 ) -> None:
     """Open the desktop monitor."""
-    from monitor.service.signals import stop_requests
+    from monitor.service.signals import StopRequests
 
     if connect and (source or publish or options.given() or models or sensor or novelty_threshold or device != "auto"):
         raise InputError("--connect only watches. Give the source and its options to `bandwatch run` on the sensor.")
     settings = make_settings(sensor, novelty_threshold)
 
-    with stop_requests() as stopped:
+    with StopRequests() as stopped:
         from contextlib import suppress
         from importlib.metadata import entry_points
 

@@ -39,21 +39,24 @@ def run(
     novelty_threshold: NoveltyThreshold = None,
 ) -> None:
     """Monitor a source without a window, and publish its messages on ZeroMQ."""
-    from monitor.service.signals import stop_requests
+    from monitor.service.signals import StopRequests
 
     for name, value in (("--speed", speed), ("--duration", duration)):
         if value is not None and not (math.isfinite(value) and value > 0):
             raise InputError(f"{name} is {value:g}. Give a number above 0.")
     settings = make_settings(sensor, novelty_threshold)
 
-    with stop_requests() as stopped, ExitStack() as stack:
+    with StopRequests() as stopped, ExitStack() as stack:
         from monitor.feed import open_feed
         from monitor.service.lines import Narrator
         from monitor.service.printer import Printer
         from monitor.service.publisher import Publisher
         from monitor.service.recorder import Recorder
         from monitor.service.source_kind import is_path
+        from monitor.sigmf_out import meta_path, refuse_existing
 
+        if record:
+            refuse_existing(meta_path(record), meta_path(record).with_suffix(".sigmf-data"))
         publisher = stack.enter_context(Publisher([publish]))
         # A recording opens first, so that a bad one is refused at once. A radio opens last, or it would overflow.
         feed = stack.enter_context(open_feed(source, options, loop=loop)) if is_path(source) else None
@@ -68,28 +71,25 @@ def run(
             publisher.wait_for_subscriber(stopped)
         if stopped():
             return
-        feed = feed or stack.enter_context(open_feed(source, options, loop=loop))
-        recorder = Recorder(record, feed.info.start_time) if record else None
-        narrator, printer = Narrator(), Printer()
+        with stopped.at_once():
+            feed = feed or stack.enter_context(open_feed(source, options, loop=loop))
+        narrator, printer = Narrator(), stack.enter_context(Printer())
 
         def tell(message: Message) -> None:
             if not quiet and (line := narrator.line(message)):
                 printer.print(line)
 
-        def tidy() -> None:
-            printer.close()
-            if printer.dropped:
-                print(f"{printer.dropped} lines were not printed: nothing read them in time.", file=sys.stderr)
-            if recorder:
-                recorder.close()
-                print(recorder.problem or recorder.summary(), file=sys.stderr)
-
-        stack.callback(tidy)
-        on_block = recorder.add if recorder else lambda block: None
-        runner = Runner(feed, recognisers, settings, publisher, stop_at_s=duration, on_message=tell, on_block=on_block)
+        runner = Runner(feed, recognisers, settings, publisher, stop_at_s=duration, on_message=tell)
         stack.callback(runner.finish)
         runner.play(speed)
-        while not (runner.done or stopped()):
+        recorder = Recorder(record, runner.info.start_time) if record else None
+        if recorder:
+            runner.on_block = recorder.add
+            stack.callback(recorder.close)
+        # A recording that was asked for and has failed stops the run: going on would hide the failure.
+        while not (runner.done or stopped() or (recorder and recorder.problem)):
             time.sleep(runner.step())
+    if recorder:
+        print(recorder.problem or recorder.summary(), file=sys.stderr)
     if recorder and recorder.problem:
         raise typer.Exit(1)

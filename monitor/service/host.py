@@ -151,7 +151,7 @@ class Host:
             self._recorder = None
             self._jobs.append(self._pool.submit(_close_recording, recorder))
         if path is not None:
-            self._recorder = Recorder(Path(path), self._running().feed.info.start_time)
+            self._recorder = Recorder(Path(path), self._running().info.start_time)
 
     def _detail(self, request: control.AskDetail) -> None:
         runner, recording = self._runner, self._recording

@@ -4,6 +4,7 @@ import os
 import queue
 import sys
 import threading
+from typing import Self
 
 QUEUE_LIMIT = 10_000
 
@@ -26,10 +27,15 @@ class Printer:
         else:
             self.dropped += 1
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
         self._lines.put(None)
         self._thread.join(_DRAIN_S)
         self.dropped += max(self._lines.qsize() - 1, 0)
+        if self.dropped:
+            print(f"{self.dropped:,} lines were not printed: nothing read them in time.", file=sys.stderr)
 
     def _print_all(self) -> None:
         # Not through sys.stdout: a thread stuck there holds a lock that the interpreter needs in order to exit.

@@ -3,7 +3,7 @@
 import errno
 import time
 from collections.abc import Callable, Sequence
-from types import TracebackType
+from pathlib import Path
 from typing import Self
 
 import zmq
@@ -32,6 +32,7 @@ class Publisher:
         self.endpoints: list[str] = []
         for endpoint in endpoints:
             try:
+                _refuse_to_replace_a_file(endpoint)
                 self._socket.bind(endpoint)
             except zmq.ZMQError as error:
                 self.close()
@@ -61,7 +62,7 @@ class Publisher:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.close()
 
     def _read_subscriptions(self, timeout_ms: int) -> None:
@@ -72,6 +73,13 @@ class Publisher:
             elif event[:1] == b"\x00":
                 self._subscriptions.discard(event[1:])
             timeout_ms = 0
+
+
+def _refuse_to_replace_a_file(endpoint: str) -> None:
+    """ZeroMQ deletes whatever is at an `ipc://` path before it binds there."""
+    path = Path(endpoint.removeprefix("ipc://"))
+    if endpoint.startswith("ipc://") and path.exists() and not path.is_socket():
+        raise zmq.ZMQError(errno.EEXIST)
 
 
 def _explain(endpoint: str, error: zmq.ZMQError) -> str:

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from monitor import sigmf_out
 from monitor.errors import InputError
 from monitor.stream import Block
 
@@ -28,12 +29,6 @@ class _Position:
     stop_s: float
 
 
-def sigmf_pair(path: Path) -> tuple[Path, Path]:
-    """The data file and the metadata file that go by this name."""
-    stem = path.with_suffix("") if path.suffix in (".sigmf", ".sigmf-meta", ".sigmf-data") else path
-    return Path(f"{stem}.sigmf-data"), Path(f"{stem}.sigmf-meta")
-
-
 class Recorder:
     """Writes cf32 from a thread of its own, so a slow disk never holds up the engine.
 
@@ -44,7 +39,8 @@ class Recorder:
     """
 
     def __init__(self, path: Path, start_time: datetime | None) -> None:
-        self.data_path, self.meta_path = sigmf_pair(path)
+        self.meta_path = sigmf_out.meta_path(path)
+        self.data_path = self.meta_path.with_suffix(".sigmf-data")
         self.samples = 0
         self.dropped_samples = 0
         self.problem: str | None = None
@@ -53,8 +49,7 @@ class Recorder:
         self._captures: list[dict[str, Any]] = []
         self._written = 0
         self._queue: queue.SimpleQueue[tuple[Block, dict[str, Any] | None] | None] = queue.SimpleQueue()
-        if self.meta_path.exists() or self.data_path.exists():
-            raise InputError(f"A recording named {self.meta_path} already exists. Choose another name.")
+        sigmf_out.refuse_existing(self.meta_path, self.data_path)
         try:
             self._file = self.data_path.open("xb")
         except OSError as error:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from monitor.engine import Engine
@@ -14,7 +15,7 @@ from monitor.service.pacing import Pacer
 from monitor.service.publisher import Publisher
 from monitor.settings import Settings
 from monitor.spectrum import Spectra
-from monitor.stream import Block, Notice
+from monitor.stream import Block, Notice, StreamInfo
 
 if TYPE_CHECKING:
     from models.recognisers import Recognisers
@@ -29,6 +30,7 @@ class Runner:
     """Call `step` until `done`, waiting as long as it says, then `finish`.
 
     Attributes:
+        info: The feed's facts, with a start time for a stream that is happening now.
         stream_s: How far the stream has got.
         stop_at_s: The stream time at which the run is done, if the feed has not ended by then.
         load: The share of the clock lately spent in the engine. Near 1, a replay runs late and a radio loses samples.
@@ -46,7 +48,8 @@ class Runner:
         on_block: Callable[[Block], None] = lambda block: None,
     ) -> None:
         self.feed = feed
-        self.engine = Engine(recognisers, settings, feed.info, on_spectra=self._frame)
+        self.info = _dated(feed)
+        self.engine = Engine(recognisers, settings, self.info, on_spectra=self._frame)
         self.done = False
         self.paused = False
         self.stream_s = 0.0
@@ -54,7 +57,7 @@ class Runner:
         self._publisher = publisher
         self.stop_at_s = stop_at_s
         self._on_message = on_message
-        self._on_block = on_block
+        self.on_block = on_block
         self._pacer = Pacer()
         self._framer = Framer()
         self._pieces: Iterator[Block] = iter(())
@@ -120,7 +123,7 @@ class Runner:
     def _analyse(self, block: Block) -> None:
         began = time.monotonic()
         self._publish(self.engine.feed(block))
-        self._on_block(block)
+        self.on_block(block)
         self.stream_s = block.stop_s
         self.done = self.stop_at_s is not None and (self.stop_at_s - block.stop_s) * block.sample_rate_hz < 0.5
         self._heard_at = time.monotonic()
@@ -161,6 +164,13 @@ class Runner:
             )
             self._publisher.send_frame(frame)
             self._frames += 1
+
+
+def _dated(feed: Feed) -> StreamInfo:
+    """A radio and the demo begin now. A recording that does not say when it began stays undated."""
+    info = feed.info
+    happening = feed.live or (info.name == "demo" and info.samples is None)
+    return replace(info, start_time=datetime.now(UTC)) if happening and info.start_time is None else info
 
 
 def _split(block: Block, longest_s: float) -> Iterator[Block]:

@@ -1,26 +1,44 @@
 """Turns Ctrl-C and SIGTERM into a request that a loop can honour between two steps."""
 
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
+from typing import Self
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-@contextmanager
-def stop_requests() -> Iterator[Callable[[], bool]]:
-    """Yields a function that says whether a stop was asked for."""
-    asked = False
+class StopRequests:
+    """Within its `with` block, calling it says whether a stop was asked for."""
 
-    def note(number: int, frame: FrameType | None) -> None:
-        nonlocal asked
-        asked = True
+    def __init__(self) -> None:
+        self._asked = False
+        self._at_once = False
 
-    before = [signal.signal(number, note) for number in _SIGNALS]
-    try:
-        yield lambda: asked
-    finally:
-        for number, handler in zip(_SIGNALS, before, strict=True):
+    def __call__(self) -> bool:
+        return self._asked
+
+    def __enter__(self) -> Self:
+        self._before = [signal.signal(number, self._note) for number in _SIGNALS]
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for number, handler in zip(_SIGNALS, self._before, strict=True):
             # Once stopping, a second Ctrl-C must not turn the interpreter's own shutdown into a traceback.
-            signal.signal(number, signal.SIG_IGN if asked else handler)
+            signal.signal(number, signal.SIG_IGN if self._asked else handler)
+
+    @contextmanager
+    def at_once(self) -> Iterator[None]:
+        """For a wait that never looks up, such as opening a radio: there, a stop raises `SystemExit(0)`."""
+        self._at_once = True
+        try:
+            yield
+        finally:
+            self._at_once = False
+
+    def _note(self, number: int, frame: FrameType | None) -> None:
+        self._asked = True
+        if self._at_once:
+            self._at_once = False
+            raise SystemExit(0)
