@@ -28,13 +28,13 @@ def gui(
     novelty_threshold: NoveltyThreshold = None,
 ) -> None:
     """Open the desktop monitor."""
-    from monitor.service.signals import StopRequests
+    from monitor.service.signals import stop_requests
 
     if connect and (source or publish or options.given() or models or sensor or novelty_threshold or device != "auto"):
         raise InputError("--connect only watches. Give the source and its options to `bandwatch run` on the sensor.")
     settings = make_settings(sensor, novelty_threshold)
 
-    with StopRequests() as stopped:
+    with stop_requests() as stopped:
         from contextlib import suppress
         from importlib.metadata import entry_points
 

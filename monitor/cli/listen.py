@@ -18,9 +18,9 @@ def listen(
     ] = False,
 ) -> None:
     """Print the messages of one or several sensors, and say when some were missed."""
-    from monitor.service.signals import StopRequests
+    from monitor.service.signals import stop_requests
 
-    with StopRequests() as stopped:
+    with stop_requests() as stopped:
         from monitor.messages import Status
         from monitor.service.lines import Narrator, printable
         from monitor.service.publisher import DEFAULT_ENDPOINT

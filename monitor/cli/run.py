@@ -39,14 +39,14 @@ def run(
     novelty_threshold: NoveltyThreshold = None,
 ) -> None:
     """Monitor a source without a window, and publish its messages on ZeroMQ."""
-    from monitor.service.signals import StopRequests
+    from monitor.service.signals import stop_requests
 
     for name, value in (("--speed", speed), ("--duration", duration)):
         if value is not None and not (math.isfinite(value) and value > 0):
             raise InputError(f"{name} is {value:g}. Give a number above 0.")
     settings = make_settings(sensor, novelty_threshold)
 
-    with StopRequests() as stopped, ExitStack() as stack:
+    with stop_requests() as stopped, ExitStack() as stack:
         from monitor.feed import open_feed
         from monitor.service.lines import Narrator
         from monitor.service.printer import Printer

@@ -15,7 +15,7 @@ from models.errors import ModelError
 from monitor.errors import InputError
 from monitor.service import control
 from monitor.service.publisher import Publisher
-from monitor.service.signals import StopRequests
+from monitor.service.signals import stop_requests
 
 _PULSE_S = 0.25
 
@@ -56,7 +56,7 @@ def _serve(folder: Path, launch: control.Launch, channel: _Channel, orphaned: Ca
 
         recognisers = load_recognisers(launch.device, Path(launch.models) if launch.models else None)
         host = Host(recognisers, launch.settings, publisher, channel.send)
-        with StopRequests() as stopped:
+        with stop_requests() as stopped:
             publisher.wait_for_subscriber(lambda: stopped() or orphaned())
             pulsed_at = 0.0
             try:

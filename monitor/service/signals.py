@@ -4,13 +4,12 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
-from typing import Self
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-class StopRequests:
-    """Within its `with` block, calling it says whether a stop was asked for."""
+class Stopped:
+    """Calling it says whether a stop was asked for."""
 
     def __init__(self) -> None:
         self._asked = False
@@ -18,15 +17,6 @@ class StopRequests:
 
     def __call__(self) -> bool:
         return self._asked
-
-    def __enter__(self) -> Self:
-        self._before = [signal.signal(number, self._note) for number in _SIGNALS]
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        for number, handler in zip(_SIGNALS, self._before, strict=True):
-            # Once stopping, a second Ctrl-C must not turn the interpreter's own shutdown into a traceback.
-            signal.signal(number, signal.SIG_IGN if self._asked else handler)
 
     @contextmanager
     def at_once(self) -> Iterator[None]:
@@ -37,8 +27,20 @@ class StopRequests:
         finally:
             self._at_once = False
 
-    def _note(self, number: int, frame: FrameType | None) -> None:
+    def note(self, number: int, frame: FrameType | None) -> None:
         self._asked = True
         if self._at_once:
             self._at_once = False
             raise SystemExit(0)
+
+
+@contextmanager
+def stop_requests() -> Iterator[Stopped]:
+    stopped = Stopped()
+    before = [signal.signal(number, stopped.note) for number in _SIGNALS]
+    try:
+        yield stopped
+    finally:
+        for number, handler in zip(_SIGNALS, before, strict=True):
+            # Once stopping, a second Ctrl-C must not turn the interpreter's own shutdown into a traceback.
+            signal.signal(number, signal.SIG_IGN if stopped() else handler)
