@@ -15,7 +15,6 @@ from PyQt5.QtWidgets import (
 
 from gui import theme
 from gui.panels.banner import Banner
-from gui.panels.label import Plain
 from gui.present import present
 from gui.state import text
 from gui.state.alerts import Record
@@ -78,7 +77,7 @@ class AlertList(QWidget):
         self.tree = QTreeWidget()
         self.tree.setRootIsDecorated(False)
         self.tree.setAlternatingRowColors(True)
-        self.tree.setUniformRowHeights(True)
+        self.tree.setWordWrap(True)
         self.tree.setHeaderLabels(["Raised", "Kind", "State", "What happened"])
         self.tree.setAccessibleName("Alerts")
         for column in range(3):
@@ -89,7 +88,6 @@ class AlertList(QWidget):
         self.sound = QCheckBox("Sound")
         self.sound.setToolTip("Ring the system bell for each new alert")
         self.sound.setStyleSheet(theme.TOGGLES)
-        self._whole = Plain(wrap=True)
         self._watch = watch
         self._items: dict[int, QTreeWidgetItem] = {}
         self._drawn = -1
@@ -102,9 +100,8 @@ class AlertList(QWidget):
         layout.setContentsMargins(4, 4, 4, 4)
         layout.addLayout(buttons)
         layout.addWidget(self.tree)
-        layout.addWidget(self._whole)
         self.tree.itemActivated.connect(self._show)
-        self.tree.currentItemChanged.connect(self._describe)
+        self.tree.currentItemChanged.connect(self._enable_buttons)
         self.show_button.clicked.connect(self._show)
         self.acknowledge_button.clicked.connect(lambda: self._watch.alerts.acknowledge(filter(None, [self._current()])))
         self.all_button.clicked.connect(lambda: self._watch.alerts.acknowledge(self._watch.alerts.records.values()))
@@ -125,16 +122,14 @@ class AlertList(QWidget):
                 item.setData(0, _ID, record.id)
                 self.tree.insertTopLevelItem(0, item)
             _mark(self._items[record.id], record)
-        self._describe()
+        self._enable_buttons()
 
     def _current(self) -> Record | None:
         item = self.tree.currentItem()
         return self._watch.alerts.records.get(item.data(0, _ID)) if item else None
 
-    def _describe(self) -> None:
+    def _enable_buttons(self) -> None:
         record = self._current()
-        self._whole.setText(record.message if record else "")
-        self._whole.setVisible(record is not None)
         self.show_button.setEnabled(record is not None)
         self.acknowledge_button.setEnabled(record is not None and not record.acknowledged)
 
@@ -144,7 +139,7 @@ class AlertList(QWidget):
 
 
 def _mark(item: QTreeWidgetItem, record: Record) -> None:
-    state = ("standing" if record.standing else "over") + ("" if record.acknowledged else ", new")
+    state = ("standing" if record.standing else "over") + ("" if record.acknowledged else "\nnew")
     if state != item.text(2):
         item.setText(2, state)
         colour = theme.DIM if record.acknowledged else theme.DANGER if record.kind in _GRAVE else theme.WARNING

@@ -38,6 +38,7 @@ class TunerBar(QWidget):
         self.center = self._field("Frequency", "2400.000000 MHz", "Such as 433.92M", parse_center)
         self.rate = self._field("Rate", "2.048000 MS/s", "Such as 2.4M", parse_rate)
         self.gain = self._field("Gain", "00.0 dB auto", "In dB, auto, or by stage, such as LNA=24,VGA=20", parse_gains)
+        self.gain.setPlaceholderText("radio's own")
         self._stages = Line()
         self._row.addWidget(self._stages, 1)
 

@@ -18,7 +18,7 @@ from gui.state.watch import Watch
 from monitor.service.frames import CODE_ZERO_DB
 
 TRACE_COLOURS: dict[Trace, str] = {
-    "persistence": "#b07cff",
+    "persistence": "#9a5cf5",
     "max-hold": "#c9803f",
     "live": "#7fd4ff",
     "average": "#9be564",
@@ -218,6 +218,7 @@ class SpectrumPlot(pg.PlotWidget):
 
 
 def _glow() -> NDArray[np.uint8]:
-    colours = pg.colormap.get("magma").getLookupTable(0.2, 1.0, nPts=256, alpha=True)
-    colours[:, 3] = np.minimum(np.arange(256) * 5, 255)
+    """One hue, from clear to solid, so that the traces stay visible over it."""
+    colours = np.tile(np.array(pg.mkColor(TRACE_COLOURS["persistence"]).getRgb(), np.uint8), (256, 1))
+    colours[:, 3] = np.arange(256)
     return colours

@@ -49,9 +49,11 @@ def run(
     with stop_requests() as stopped, ExitStack() as stack:
         from monitor.feed import open_feed
         from monitor.service.lines import Narrator
+        from monitor.service.loading import load_for_service
         from monitor.service.printer import Printer
         from monitor.service.publisher import Publisher
         from monitor.service.recorder import Recorder
+        from monitor.service.runner import Runner
         from monitor.service.source_kind import is_path
         from monitor.sigmf_out import meta_path, refuse_existing
 
@@ -61,10 +63,7 @@ def run(
         # A recording opens first, so that a bad one is refused at once. A radio opens last, or it would overflow.
         feed = stack.enter_context(open_feed(source, options, loop=loop)) if is_path(source) else None
 
-        from models.recognisers import load_recognisers
-        from monitor.service.runner import Runner
-
-        recognisers = load_recognisers(device, models)
+        recognisers = load_for_service(device, models)
         waiting = " Waiting for a subscriber." if wait_for_subscriber else ""
         print(f"Publishing on {publisher.endpoints[0]}.{waiting} Ctrl-C stops.", file=sys.stderr)
         if wait_for_subscriber:

@@ -33,10 +33,10 @@ class EngineProcess:
         self._socket.hwm = control.QUEUE_LIMIT
         self._socket.bind(control.control_endpoint(self.folder))
         # -P keeps the working directory off the import path, where a user's own `models` or `monitor` may be.
-        # In a session of its own, it does not get the terminal's Ctrl-C: the window stops it, in order.
+        # In a process group of its own, it does not get the terminal's Ctrl-C: the window stops it, in order.
         arguments = [str(self.folder), str(os.getpid()), msgspec.json.encode(launch).decode()]
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "monitor.service.process", *arguments], start_new_session=True
+            [sys.executable, "-P", "-m", "monitor.service.process", *arguments], process_group=0
         )
 
     @property

@@ -14,6 +14,8 @@ import zmq
 from models.errors import ModelError
 from monitor.errors import InputError
 from monitor.service import control
+from monitor.service.host import Host
+from monitor.service.loading import load_for_service
 from monitor.service.publisher import Publisher
 from monitor.service.signals import stop_requests
 
@@ -51,10 +53,7 @@ class _Channel:
 def _serve(folder: Path, launch: control.Launch, channel: _Channel, orphaned: Callable[[], bool]) -> None:
     with Publisher([control.messages_endpoint(folder), *filter(None, [launch.publish])]) as publisher:
         # Until the handlers below are in place SIGTERM simply kills, so closing the window need not wait for torch.
-        from models.recognisers import load_recognisers
-        from monitor.service.host import Host
-
-        recognisers = load_recognisers(launch.device, Path(launch.models) if launch.models else None)
+        recognisers = load_for_service(launch.device, Path(launch.models) if launch.models else None)
         host = Host(recognisers, launch.settings, publisher, channel.send)
         with stop_requests() as stopped:
             publisher.wait_for_subscriber(lambda: stopped() or orphaned())
