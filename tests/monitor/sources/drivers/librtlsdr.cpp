@@ -1,4 +1,4 @@
-// Stands in for librtlsdr, so that the real SoapySDR RTL-SDR module runs with no dongle.
+// Stands in for librtlsdr, so that the real SoapySDR RTL-SDR module and the real rtl_tcp run with no dongle.
 //
 // One carrier of amplitude 0.25 is on the air at 100.1 MHz. The dongle is unplugged while the file that
 // STAND_IN_UNPLUGGED names exists.
@@ -59,6 +59,7 @@ int rtlsdr_set_freq_correction(void *, int value) { return value == ppm ? -2 : (
 int rtlsdr_get_freq_correction(void *) { return ppm; }
 int rtlsdr_reset_buffer(void *) { return cancelled = false, 0; }
 int rtlsdr_cancel_async(void *) { return cancelled = true, 0; }
+int rtlsdr_set_xtal_freq(void *, uint32_t, uint32_t) { return 0; }
 int rtlsdr_set_agc_mode(void *, int) { return 0; }
 int rtlsdr_set_bias_tee(void *, int) { return 0; }
 int rtlsdr_set_direct_sampling(void *, int) { return 0; }
@@ -69,6 +70,7 @@ int rtlsdr_set_tuner_gain_mode(void *, int) { return 0; }
 int rtlsdr_set_tuner_if_gain(void *, int, int) { return 0; }
 
 int rtlsdr_read_async(void *, void (*deliver)(unsigned char *, uint32_t, void *), void *context, uint32_t, uint32_t size) {
+    if (size == 0) size = 262144;
     std::vector<unsigned char> buffer(size);
     double phase = 0, due = now();
     while (!cancelled && plugged()) {
