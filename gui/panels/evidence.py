@@ -24,7 +24,7 @@ class _Axis(pg.AxisItem):
     def tickSpacing(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, float]]:
         if self.orientation == "left":
             return [(text.round_step(max(maxVal, 1e-9) / (2.5 if size > 80 else 1.1)), 0)]
-        return [(text.round_step(max(maxVal - minVal, 1e-9) * 45 / max(size, 1)), 0)]
+        return [(text.round_step(max(maxVal - minVal, 1e-9) * 55 / max(size, 1)), 0)]
 
 
 class _Plot(QWidget):
@@ -73,6 +73,7 @@ class EvidencePanel(QStackedWidget):
         for each in self._plots[1:]:
             each.plot.setDownsampling(auto=True, mode="peak")
             each.plot.setClipToView(True)
+        self._plots[2].plot.setXLink(self._plots[1].plot)
         self._pictures = QStackedWidget()
         self._evidence: Evidence | None = None
         self._colour_map = ""
@@ -129,7 +130,7 @@ class EvidencePanel(QStackedWidget):
         close_up = tuple(each_s / per_s for each_s in views.close_up_s)
         for each, caption, across, up in (
             (self._plots[0], f"Spectrogram, {hz} over {seconds}", (0, length), (-half, half)),
-            (self._plots[1], f"Envelope over {seconds}", (0, length), (0, 1.05)),
+            (self._plots[1], f"Envelope over {seconds}, close up", close_up, (0, 1.05)),
             (self._plots[2], f"Instantaneous frequency, {hz}", close_up, (-reach, reach)),
         ):
             each.caption.setText(caption)

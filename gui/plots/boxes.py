@@ -37,6 +37,7 @@ class Boxes:
     def __init__(self) -> None:
         self.drawn: list[tuple[Entry, Rect]] = []
         self.tags: list[tuple[Entry, Rect]] = []
+        self._shadow = QPen(QColor(theme.PLOT))
         self._ordinary = QPen(QColor("#b9c2cc"))
         self._unknown = QPen(QColor(theme.WARNING), 0, Qt.PenStyle.DashLine)
         self._jamming = QPen(QColor(theme.DANGER))
@@ -44,13 +45,16 @@ class Boxes:
 
     def paint(self, painter: QPainter, watch: Watch, width: int, height: int) -> None:
         self._locate(watch, width, height)
-        plain = [_qrect(box) for entry, box in self.drawn if entry.kind == "ordinary"]
-        painter.setPen(self._ordinary)
-        if plain:
+        if plain := [_qrect(box) for entry, box in self.drawn if entry.kind == "ordinary"]:
+            # A dark line inside the light one keeps the box visible on the brightest colours too.
+            painter.setPen(self._shadow)
+            painter.drawRects(*(rect.adjusted(1, 1, -1, -1) for rect in plain))
+            painter.setPen(self._ordinary)
             painter.drawRects(*plain)
         # Thick lines are drawn as nested hairlines, which Qt paints many times faster than a wide pen.
         for entry, box in self.drawn:
             if entry.kind == "unknown":
+                _outline(painter, self._shadow, box, (0, 1))
                 _outline(painter, self._unknown, box, (0, 1))
             elif entry.kind == "jamming":
                 _outline(painter, self._jamming, box, (0, 1, 4))

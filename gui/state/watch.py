@@ -65,6 +65,9 @@ class Watch:
                 self.emissions.flag(message.emission, message.kind)
             case Status():
                 self.status = message
+                if self.ended:
+                    # The last samples, too few for a row, are in no frame. A detailed picture can still show them.
+                    self.view.now_s = max(self.view.now_s, message.stream_s)
                 self.alerts.reconcile(message.open_alerts)
                 self.emissions.end_silent(float("inf") if self.ended else message.stream_s)
                 for alert in message.open_alerts:

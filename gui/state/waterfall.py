@@ -88,7 +88,7 @@ class Waterfall:
         counts = np.bincount(self.pixels[::5, ::5].ravel(), minlength=256)[1:].cumsum()
         if not counts[-1]:
             return None
-        low_db = 1 + int(counts.searchsorted(0.2 * counts[-1])) + CODE_ZERO_DB - 3
+        low_db = 1 + int(counts.searchsorted(0.1 * counts[-1])) + CODE_ZERO_DB - 3
         return low_db, max(int(self.pixels.max()) + CODE_ZERO_DB - 3, low_db + _LEAST_RANGE_DB)
 
     def _paint(self, edges_s: NDArray[np.float64], view: Viewport, width: int) -> NDArray[np.uint8]:

@@ -122,7 +122,7 @@ def overview(recording: Recording, wanted: Callable[[], bool] = lambda: True) ->
         block = stretch(recording, row * total_s / rows, row * total_s / rows + length_s)
         if block and (part := picture_of(block, (-1e15, 1e15), OVERVIEW_BINS, OVERVIEW_BINS // 2, 1)):
             codes[row] = part.codes[0]
-    return codes
+    return codes[:, OVERVIEW_BINS // 2 :] if recording.one_sided else codes
 
 
 def _fft_size(wanted: float) -> int:

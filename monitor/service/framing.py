@@ -23,10 +23,14 @@ class Reduced:
 
 
 class Framer:
-    """Gathers spectra into pictures. At `speed` times real time, rows and pictures cover that much more stream."""
+    """Gathers spectra into pictures. At `speed` times real time, rows and pictures cover that much more stream.
+
+    Of a `one_sided` stream, the empty negative half is left out.
+    """
 
     def __init__(self) -> None:
         self.speed = 1.0
+        self.one_sided = False
         self._held: list[Spectra] = []
 
     def add(self, spectra: Spectra) -> list[Reduced]:
@@ -46,19 +50,21 @@ class Framer:
         power = first.power if len(held) == 1 else np.concatenate([spectra.power for spectra in held])
         count, bins = power.shape
         bin_hz = first.sample_rate_hz / bins
+        skipped = bins // 2 if self.one_sided else 0
+        power = power[:, skipped:]
         rows = peak_rows(power, math.ceil(count * first.row_s / (ROW_S * self.speed))) / bin_hz
         picture = Picture(
             start_s=float(first.start_s),
             row_s=float(count * first.row_s / len(rows)),
             center_hz=first.center_hz,
-            low_offset_hz=-(bins + 1) / 2 * bin_hz,
+            low_offset_hz=(skipped - (bins + 1) / 2) * bin_hz,
             bin_hz=bin_hz,
-            bins=bins,
+            bins=bins - skipped,
             rows=pack_rows(rows),
             mean=pack_trace(power.mean(axis=0) / bin_hz),
             peak=pack_trace(rows.max(axis=0)),
         )
-        return [Reduced(picture, pack_trace(held[-1].floor / bin_hz), bool(first.gap))]
+        return [Reduced(picture, pack_trace(held[-1].floor[skipped:] / bin_hz), bool(first.gap))]
 
 
 def peak_rows(power: NDArray[np.float32], rows: int) -> NDArray[np.float32]:

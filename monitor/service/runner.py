@@ -122,6 +122,7 @@ class Runner:
 
     def _analyse(self, block: Block) -> None:
         began = time.monotonic()
+        self._framer.one_sided = block.one_sided
         self._publish(self.engine.feed(block))
         self.on_block(block)
         self.stream_s = block.stop_s

@@ -1,0 +1,65 @@
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+
+from gui.state import text
+from gui.state.evidence import views_of
+from gui.state.traces import Traces
+from gui.state.viewport import Viewport
+from tests.monitor.service.samples import CENTER_HZ, picture
+
+
+def test_the_average_is_of_power_and_max_hold_keeps_the_peak_until_cleared():
+    traces = Traces(picture(np.full((1, 100), 1e-6)))
+    traces.add(picture(np.full((1, 100), 1e-12), 0.004))
+    assert traces.level_db("average") == pytest.approx(-63.0, abs=0.1)
+    assert (traces.level_db("live")[0], traces.level_db("max-hold")[0]) == (-120, -60)
+    traces.clear_holds()
+    assert traces.level_db("max-hold")[0] == -120
+
+
+def test_band_power_is_density_times_width_also_for_part_of_a_bin():
+    traces = Traces(picture(np.full((1, 100), 1e-9)))
+    assert traces.band_power_dbfs(CENTER_HZ + 3e3, CENTER_HZ + 28e3) == pytest.approx(-90 + 10 * np.log10(25e3))
+    assert traces.band_power_dbfs(0, 1e6) is None
+
+
+def test_persistence_is_the_share_of_time_at_each_level():
+    density = np.full((4, 16), 1e-10)
+    density[0] = 1e-6
+    traces = Traces(picture(density))
+    for _ in range(100):
+        traces.add(picture(density, row_s=0.1), persist=True)
+    assert traces.persistence[[100, 140], 5] == pytest.approx([0.75, 0.25], abs=1e-3)
+
+
+def test_the_views_of_keyed_tones_show_their_frequencies_and_the_silence():
+    keyed_hz = np.repeat([5e3, -5e3, 0], 1000)
+    views = views_of((np.exp(2j * np.pi * np.cumsum(keyed_hz) / 1e5) * (keyed_hz != 0)).astype(np.complex64), 1e5)
+    assert views.frequency_hz[[500, 1500]] == pytest.approx([5e3, -5e3], rel=1e-3)
+    assert np.isnan(views.frequency_hz[2500]) and views.envelope[2500] == 0
+    bins = len(views.spectrogram_db)
+    assert views.spectrogram_db[:, 10].argmax() == bins // 2 + round(0.05 * bins)
+
+
+def test_zooming_keeps_the_point_under_the_pointer_and_stays_within_the_span():
+    view = Viewport(10.0)
+    view.receive(100.0, 200.0, 5.0)
+    view.zoom_frequency(0.2, 175.0)
+    assert (view.low_hz, view.high_hz) == pytest.approx((160, 180))
+    view.pan_frequency(1000)
+    assert (view.low_hz, view.high_hz) == pytest.approx((180, 200))
+    view.zoom_frequency(1000, 190.0)
+    assert (view.low_hz, view.high_hz) == pytest.approx((100, 200))
+
+
+def test_figures_read_as_an_operator_writes_them():
+    epoch = datetime(2024, 1, 2, 23, 59, 59, tzinfo=UTC)
+    assert [text.moment(0.9996, epoch, 3), text.moment(1.2, epoch), text.moment(1.26, None, 1)] == [
+        "00:00:00.000",
+        "00:00:00",
+        "1.3 s",
+    ]
+    assert [text.frequency(2437e6, 1e3), text.frequency(-12.5e3, 100, tuned=False)] == ["2437.000 MHz", "-12.5 kHz"]
+    assert [text.width(62e3), text.length(100e-6), text.rate(2.048e6)] == ["62.0 kHz", "100 µs", "2.048 MS/s"]
