@@ -55,6 +55,21 @@ def linear_sweep(rng: Rng, count: int) -> IQ:
     return _sweeper(rng, position, period, 1)
 
 
+def fast_sweep(rng: Rng, count: int) -> IQ:
+    """A plug-in GNSS jammer: a rough ramp some microseconds long, so steady that a long FFT shows a comb."""
+    period = log_uniform(rng, 100, min(2500, count / 5))
+    position = sawtooth(rng, count, period)
+    rise = pick(rng, (1.0, rng.uniform(0.7, 0.99), rng.uniform(0.7, 0.99), rng.uniform(0.4, 0.6)))
+    if rise < 1:
+        position = np.minimum(position / rise, (1 - position) / (1 - rise))
+    position = position + rng.uniform(-0.3, 0.3) * position * (1 - position)
+    x = sweep(position - position.mean() + 0.5, 1)
+    knots = int(rng.integers(4, 24))
+    ripple_db = rng.normal(0, rng.uniform(0, 3), knots)
+    x *= np.interp(position, np.linspace(0, 1, knots), 10 ** (ripple_db / 20)).astype(np.float32)
+    return x * phasor(wander(rng, count, period * log_uniform(rng, 1, 300)) * log_uniform(rng, 0.003, 1))
+
+
 def quadratic_sweep(rng: Rng, count: int) -> IQ:
     return _sweeper(rng, *_sweep_position(rng, count, 1.2), 2)
 

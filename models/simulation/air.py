@@ -30,7 +30,8 @@ _BYSTANDERS = tuple(KINDS[name] for name in ("qpsk", "fsk", "ofdm", "wide-fm", "
 def _length(rng: Rng) -> int:
     """Samples to generate. Long looks are the most common, since steady emissions give nothing else."""
     longest = FFT_SAMPLES / RATE_PER_WIDTH / WIDTH
-    return fft.next_fast_len(int(longest if chance(rng, 0.15) else log_uniform(rng, 1024, longest)))
+    shortest = pick(rng, (1024, 1024, 1024, 16384, 16384, longest))
+    return fft.next_fast_len(int(log_uniform(rng, shortest, longest)))
 
 
 def _send(rng: Rng, kind: Kind, count: int) -> IQ:
@@ -58,7 +59,7 @@ def _seen_band(rng: Rng, kind: Kind, x: IQ, snr_db: float) -> tuple[float, float
     spectrum = mean_spectrum(x, _BINS if len(x) > 4096 else _BINS // 4)
     bins = len(spectrum)
     low, high = occupied_bins(spectrum)
-    least = WIDTH * rng.uniform(0.5, 1.3) if kind.has_carrier else 0.02
+    least = WIDTH * pick(rng, (rng.uniform(0.5, 1.3), log_uniform(rng, 0.1, 1.3))) if kind.has_carrier else 0.02
     density = amplitude(-snr_db) ** 2 / max((high - low) / bins, least)
     visible = min(density / bins * log_uniform(rng, 0.03, 1), float(spectrum.max()) / 4)
     low, high = occupied_bins(np.where(spectrum > visible, spectrum, 0))
@@ -87,12 +88,18 @@ def _receiver_faults(rng: Rng, x: IQ, center: float, width: float, kind: Kind, n
     for _ in range(pick(rng, (0, 0, 0, 0, 0, 1, 2, 4))):
         spur = tone(rng, count, center + width * rng.uniform(-0.8, 0.8))
         x = x + spur * np.float32(level * amplitude(rng.uniform(-40, loudest_db - 8)))
+    for _ in range(pick(rng, (0, 1, 1, 2, 3) if kind.waveform == "noise" else (0, 0, 0, 1))):
+        beneath = level if kind.waveform == "noise" else np.sqrt(noise_power)
+        x = x + impairments.spur_forest(rng, count) * np.float32(beneath * amplitude(rng.uniform(-27, -9)))
     if chance(rng, 0.2):
         x = impairments.iq_imbalance(x, rng.uniform(-45, -20))
     if chance(rng, 0.08):
         x = impairments.automatic_gain(x, int(log_uniform(rng, 300, 20000)), rng.uniform(0.2, 0.8))
     if chance(rng, 0.15):
         x = impairments.clip(x, level * log_uniform(rng, 0.6, 2.5))
+    if chance(rng, 0.1):
+        # Whatever the amplifier adds rises and falls with the signal.
+        x = x * (1 + white(rng, count) * np.float32(amplitude(rng.uniform(-30, -10))))
     if chance(rng, 0.15):
         x = impairments.quantise(x, np.sqrt(noise_power) * rng.uniform(0.4, 1.8))
     return x
@@ -106,7 +113,7 @@ def example(rng: Rng, kind: Kind, snr_db: float, count: int | None = None) -> Cu
     if chance(rng, 0.15):
         x = _bystanders(rng, x, center, width, kind.jamming not in (None, "unknown"))
 
-    if chance(rng, 0.15 if kind.has_carrier else 0.35) and width < 0.6:
+    if chance(rng, kind.fills_span) and width < 0.6:
         # The span is little wider than the signal, or narrower.
         narrowest = {"ofdm": 0.3, "lfm": 0.3, "noise": 0.5}.get(kind.waveform, 0.85)
         span = width * (log_uniform(rng, narrowest, 1) if chance(rng, 0.3) else rng.uniform(1, 1.65))
@@ -145,6 +152,7 @@ def example(rng: Rng, kind: Kind, snr_db: float, count: int | None = None) -> Cu
         notch = center + width * rng.uniform(-0.5, 0.5)
         blocked.append((notch, notch + width * log_uniform(rng, 0.003, 0.05)))
     center = float(np.clip(center, -0.49, 0.49))
+    x = x[: int(1.5 * FFT_SAMPLES / RATE_PER_WIDTH / asked)] if kind.jamming is None else x
     return Capture(x.astype(np.complex64)).cut_out(
         center, asked, snr_db - 10 * np.log10(max(1, asked / width)), blocked
     )

@@ -71,7 +71,7 @@ def audio(rng: Rng, count: int, top: float) -> Array:
 
 
 def am(rng: Rng, count: int) -> IQ:
-    x = (1 + rng.uniform(0.35, 1.0) * audio(rng, count, WIDTH / 2 * rng.uniform(0.6, 1))).astype(np.complex64)
+    x = (1 + rng.uniform(0.3, 1.0) * audio(rng, count, WIDTH / 2 * rng.uniform(0.6, 1))).astype(np.complex64)
     return x * oscillator(x.real * rng.normal(0, 2e-5))
 
 

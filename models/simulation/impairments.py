@@ -1,9 +1,22 @@
 """What transmitters, the channel and receivers do to a signal. Frequencies are in cycles per sample."""
 
 import numpy as np
+from scipy import fft
 
 from models.arrays import IQ, Array, Rng
-from models.simulation.basics import amplitude, filtered, low_pass, phasor, power, wander, white
+from models.simulation.basics import (
+    amplitude,
+    filtered,
+    log_uniform,
+    low_pass,
+    phasor,
+    pick,
+    power,
+    tone,
+    unit,
+    wander,
+    white,
+)
 
 
 def compress(x: IQ, backoff_db: float) -> IQ:
@@ -38,6 +51,28 @@ def fading(rng: Rng, count: int, coherence_samples: float, direct_db: float) -> 
 def roll_off(x: IQ, edge: float, order: float) -> IQ:
     """The receiver's filter, 3 dB down at `edge`."""
     return filtered(x, low_pass(edge, order))
+
+
+def spur_forest(rng: Rng, count: int) -> IQ:
+    """What digital circuits leak into a receiver, at power 1: clock combs, stray lines, drifting humps or ticks."""
+    style = pick(rng, ("comb", "lines", "humps", "ticks"))
+    if style == "comb":
+        pattern = white(rng, int(log_uniform(rng, 8, 3000)))
+        x = np.resize(fft.ifft(pattern * np.abs(pattern) ** rng.uniform(0, 3)), count) * tone(rng, count, rng.random())
+    elif style == "ticks":
+        period = log_uniform(rng, 300, 40_000)
+        x = white(rng, count) * (
+            np.roll(np.arange(count), int(rng.uniform(0, period))) % period < log_uniform(rng, 1, 40)
+        )
+    else:
+        spectrum = np.zeros(count, np.complex64)
+        lines = int(log_uniform(rng, 3, 300) if style == "lines" else rng.integers(1, 14))
+        each = 1 if style == "lines" else int(log_uniform(rng, 5, count / 20))
+        scatter = rng.laplace(0, each / 2, (lines, each)).astype(int)
+        levels = white(rng, lines * each).reshape(lines, each) * rng.lognormal(0, 0.7, (lines, 1))
+        spectrum[(rng.integers(count, size=(lines, 1)) + scatter) % count] = levels
+        x = fft.ifft(spectrum)
+    return unit(x.astype(np.complex64))
 
 
 def iq_imbalance(x: IQ, image_db: float) -> IQ:

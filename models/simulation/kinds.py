@@ -14,6 +14,7 @@ class Kind:
         jamming: None where some of the kind have a jammer's shape and some do not, as with FM or PSK links.
         weight: Its share of its class's training examples.
         has_carrier: Most of the power is in one line, so the 99% band says little about the channel's width.
+        fills_span: How often training sees it in a capture that is hardly wider than it, or narrower.
     """
 
     name: str
@@ -22,6 +23,7 @@ class Kind:
     jamming: str | None
     weight: float = 1.0
     has_carrier: bool = False
+    fills_span: float = 0.25
 
 
 KNOWN = (
@@ -31,10 +33,11 @@ KNOWN = (
     Kind("qam", single_carrier.qam, "sc", None, 2),
     Kind("sc-fdma", multicarrier.sc_fdma, "sc-fdma", UNKNOWN),
     Kind("ofdm", multicarrier.ofdm, "ofdm", UNKNOWN, 3),
-    Kind("wifi", multicarrier.wifi, "ofdm", UNKNOWN, 2),
-    Kind("downlink", multicarrier.downlink, "ofdm", UNKNOWN, 3),
+    Kind("wifi", multicarrier.wifi, "ofdm", UNKNOWN, 2, fills_span=0.5),
+    Kind("downlink", multicarrier.downlink, "ofdm", UNKNOWN, 3, fills_span=0.5),
     Kind("sync-block", multicarrier.sync_block, "ofdm", UNKNOWN, 0.6),
     Kind("linear-sweep", agile.linear_sweep, "lfm", "linear-sweep", 3),
+    Kind("fast-sweep", agile.fast_sweep, "lfm", "linear-sweep", 1.5, fills_span=0.85),
     Kind("chirp-pulses", agile.chirp_pulses, "lfm", "linear-sweep"),
     Kind("lora", agile.lora, "lfm", None, 2),
     Kind("am", analog.am, "am", None, 4, has_carrier=True),
@@ -46,11 +49,11 @@ KNOWN = (
     Kind("phase-coded", single_carrier.phase_coded, "phase-coded", None),
     Kind("fsk", keyed.fsk, "fsk", UNKNOWN),
     Kind("ook", keyed.ook, "ook", None, 6),
-    Kind("transponders", keyed.transponders, "ook", UNKNOWN, 1.2),
+    Kind("transponders", keyed.transponders, "ook", UNKNOWN, 1.2, fills_span=0.6),
     Kind("time-signal", keyed.time_signal, "ook", None, 0.8, has_carrier=True),
     Kind("pulse-train", keyed.pulse_train, "ook", "pulse"),
     Kind("single-tone", analog.carrier, "carrier", "single-tone", has_carrier=True),
-    Kind("noise", analog.noise, "noise", UNKNOWN, 6),
+    Kind("noise", analog.noise, "noise", UNKNOWN, 8, fills_span=0.6),
     Kind("pulse", agile.noise_pulses, "noise", "pulse", 1.5),
     Kind("multitone", agile.multitone, UNKNOWN, "multitone"),
     Kind("hopping", agile.hopping, UNKNOWN, "hopping"),

@@ -54,11 +54,16 @@ class Receiver:
 def _at_width(rng: Rng, name: str, count: int, width: float) -> IQ:
     """`count` samples whose band is `width` cycles per sample wide, and centred."""
     kind = KINDS[name]
-    # The generator picks its own width, and the signal repeats if that is so narrow that these run out.
-    x = kind.generate(rng, fft.next_fast_len(max(1024, int(count * width / WIDTH * 1.25))))
-    low, high = (-WIDTH / 2, WIDTH / 2) if kind.has_carrier else occupied_band(x)
-    needed = max(8, round(count * width / max(high - low, 0.02)))
-    x = np.resize(x * tone(rng, len(x), -(low + high) / 2), needed)
+    # The generator picks its own width, which shows only afterwards how much of its signal is needed.
+    generated = max(1024, int(count * width / WIDTH * 1.25))
+    while True:
+        x = kind.generate(rng, fft.next_fast_len(generated))
+        low, high = (-WIDTH / 2, WIDTH / 2) if kind.has_carrier else occupied_band(x)
+        needed = max(8, round(count * width / max(high - low, 0.02)))
+        if needed <= len(x):
+            break
+        generated = min(needed, 2 * generated)
+    x = x[:needed] * tone(rng, needed, -(low + high) / 2)
     size = fft.next_fast_len(count)
     return resample(np.pad(x, (0, round(needed * (size / count - 1)))), size)[:count]
 

@@ -36,6 +36,8 @@ _CLASS_SHARE = {
     "fm": 1.4,
     "ook": 1.3,
     "carrier": 0.6,
+    "noise": 2.2,
+    "lfm": 1.2,
     "single-tone": 0.6,
     "linear-sweep": 1.4,
 }
@@ -59,8 +61,8 @@ def _draw(rng: Rng, recipe: Recipe) -> tuple[Kind, int, float]:
     if label == UNKNOWN:
         # A weak outlier is only noise, and would teach the network to doubt weak known signals.
         return kind, len(recipe.classes), rng.uniform(3, 38)
-    is_weak = chance(rng, 0.3)
-    return kind, recipe.classes.index(label), rng.uniform(-10, 8) if is_weak else rng.uniform(4, 40)
+    is_weak = chance(rng, 0.25)
+    return kind, recipe.classes.index(label), rng.triangular(-12, 4, 8) if is_weak else rng.uniform(4, 42)
 
 
 def _shard(recipe: Recipe, part: Part, first: int, count: int, path: Path) -> int:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from models.labels import UNKNOWN
 from models.opinion import Opinions
 from monitor.analysis.floor import Floor
 from monitor.analysis.looks import Look, restored
@@ -22,7 +23,7 @@ class Dossier:
         self.track = track
         self.verdict: Verdict | None = None
         self.is_published = False
-        self.looked_to = 0
+        self.looked_to = self.modulated_looks = 0
         self._floor, self._resolution = floor, floor.resolution
         self._start_s, self._threshold = start_s, novelty_threshold
         self._looked_rows, self._looked_width = 0, 0.0
@@ -43,7 +44,13 @@ class Dossier:
     def is_due(self) -> bool:
         """At once, then each time its age has grown 2.5-fold, then on a shared beat, and at its end."""
         rows, before = self.track.rows, self._looked_rows
-        if not before or rows >= _LOOK_GROWTH * before:
+        if not before:
+            return True
+        if self.track.last_row - self.track.uncovered_row < min(
+            before // 2, self._resolution.rows_in(_LOOK_EVERY_S) // 4
+        ):
+            return False
+        if rows >= _LOOK_GROWTH * before:
             return True
         if self.track.is_over:
             return rows > 1.25 * before
@@ -69,6 +76,10 @@ class Dossier:
             else:
                 (low, high), (new_low, new_high) = self._fine_band, look.band
                 self._fine_band = (0.7 * low + 0.3 * new_low, 0.7 * high + 0.3 * new_high)
+        if opinions and self.verdict:
+            waveform = self.verdict.waveform
+            is_modulated = waveform.label not in ("carrier", "noise", UNKNOWN) and waveform.confidence >= 0.9
+            self.modulated_looks = self.modulated_looks + 1 if is_modulated and self.verdict.is_sure else 0
         self.track.is_noise = self.label == "noise"
 
     def _evidence(self) -> Evidence | None:

@@ -1,6 +1,4 @@
-"""Whether the envelopes of two bands move together or against each other, as parts of one transmission do."""
-
-from dataclasses import dataclass
+"""Tests on the samples themselves of whether two bands are parts of one transmission."""
 
 import numpy as np
 from scipy import fft
@@ -13,42 +11,53 @@ from monitor.spectrum import Resolution
 _MOST_SAMPLES = 1 << 18
 _LEAST_CORRELATION = 0.08
 _DEVIATIONS = 5.0
+_CLOSE_AGREEMENT = 0.5
+
+_Span = tuple[int, int]
 
 
-@dataclass
 class Envelopes:
     """Holds the transforms of one step, which many pairs of tracks share."""
 
-    backlog: Backlog
-    resolution: Resolution
+    def __init__(self, backlog: Backlog, resolution: Resolution) -> None:
+        self._backlog, self._resolution = backlog, resolution
+        self._spectra: dict[_Span, Array] = {}
+        self._envelopes: dict[tuple[_Span, int, int], Array] = {}
 
-    def __post_init__(self) -> None:
-        self._spectra: dict[tuple[int, int], Array] = {}
-        self._envelopes: dict[tuple[int, int, int, int], Array] = {}
+    def _span(self, *tracks: Track) -> _Span | None:
+        """The latest samples in which all were on the air, clear of their edges. None if those are too few."""
+        blur, per_row = max(track.blur_rows for track in tracks), self._resolution.row_samples
+        first, stop = max(t.first_row for t in tracks) + blur + 1, min(t.last_row for t in tracks) - blur
+        stop_sample = stop * per_row + self._resolution.hop // 2
+        count = min((stop - first) * per_row, _MOST_SAMPLES, stop_sample - self._backlog.start)
+        return (stop_sample - fft.prev_fast_len(count), stop_sample) if count >= 2 * self._resolution.bins else None
 
-    def _envelope_spectrum(self, start: int, count: int, core: slice) -> Array:
-        if (start, count) not in self._spectra:
-            self._spectra[start, count] = fft.fftshift(fft.fft(self.backlog.read(start, start + count)))
-        key = (start, count, core.start, core.stop)
+    def _band(self, span: _Span, core: slice) -> Array:
+        if span not in self._spectra:
+            self._spectra[span] = fft.fftshift(fft.fft(self._backlog.read(*span)))
+        per_bin = (span[1] - span[0]) / self._resolution.bins
+        band = self._spectra[span][max(0, int((core.start - 0.5) * per_bin)) : int((core.stop - 0.5) * per_bin) + 2]
+        return band / (np.abs(band).max() + 1e-30)
+
+    def _envelope_spectrum(self, span: _Span, core: slice) -> Array:
+        key = (span, core.start, core.stop)
         if key not in self._envelopes:
-            per_bin = count / self.resolution.bins
-            band = self._spectra[start, count][
-                max(0, int((core.start - 0.5) * per_bin)) : int((core.stop - 0.5) * per_bin) + 2
-            ]
-            x = fft.ifft(band / (np.abs(band).max() + 1e-30), fft.next_fast_len(2 * len(band)))
-            self._envelopes[key] = fft.rfft(x.real**2 + x.imag**2)[1 : len(band)].astype(np.complex128)
+            band = self._band(span, core)
+            x = fft.ifft(band, fft.next_fast_len(2 * len(band)))
+            envelope = fft.rfft(x.real**2 + x.imag**2).astype(np.complex128)
+            self._envelopes[key] = envelope[1 : len(band)] / (envelope[0].real + 1e-300)
         return self._envelopes[key]
 
-    def correlation(self, a: Track, b: Track) -> float:
-        """While both were on the air. Zero unless it is well beyond chance."""
-        blur = max(a.blur_rows, b.blur_rows)
-        first, stop = max(a.first_row, b.first_row) + blur + 1, min(a.last_row, b.last_row) - blur
-        stop_sample = stop * self.resolution.row_samples + self.resolution.hop // 2
-        count = min((stop - first) * self.resolution.row_samples, _MOST_SAMPLES, stop_sample - self.backlog.start)
-        if count < 2 * self.resolution.bins:
+    def covariance(self, a: Track, b: Track, is_likely: bool) -> float:
+        """Of their powers, each over its mean. Zero unless it is well beyond chance.
+
+        FSK tones give a negative one, and the parts of a pulsed signal a positive one. Two strictly periodic
+        envelopes agree by chance whenever their periods do; where other signs make a bond `is_likely`, a close
+        agreement is believed all the same.
+        """
+        if (span := self._span(a, b)) is None:
             return 0.0
-        count = fft.prev_fast_len(count)
-        one, two = (self._envelope_spectrum(stop_sample - count, count, track.core) for track in (a, b))
+        one, two = self._envelope_spectrum(span, a.core), self._envelope_spectrum(span, b.core)
         shared = min(len(one), len(two))
         strongest = 0.0
         # Slow patterns drown in a wide band's fast noise, so each tenfold narrower range gets its own test.
@@ -58,7 +67,18 @@ class Envelopes:
             correlation = np.vdot(one[:shared], two[:shared]).real / scale
             # Bartlett's variance, which allows for envelopes that are slow or periodic.
             by_chance = np.sqrt(powers[0] @ powers[1] / 2) / scale
-            if abs(correlation) > max(_LEAST_CORRELATION, _DEVIATIONS * by_chance, abs(strongest)):
-                strongest = float(correlation)
+            needed = min(_DEVIATIONS * by_chance, _CLOSE_AGREEMENT if is_likely and shared >= 64 else 1)
+            if abs(correlation) > max(_LEAST_CORRELATION, needed):
+                strongest = max(strongest, float(2 * correlation * scale), key=abs)
             shared //= 10
         return strongest
+
+    def are_in_step(self, core: slice, track: Track) -> bool:
+        """Whether the beat between a band and a track is a few pure lines, as that of two messages never is."""
+        if (span := self._span(track)) is None:
+            return False
+        one, two = self._band(span, core), self._band(span, track.core)
+        size = fft.next_fast_len(len(one) + len(two))
+        beat = np.sort(np.abs(fft.fft(fft.ifft(one, size) * fft.ifft(two, size).conj() * np.hanning(size))) ** 2)
+        lines = min(48, min(len(one), len(two)) // 6)
+        return lines >= 3 and bool(beat[-lines:].sum() > 0.7 * beat.sum())

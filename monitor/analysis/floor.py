@@ -55,13 +55,13 @@ class Floor:
     """
     Attributes:
         power: Per bin.
-        baseline: The floor as first found under these settings. It sinks slowly and never rises.
+        baseline: The most that the floor can have been when these settings began. It sinks slowly and never rises.
         valid: The bins that can hold anything.
     """
 
-    def __init__(self, power: Array, valid: slice, resolution: Resolution) -> None:
+    def __init__(self, power: Array, baseline: Array, valid: slice, resolution: Resolution) -> None:
         self.power = power
-        self.baseline = power.copy()
+        self.baseline = baseline
         self.valid = valid
         self.resolution = resolution
         self._level = power.copy()

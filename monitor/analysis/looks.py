@@ -100,11 +100,11 @@ class Camera:
         """Up to three, of what the track sent after sample `since` if that fills one, or else of its latest."""
         resolution = self._resolution
         center = self._cycles(track.center)
-        width = max(track.width / resolution.bins, min(_LEAST_WIDTH_HZ / resolution.sample_rate_hz, 1 / 6))
+        width = max(track.extent / resolution.bins, min(_LEAST_WIDTH_HZ / resolution.sample_rate_hz, 1 / 6))
         noise = float(self._floor[track.core].mean()) * width * resolution.bins
         snr_db = max(10 * float(np.log10(track.power / noise)), snr_floor_db)
         blocked = self._blocked(track)
-        first = max(self._sample(track.first_row), self._backlog.start)
+        first = max(self._sample(track.uncovered_row if since else track.first_row), self._backlog.start)
         stop = min(self._sample(track.last_row + 1), self._backlog.stop)
         if stop - first < resolution.hop // 2:
             return []
@@ -126,7 +126,7 @@ class Camera:
         looks = []
         for start, end in spans:
             cut = self._capture(start, end).cut_out(center, width, snr_db, blocked)
-            is_narrow = track.width < _NARROW_BINS and end - start >= 16 * resolution.bins
+            is_narrow = track.extent < _NARROW_BINS and end - start >= 16 * resolution.bins
             looks.append(Look(cut, start, end, center, self._fine_band(cut, center) if is_narrow else None, is_trimmed))
         return looks
 

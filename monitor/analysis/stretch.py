@@ -181,22 +181,14 @@ class Stretch:
         track = dossier.track
         if dossier.label != "noise":
             return False
+        if dossier.from_outset and track.duty > 0.9 and track.last_row >= self._rows - 2:
+            return True
         heard = float((track.spectrum + floor.power)[track.core].sum())
-        is_faint = heard < 2.5 * float(floor.baseline[track.core].sum())
-        return (
-            (dossier.from_outset and track.duty > 0.9 and not track.is_over)
-            or (is_faint and track.width > len(floor.power) / 2)
-            or (dossier.from_outset and track.duty > 0.9 and track.last_row >= self._rows - 2)
-        )
+        return heard < 2.5 * float(floor.baseline[track.core].sum()) and track.width > len(floor.power) / 2
 
     def _is_dc_offset(self, dossier: Dossier) -> bool:
         """A line at the very centre that has been there all along is the receiver's own, unless it is modulated."""
         track = dossier.track
-        if (
-            not dossier.from_outset
-            or abs(int(np.argmax(track.profile)) - self._resolution.bins // 2) > 1
-            or not is_line(track)
-        ):
-            return False
-        waveform = dossier.verdict.waveform if dossier.verdict else None
-        return waveform is None or waveform.label in ("carrier", "noise", "unknown") or waveform.confidence < 0.9
+        is_central = abs(int(np.argmax(track.spectrum)) - self._resolution.bins // 2) <= 1
+        is_modulated = dossier.modulated_looks >= (1 if track.is_over and track.rows <= 2 * SURVEY_ROWS else 2)
+        return dossier.from_outset and is_central and is_line(track) and not is_modulated

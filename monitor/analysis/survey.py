@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from models.arrays import IQ, Array
-from models.cutout import FFT_SAMPLES, LEAST_SAMPLES, RATE_PER_WIDTH, Capture
+from models.bands import occupied_bins
+from models.cutout import FFT_SAMPLES, RATE_PER_WIDTH, WINDOW_SAMPLES, Capture
 from models.labels import WAVEFORMS
 from models.simulation.basics import white
 from monitor.analysis.detection import active_bins
@@ -21,7 +22,7 @@ SURVEY_ROWS = 128
 
 _LOOKS = 4
 _MOST_HIDDEN = 0.6
-_MOST_NOISE_ODDS = 0.25
+_MOST_NOISE_ODDS = 0.08
 # With no edge in sight, the floor is put this far under a signal that fills the span.
 _GUESSED_SNR = 4.0
 
@@ -36,41 +37,65 @@ def _without(samples: IQ, hidden: Array, level: Array) -> IQ:
     return fft.ifft(fft.ifftshift(spectrum))
 
 
-def _is_signal(samples: IQ, low: int, high: int, hidden: Array, level: Array, recognisers: "Recognisers") -> bool:
+def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, recognisers: "Recognisers") -> bool:
+    """Whether what is left of a band without its `hidden` bins is other than noise.
+
+    Where little would be left, the band is judged whole. A crowd of narrow signals is not noise either, so it
+    must then pass for one known signal.
+    """
+    is_whole = hidden[band].mean() > _MOST_HIDDEN
     bins = len(level)
-    if hidden[low:high].mean() > _MOST_HIDDEN:
-        return False
-    width = (high - low) / bins
+    width = (band.stop - band.start) / bins
     count = min(len(samples), int(FFT_SAMPLES / RATE_PER_WIDTH / width))
     starts = np.linspace(0, len(samples) - count, min(_LOOKS, -(-len(samples) // count))).astype(int)
-    captures = [Capture(_without(samples[start : start + count], hidden, level)) for start in starts]
-    cuts = [capture.cut_out((low + high - 1) / 2 / bins - 0.5, width, 10.0) for capture in captures]
-    opinions = recognisers.judge([cut for cut in cuts if len(cut.samples) >= 8 * LEAST_SAMPLES])
-    noise_odds = [each.waveform.probabilities[WAVEFORMS.index("noise")] for each in opinions]
-    return bool(noise_odds) and float(np.mean(noise_odds)) < _MOST_NOISE_ODDS
+    pieces = [samples[start : start + count] for start in starts]
+    captures = [Capture(piece if is_whole else _without(piece, hidden, level)) for piece in pieces]
+    cuts = [capture.cut_out((band.start + band.stop - 1) / 2 / bins - 0.5, width, 10.0) for capture in captures]
+    opinions = [
+        each.waveform for each in recognisers.judge([cut for cut in cuts if len(cut.samples) >= WINDOW_SAMPLES])
+    ]
+    if not opinions:
+        return False
+    probabilities = np.mean([each.probabilities for each in opinions], axis=0)
+    if is_whole and (probabilities.max() < 0.8 or np.median([each.novelty for each in opinions]) > 0.995):
+        return False
+    return bool(probabilities[WAVEFORMS.index("noise")] < _MOST_NOISE_ODDS)
+
+
+def _is_steady_and_wide(power: Array, floor: Array, band: slice) -> bool:
+    """False where the floor has been seen after all: in pauses, or beside a signal that is much narrower."""
+    mean = power.mean(axis=0)[band]
+    low, high = occupied_bins(np.minimum(mean, 300 * np.median(mean)))
+    return bool(np.median(mean / floor[band]) < 4 and high - low > 0.6 * len(mean))
 
 
 def survey(
     samples: IQ, power: Array, valid: slice, resolution: Resolution, recognisers: "Recognisers"
 ) -> tuple[Floor, bool]:
     """The floor under these first samples, and whether a signal fills the span so that its level is a guess."""
-    floor = np.full(resolution.bins, max(float(power.max()), LEAST_POWER), np.float32)
+    bins = resolution.bins
+    floor = np.full(bins, max(float(power.max()), LEAST_POWER), np.float32)
     floor[valid] = np.maximum(shape_under(quiet_level(power, resolution)[valid]), power.mean(axis=0).max() * 1e-9)
-    level = floor.copy()
+    seen, level = floor.copy(), floor.copy()
     hidden = widen(active_bins(power, floor, floor, resolution), 2)
+    # A weak signal is detected in patches, and what lies between them is part of it.
+    hidden |= widen(ndimage.uniform_filter1d(hidden * 1.0, bins // 16) > 0.4, bins // 64)
+
+    def holds_signal(band: slice) -> bool:
+        return _is_steady_and_wide(power, seen, band) and _is_signal(samples, band, hidden, level, recognisers)
 
     lower = floor.copy()
     lower[valid] = opening(floor[valid], 2 * NARROWEST_SHAPE + 0.05)
     for low, high in stretches(floor > 1.6 * lower):
-        if high - low >= NARROWEST_SHAPE * len(floor[valid]) / 2 and _is_signal(
-            samples, low, high, hidden, level, recognisers
-        ):
-            floor[low:high], level[low:high], hidden[low:high] = lower[low:high], lower[low:high], True
+        if high - low >= NARROWEST_SHAPE * len(floor[valid]) / 2 and holds_signal(slice(low, high)):
+            floor[low:high] = level[low:high] = lower[low:high]
+            hidden[max(0, low - (high - low) // 8) : high + (high - low) // 8] = True
 
     span = floor[valid]
-    inside = np.flatnonzero(span > np.median(span) / 10)
-    low, high = valid.start + inside[0], valid.start + inside[-1] + 1
-    fills_span = _is_signal(samples, low, high, hidden, level, recognisers)
+    inside = valid.start + np.flatnonzero(span > np.median(span) / 10)
+    band = slice(inside[0], inside[-1] + 1)
+    has_edges = np.quantile(span, 0.02) < np.median(span) / _GUESSED_SNR
+    fills_span = (has_edges or hidden[band].mean() <= _MOST_HIDDEN) and holds_signal(band)
     if fills_span:
         floor[valid] = np.minimum(span, min(np.quantile(span, 0.02), np.median(span) / _GUESSED_SNR))
-    return Floor(floor, valid, resolution), fills_span
+    return Floor(floor, seen, valid, resolution), fills_span

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from models.arrays import Array
 from models.bands import occupied_bins
-from monitor.analysis.masks import stretches
+from monitor.analysis.masks import stretches, widen
 from monitor.spectrum import Resolution, noise_ceiling
 
 RECENT_ROWS = 512
@@ -41,6 +41,29 @@ class Step:
 
     def mean_of(self, rows: Array) -> Array:
         return self.mean if len(rows) == len(self.power) else self.power[rows].mean(axis=0)
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """What one step showed of one track.
+
+    Attributes:
+        rows: Of the step, those that it was on in.
+        excess: Its power in each row of the step.
+        others: The power per bin of all other emissions.
+        clear: The bins in which those leave it to be seen.
+        heard_row: The last in which it was on, or may have been.
+        is_covered: A newer emission lies on it.
+    """
+
+    rows: Array
+    excess: Array
+    others: Array
+    clear: Array
+    heard_row: int
+    is_over: bool
+    is_covered: bool
+    blur_rows: int
 
 
 def rows_on(
@@ -76,11 +99,16 @@ class Track:
         reach: Its body, and the bins of its images, clicks and clipping products.
         profile: Its recent power per bin while on.
         brief_ceiling, mean_ceiling: The most that it has lately put in each bin, in one row and over a step.
+        band: The edges of its 99% band, in bins.
+        extent: The width to show to the recognisers.
+        around: The energy in every bin while it was on, whoever sent it.
+        first_width: In bins, before anything was joined to it.
         level: Its recent power while on.
         recent: Its power in each of the rows before `recent_stop`; zero while off.
         blur_rows: How uncertain its start and stop are.
         is_agile: It was joined from pieces that follow one another, as hops or a sweep do.
-        tone_level: For tones that were joined, the power of one.
+        first_tone: For tones that were joined, the power and the bins of one.
+        uncovered_row: Since when no newer emission has lain on it.
     """
 
     def __init__(self, number: int, body: Array, first_row: int) -> None:
@@ -95,9 +123,11 @@ class Track:
         self.on_rows = 0
         self.unbroken_rows = self.longest_unbroken_rows = 0
         self.is_over = self.is_settled = self.is_agile = self.is_noise = self.was_clipped = False
-        self.tone_level: float | None = None
-        self.band = (0.0, 0.0)
-        self._energy = np.zeros(len(body))
+        self.first_tone: tuple[float, slice] | None = None
+        self.uncovered_row = first_row
+        self.band, self.extent = (0.0, 0.0), 0.0
+        self._energy, self.around = np.zeros((2, len(body)))
+        self.first_width = float(body.sum())
         self._full_rows = 0
 
     @property
@@ -136,37 +166,46 @@ class Track:
         """Its mean power per bin while on, over its whole life."""
         return np.where(self.body, self._energy, 0) / max(self.on_rows, 1)
 
+    @property
+    def is_barrage(self) -> bool:
+        """Steady noise over much of the span: a new floor, under which other emissions must still be found."""
+        return self.is_noise and self.duty > 0.9 and self.width > len(self.body) / 4
+
     def powers(self, first_row: int, stop_row: int) -> Array:
         """Its power in these rows; zero where that is not remembered."""
         index = np.arange(first_row, stop_row) - self.recent_stop + RECENT_ROWS
         return np.where((index >= 0) & (index < RECENT_ROWS), self.recent.take(index, mode="clip"), 0)
 
-    def remember(self, step: Step, rows: Array, excess: Array) -> None:
-        """Note its power in the rows of this step that it was on in."""
+    def hear(self, step: Step, hearing: Hearing) -> None:
+        rows, excess = hearing.rows, hearing.excess[hearing.rows]
+        self.heard_row, self.is_over, self.blur_rows = hearing.heard_row, hearing.is_over, hearing.blur_rows
+        if hearing.is_covered:
+            self.uncovered_row = step.stop_row
         shift = min(step.stop_row - self.recent_stop, RECENT_ROWS)
-        self.recent = np.concatenate((self.recent[shift:], np.zeros(shift, np.float32)))
-        self.recent[rows - len(step.power)] = np.maximum(excess[rows], 1e-30)
-        self.recent_stop = step.stop_row
+        self.recent, self.recent_stop = (
+            np.concatenate((self.recent[shift:], np.zeros(shift, np.float32))),
+            step.stop_row,
+        )
+        if not len(rows):
+            return
+        self.recent[rows - len(step.power)] = np.maximum(excess, 1e-30)
 
-    def hear(self, step: Step, rows: Array, excess: Array, others: Array, clear: Array) -> None:
-        """Take in the `rows` that it was on in.
-
-        Args:
-            excess: Its power per row.
-            others: The power per bin of all other emissions.
-            clear: The bins in which those leave it to be seen.
-        """
-        is_new = not self.on_rows
-        seen = step.mean_of(rows) - step.floor - others
-        own = np.where(clear, seen, self.profile)
-        share = 1.0 if is_new else min(0.5, len(rows) / min(self.on_rows + len(rows), 4 * len(step.power)))
+        everything = step.mean_of(rows) - step.floor
+        seen = everything - hearing.others
+        own = np.where(hearing.clear, seen, self.profile)
+        # A drifting carrier takes its bins along.
+        if typical(excess) < 2 * self.level:
+            self.body |= widen(self.body, 2) & (own > np.maximum(0.03 * own[self.body].max(), 3 * step.floor))
+        self.reach |= self.body
+        share = min(0.5, len(rows) / min(self.on_rows + len(rows), 4 * len(step.power))) if self.on_rows else 1.0
         self.profile += np.float32(share) * (np.where(self.body, np.maximum(own, 0), 0) - self.profile)
-        self.level += share * (typical(excess[rows]) - self.level)
+        self.level += share * (typical(excess) - self.level)
         self._energy += own * len(rows)
-        self._full_rows += int((excess[rows] > 0.15 * self.level).sum()) if self.blur_rows == 1 else len(rows)
+        self.around += everything * len(rows)
+        self._full_rows += int((excess > 0.15 * self.level).sum()) if self.blur_rows == 1 else len(rows)
         self.on_rows += len(rows)
 
-        visible = self.reach & clear
+        visible = self.reach & hearing.clear
         for ceiling, now in ((self.brief_ceiling, step.peak - 4 * step.floor), (self.mean_ceiling, seen)):
             np.maximum(ceiling * np.float32(_CEILING_DECAY), now, out=ceiling, where=visible)
             np.maximum(ceiling, self.profile, out=ceiling)
@@ -174,23 +213,24 @@ class Track:
         lengths = np.diff(breaks, prepend=-self.unbroken_rows, append=len(rows))
         self.unbroken_rows = int(lengths[-1])
         self.longest_unbroken_rows = max(self.longest_unbroken_rows, int(lengths.max()))
-        self.last_row = self.heard_row = step.first_row + int(rows[-1])
+        self.last_row = step.first_row + int(rows[-1])
         self.measure(step)
 
     def measure(self, step: Step) -> None:
         """Find the 99% band. Skirts too faint to detect count too, where enough rows show them above the noise."""
         own = np.flatnonzero(self.body)
-        margin = int(np.clip(self.width, 2, own[-1] + 1 - own[0]))
+        margin = int(np.clip(self.width, 2, len(own)))
         low, high = max(0, own[0] - margin), min(len(self.body), own[-1] + 1 + margin)
         energy = np.where((self.reach & ~self.body)[low:high], 0, self._energy[low:high])
         ratio = energy / step.floor[low:high] / self.on_rows
-        size = max(3, margin // 8) | 1
-        least = 0.05 + 3.5 / np.sqrt(step.resolution.independent(self.on_rows, size))
+        size = max(3, margin // 6) | 1
+        least = 0.04 + 3.2 / np.sqrt(step.resolution.independent(self.on_rows, size))
         shows = ndimage.uniform_filter1d(ratio, size, mode="nearest") > least
         # Outside its body, anything loud is somebody else.
         shows &= self.body[low:high] | ~ndimage.maximum_filter1d(
             (ratio > 2 + 2 * least) & ~self.body[low:high], 2 * size + 1
         )
+        shows &= widen(self.body[low:high], margin)
         for first, stop in stretches(shows):
             if stop - first <= size and not self.body[low + first : low + stop].any():
                 shows[first:stop] = False
@@ -200,6 +240,13 @@ class Track:
         kept = np.where(shows, energy, 0)
         edges = occupied_bins(kept if kept.sum() > 0 else np.maximum(energy, 1e-30) * self.body[low:high])
         self.band = (low + edges[0], low + edges[1])
+
+        # Beside a strong carrier, sidebands can hold less than the 1% that the band leaves out.
+        line = int(np.argmax(kept))
+        sidebands = np.where(np.abs(np.arange(len(kept)) - line) > 3, kept, 0)
+        self.extent = self.width
+        if 2e-4 * kept.sum() < sidebands.sum() < 0.1 * kept.sum():
+            self.extent = max(self.width, 2.5 * min(abs(edge - line) for edge in occupied_bins(sidebands, 0.9)))
 
     def join(self, other: "Track", step: Step, as_body: bool) -> None:
         """Make `other` part of this transmission: of its body, or as a by-product that is not measured."""
@@ -211,18 +258,8 @@ class Track:
         first = step.stop_row - RECENT_ROWS
         mine, theirs = self.powers(first, step.stop_row), other.powers(first, step.stop_row)
         added = int(((theirs > 0) & (mine <= 0)).sum())
-        # A track adds up the bins beyond its body as well, so it already holds what the other sent while both were on.
-        unshared = added / max(1, int((theirs > 0).sum()))
-        fresh = other.body & ~self.body
-        self._energy = np.where(
-            fresh,
-            np.maximum(other._energy, self._energy * (1 - unshared)),
-            self._energy + other._energy * unshared * other.body,
-        )
-        self.recent, self.recent_stop = (
-            np.maximum(mine, theirs + mine * (fresh.sum() > other.body.sum() / 2)),
-            step.stop_row,
-        )
+        self._energy = self._energy + np.where(other.body | ~self.body & (self._energy == 0), other._energy, 0)
+        self.recent, self.recent_stop = mine + theirs, step.stop_row
         self.on_rows += added
         self._full_rows = min(
             self.on_rows, self._full_rows + int(((theirs > 0.15 * other.level) & (mine <= 0.15 * self.level)).sum())
@@ -236,6 +273,8 @@ class Track:
         if other.level > _OFF_SHARE * self.level:
             self.first_row, self.last_row = min(self.first_row, other.first_row), max(self.last_row, other.last_row)
         self.heard_row = max(self.heard_row, other.heard_row)
+        if self.uncovered_row > other.first_row or self.uncovered_row <= self.first_row + 1:
+            self.uncovered_row = self.first_row
         lengths = [stop - start for start, stop in stretches(ndimage.maximum_filter1d(self.recent > 0, 2))]
         self.unbroken_rows = max(self.unbroken_rows, lengths[-1] if lengths else 0)
         self.longest_unbroken_rows = max(self.longest_unbroken_rows, *lengths, 0)

@@ -1,6 +1,7 @@
 """Following transmissions from step to step: which go on, which are over, and which are new."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
@@ -10,7 +11,7 @@ from monitor.analysis import detection
 from monitor.analysis.envelopes import Envelopes
 from monitor.analysis.kinship import Bond, find_host
 from monitor.analysis.masks import split_at_gaps, widen
-from monitor.analysis.track import Step, Track, rows_on, typical
+from monitor.analysis.track import Hearing, Step, Track, rows_on, typical
 from monitor.spectrum import Resolution
 
 # A pause up to this long does not end an emission. One that has lasted gets up to a tenth of its age.
@@ -21,6 +22,16 @@ MOST_TRACKS = 256
 
 _LEAST_ROWS_TO_COMPARE = 24
 _BRIEF_HEADROOM, _MEAN_HEADROOM = 1.5, 2.5
+
+
+def _crowds(tracks: list[Track], step: Step) -> dict[Track, tuple[Array, Array]]:
+    """For each track, oldest first, the power per bin of all the others and of the younger ones."""
+    total = sum((track.profile for track in tracks), np.zeros(len(step.floor)))
+    younger, crowds = total, {}
+    for track in tracks:
+        younger = younger - track.profile
+        crowds[track] = ((total - track.profile).astype(np.float32), younger)
+    return crowds
 
 
 class Tracker:
@@ -40,13 +51,21 @@ class Tracker:
     def advance(self, step: Step, envelopes: Envelopes, is_clipped: bool, is_last: bool) -> list[Track]:
         """Take in a step. Returns the tracks that are finished, which leave `tracks`."""
         live = [track for track in self.tracks if not track.is_over]
-        profiles = [track.profile.copy() for track in live]
-        total = np.sum(profiles, axis=0, dtype=np.float64) if live else np.zeros_like(step.floor)
-        younger = total.copy()
-        for track, profile in zip(live, profiles, strict=True):
-            younger -= profile
-            self._follow(track, step, (total - profile).astype(np.float32), younger)
-        self._discover(step, live)
+        heard = {track: self._listen(track, step, *crowd) for track, crowd in _crowds(live, step).items()}
+        count = len(self.tracks)
+        self._discover(step, heard)
+        newcomers = self.tracks[count:]
+        if newcomers:
+            # What a newcomer sent must not be put down to the tracks beneath it.
+            theirs = np.any([track.body for track in newcomers], axis=0)
+            for track, crowd in _crowds(live + newcomers, step).items():
+                if track in heard and not heard[track].is_over:
+                    if (track.reach & theirs).any():
+                        heard[track] = self._listen(track, step, *crowd, heard[track].rows)
+                    else:
+                        heard[track] = replace(heard[track], clear=heard[track].clear & ~theirs)
+        for track, hearing in heard.items():
+            track.hear(step, hearing)
         if is_clipped and self.tracks:
             loudest = max(self.tracks, key=lambda track: track.powers(step.first_row, step.stop_row).max())
             loudest.was_clipped = True
@@ -61,50 +80,53 @@ class Tracker:
         seconds = float(np.clip(0.1 * rows_lasted * self._resolution.row_s, PAUSE_S, _LONGEST_PAUSE_S))
         return max(self._resolution.rows_in(seconds), 6, 2 * blur_rows)
 
-    def _follow(self, track: Track, step: Step, others: Array, younger: Array) -> None:
+    def _listen(self, track: Track, step: Step, others: Array, younger: Array, before: Array | None = None) -> Hearing:
+        """When in this step a track was on, given the power per bin of all `others` and of those `younger` than it.
+
+        `before` holds the rows found before the step's newcomers were known.
+        """
         # An agile signal spends its power anywhere in its body. Any other is best heard where it is strong.
-        strong = track.body if track.is_agile else track.profile > track.profile.max() / 30
+        strong = widen(track.body, 1) if track.is_agile else track.profile > track.profile.max() / 30
         clear = others < 0.3 * step.floor + 0.01 * track.profile
         own = float(track.profile.sum())
         if track.profile[strong & clear].sum() < 0.25 * own:
             clear |= track.profile > np.maximum(2 * younger, 0.25 * others)
         listened = strong & clear
         heard_share = float(track.profile[listened].sum()) / (own + 1e-30)
-        rows = np.arange(0)
-        excess = np.zeros(len(step.power), np.float32)
-        if heard_share > 0.1:
-            noise, crowd = float(step.floor[listened].sum()), float(others[listened].sum())
-            weights = listened.astype(np.float32)
-            excess = step.power @ weights - np.float32(noise + crowd)
-            rows, blur = rows_on(
-                excess, noise + crowd, int(listened.sum()), track.level * heard_share, crowd, self._resolution
-            )
-            track.blur_rows = blur if track.rows < 4 * len(step.power) else track.blur_rows
-            excess /= np.float32(heard_share)
-        elif younger[strong].sum() > 0.25 * own:
-            # Something newer covers it. Whether it goes on is known only when that stops.
-            track.heard_row = step.stop_row - 1
+        is_covered = bool(younger[track.core].sum() > 0.1 * own)
+        if heard_share <= 0.1:
+            # Whether it goes on beneath something newer is known only when that stops.
+            is_hidden = younger[strong].sum() > 0.25 * own
+            rows = np.arange(0) if before is None else before
+            heard_row = step.stop_row - 1 if is_hidden else track.heard_row
+            is_over = step.stop_row - 1 - heard_row > self._pause_rows(track.rows, track.blur_rows)
+            excess = np.full(len(step.power), track.level, np.float32)
+            return Hearing(rows, excess, others, clear, heard_row, is_over, is_covered, track.blur_rows)
 
-        pause = self._pause_rows(track.rows, track.blur_rows)
-        groups = split_at_gaps(
-            np.append(track.heard_row - step.first_row, rows[rows > track.heard_row - step.first_row]), pause
+        noise, crowd = float(step.floor[listened].sum()), float(others[listened].sum())
+        excess = step.power @ listened.astype(np.float32) - np.float32(noise + crowd)
+        rows, blur = rows_on(
+            excess, noise + crowd, int(listened.sum()), track.level * heard_share, crowd, self._resolution
         )
-        rows = groups[0][1:]
-        track.remember(step, rows, excess)
-        if len(rows):
-            track.hear(step, rows, excess, others, clear)
-        track.is_over = step.stop_row - 1 - track.heard_row > pause
+        blur = blur if track.rows < 4 * len(step.power) else track.blur_rows
+        pause = self._pause_rows(track.rows, blur)
+        run = split_at_gaps(np.append(track.heard_row - step.first_row, rows), pause)[0]
+        heard_row = step.first_row + int(run[-1])
+        excess /= np.float32(1 if track.is_agile else heard_share)
+        return Hearing(
+            run[1:], excess, others, clear, heard_row, step.stop_row - 1 - heard_row > pause, is_covered, blur
+        )
 
-    def _discover(self, step: Step, followed: list[Track]) -> None:
+    def _discover(self, step: Step, heard: dict[Track, Hearing]) -> None:
         power = step.power
         brief, mean, known = step.floor.copy(), step.floor.copy(), np.zeros_like(step.floor)
-        for track in followed:
-            if track.is_over:
+        for track, hearing in heard.items():
+            if hearing.is_over:
                 power = power.copy() if power is step.power else power
-                power[: max(0, track.heard_row + 2 - step.first_row), track.reach] = step.floor[track.reach]
+                power[: max(0, hearing.heard_row + 2 - step.first_row), track.reach] = step.floor[track.reach]
                 continue
-            known += track.profile
-            if track.is_noise and track.duty > 0.9:
+            known += track.profile * np.float32(len(hearing.rows) / len(power))
+            if track.is_barrage:
                 brief += 1.3 * track.profile
                 mean += 1.3 * track.profile
             else:
@@ -152,11 +174,10 @@ class Tracker:
             seen = np.flatnonzero(body & clear)
             own = np.maximum(step.mean_of(rows) - step.floor - known, 0)
             track.profile[band] = np.interp(np.arange(band.start, band.stop), seen, own[seen])
-            track.blur_rows = blur
-            track.remember(step, rows, excess)
-            track.hear(step, rows, excess, known, clear)
-            track.reach = widen(body, 1)
-            track.is_over = step.stop_row - 1 - track.last_row > self._pause_rows(0, blur)
+            heard_row = step.first_row + int(rows[-1])
+            is_over = step.stop_row - 1 - heard_row > self._pause_rows(0, blur)
+            track.hear(step, Hearing(rows, excess, known, clear & (body | ~active), heard_row, is_over, False, blur))
+            track.reach = widen(track.body, 1)
             if track.profile.any():
                 self.tracks.append(track)
 
@@ -173,14 +194,17 @@ class Tracker:
                 if found := find_host(new, self.tracks, step, envelopes):
                     host, bond = found
                     if bond is Bond.FELLOW_TONE:
-                        host.tone_level = host.tone_level or host.level
+                        host.first_tone = host.first_tone or (host.level, host.core)
                     host.is_agile |= bond is Bond.NEXT_HOP or (new.is_agile and bond is Bond.BODY)
+                    if bond is Bond.NEXT_HOP:
+                        host.first_width = max(host.first_width, new.first_width)
                     host.join(new, step, as_body=bond is not Bond.BY_PRODUCT)
                     self.tracks.remove(new)
                     has_joined = True
         hold = max(self._resolution.rows_in(HOLD_S), _LEAST_ROWS_TO_COMPARE)
         for track in self.tracks:
-            track.is_settled |= is_last or step.stop_row - track.first_row >= hold
+            # A faint one takes longer to show whose sidelobe it is.
+            track.is_settled |= is_last or step.stop_row - track.first_row >= hold * (2 if track.blur_rows > 3 else 1)
 
     def _finished(self, step: Step, is_last: bool) -> list[Track]:
         """A track that is over stays while a newcomer too young to compare may yet turn out to continue it."""
