@@ -1,5 +1,7 @@
 """A radio's frequency, rate and gain, showing what the radio reads back."""
 
+import math
+import time
 from collections.abc import Callable
 
 from PyQt5.QtWidgets import QHBoxLayout, QLineEdit, QWidget
@@ -11,6 +13,8 @@ from monitor.errors import InputError
 from monitor.service.control import Tune
 from monitor.sources.options import SourceOptions, Tuning
 from monitor.units import format_hz, parse_hz
+
+_ANSWER_S = 2.0
 
 
 def parse_center(typed: str) -> SourceOptions:
@@ -33,14 +37,15 @@ class TunerBar(QWidget):
         super().__init__()
         self._session = session
         self._refused: str | None = None
+        self._retell_at = math.inf
         self._row = QHBoxLayout(self)
         self._row.setContentsMargins(4, 0, 4, 0)
         self.center = self._field("Frequency", "2400.000000 MHz", "Such as 433.92M", parse_center)
         self.rate = self._field("Rate", "2.048000 MS/s", "Such as 2.4M", parse_rate)
         self.gain = self._field("Gain", "00.0 dB auto", "In dB, auto, or by stage, such as LNA=24,VGA=20", parse_gains)
         self.gain.setPlaceholderText("radio's own")
-        self._stages = Line()
-        self._row.addWidget(self._stages, 1)
+        self.stages = Line()
+        self._row.addWidget(self.stages, 1)
 
     def refresh(self, tuning: Tuning) -> None:
         gain = f"{tuning.gain:g} dB" if isinstance(tuning.gain, float | int) else tuning.gain or ""
@@ -51,7 +56,10 @@ class TunerBar(QWidget):
         ):
             if not (field.isModified() and field.hasFocus()) and field.text() != value:
                 field.setText(value)
-        self._stages.setText("  ".join(f"{name} {gain_db:g} dB" for name, gain_db in tuning.stage_gains_db.items()))
+        self.stages.setText("  ".join(f"{name} {gain_db:g} dB" for name, gain_db in tuning.stage_gains_db.items()))
+        # The same refusal twice looks like no news, so one that still stands a while after a request is told again.
+        if time.monotonic() > self._retell_at:
+            self._refused, self._retell_at = None, math.inf
         if tuning.refused and tuning.refused != self._refused:
             self._session.problem = tuning.refused
         self._refused = tuning.refused
@@ -74,5 +82,6 @@ class TunerBar(QWidget):
             self._session.problem = str(error)
             return
         self._session.problem = None
+        self._retell_at = time.monotonic() + _ANSWER_S
         field.setModified(False)
         self._session.send(Tune(changes))

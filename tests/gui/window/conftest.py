@@ -51,3 +51,19 @@ def played(user, scene):
     user.watch.markers, user.watch.selected = Markers(), None
     user.until(lambda: user.waterfall.boxes.drawn and user.watch.detail is None)
     return user
+
+
+@pytest.fixture
+def own_user(qtbot):
+    """Makes a window with an engine of its own, or none."""
+    made = []
+
+    def make(target):
+        preferences = Preferences()
+        made.append(User(qtbot, Session(target, preferences), preferences))
+        return made[-1]
+
+    yield make
+    for user in made:
+        user.window.close()
+        user.session.close()

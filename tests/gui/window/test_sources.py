@@ -9,8 +9,10 @@ from PyQt5.QtWidgets import QApplication, QLabel
 from gui.panels.dialogs import RadioDialog, RawFileDialog
 from gui.state import preferences
 from gui.window import Window
+from monitor.service.control import Launch
 from monitor.sources import open_recording
 from tests.monitor.service import samples
+from tests.monitor.sources import conftest as soapy
 from tests.monitor.sources.servers import RtlTcpServer
 
 
@@ -139,6 +141,29 @@ def test_radios_are_searched_for_only_when_asked_and_a_failure_gives_the_remedy(
     user.click(dialog.find_button)
     user.until(dialog.find_button.isEnabled)
     assert "install" in dialog.complaint.text().lower()
+
+
+def test_a_soapy_radio_is_found_and_its_read_back_and_refusals_are_shown(own_user, tmp_path, monkeypatch):
+    (tmp_path / "modules").mkdir()
+    soapy.build("radio.cpp", tmp_path / "modules" / "libtestradio.so", "-lSoapySDR")
+    monkeypatch.setenv("SOAPY_SDR_PLUGIN_PATH", str(tmp_path / "modules"))
+    radio, user = soapy.TestRadio(tmp_path), own_user(Launch(device="cpu"))
+    user.click(user.window.start.buttons[0])
+    dialog, tuner = user.dialog(RadioDialog), user.window.tuner
+    user.type(dialog.address, "soapy:driver=testradio")
+    user.click(dialog.find_button)
+    user.until(dialog.found.count)
+    assert (dialog.found.item(0).text(), dialog.address.text()) == ("Test radio", "soapy:driver=testradio,serial=7")
+    user.type(dialog.address, radio.source)
+    user.type(dialog.center, "100M")
+    user.new_run(lambda: user.type(dialog.rate, "250k", enter=True))
+    user.until(tuner.isVisible)
+    user.type(tuner.gain, "LNA=12,VGA=5", enter=True)
+    user.until(lambda: tuner.stages.text() == "LNA 12 dB  VGA 5 dB" and tuner.gain.text() == "17 dB")
+    for _ in range(2):
+        user.type(tuner.center, "3G", enter=True)
+        assert "PLL not locked" in user.until(user.trouble)
+        assert tuner.center.text() == "100 MHz"
 
 
 def test_layout_and_settings_come_back_in_the_next_window(played, qtbot):

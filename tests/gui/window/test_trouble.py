@@ -7,29 +7,11 @@ import pytest
 from PyQt5.QtCore import Qt
 
 from gui.state import session as sessions
-from gui.state.preferences import Preferences
-from gui.state.session import Session
 from monitor.service.control import Launch
-from tests.gui.window.user import User
 from tests.monitor.service import samples
 from tests.monitor.service.commands import sensor
 from tests.monitor.sources.servers import RtlTcpServer
 from tests.monitor.sources.signals import tone
-
-
-@pytest.fixture
-def own_user(qtbot):
-    made = []
-
-    def make(target):
-        preferences = Preferences()
-        made.append(User(qtbot, Session(target, preferences), preferences))
-        return made[-1]
-
-    yield make
-    for user in made:
-        user.window.close()
-        user.session.close()
 
 
 def test_a_stuck_and_then_dead_engine_leaves_the_window_working_and_can_be_restarted(user, scene, monkeypatch):
