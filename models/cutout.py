@@ -27,14 +27,30 @@ class CutOut:
     Attributes:
         samples: Mean power 1, the emission centred in about half of the band.
         rate: Samples out per sample in.
+        skipped: The samples of the capture that lie before its first, and after its last.
         mirrored: The spectrum was flipped to lean upwards, so that a mirrored capture gives the same cut-out.
         snr_db: In the band that was asked for. Rejection compares like with like.
     """
 
     samples: IQ
     rate: float
+    skipped: int
     mirrored: bool
     snr_db: float
+
+
+def fade_samples(count: int) -> int:
+    return min(count // 64, 4096)
+
+
+def tapered(samples: IQ) -> IQ:
+    """A copy that fades in and out. Cut off square, a strong neighbour would click across the whole band."""
+    out = samples.copy()
+    if length := fade_samples(len(samples)):
+        ramp = np.sin(np.linspace(0, np.pi / 2, length, dtype=np.float32)) ** 2
+        out[:length] *= ramp
+        out[-length:] *= ramp[::-1]
+    return out
 
 
 class Capture:
@@ -42,7 +58,7 @@ class Capture:
 
     def __init__(self, samples: IQ) -> None:
         self._count = len(samples)
-        self._spectrum = fft.fft(samples, fft.next_fast_len(len(samples)))
+        self._spectrum = fft.fft(tapered(samples), fft.next_fast_len(len(samples)), overwrite_x=True)
 
     def cut_out(
         self, center: float, width: float, snr_db: float, blocked: Sequence[tuple[float, float]] = ()
@@ -51,7 +67,7 @@ class Capture:
 
         A short, narrow burst is decimated less, to fill one window.
         """
-        wanted = WINDOW_SAMPLES / RATE_PER_WIDTH / self._count
+        wanted = 1.05 * WINDOW_SAMPLES / RATE_PER_WIDTH / self._count
         widened = max(width, min(wanted, width * _MOST_WIDENING, 1.0))
         size = len(self._spectrum)
         size_out = fft.next_fast_len(max(16, round(size * widened * RATE_PER_WIDTH)))
@@ -67,8 +83,10 @@ class Capture:
 
         spectrum = np.zeros(size_out, np.complex64)
         spectrum[steps] = kept
-        samples = fft.ifft(spectrum, overwrite_x=True)[: max(1, round(self._count * size_out / size))]
+        fade = fade_samples(self._count)
+        first, last = round(fade * size_out / size), round((self._count - fade) * size_out / size)
+        samples = fft.ifft(spectrum, overwrite_x=True)[first : max(first + 1, last)]
         samples /= np.sqrt(max(float(np.vdot(samples, samples).real) / len(samples), 1e-30))
         mirrored = bool(np.dot(np.abs(kept) ** 2, steps) < 0)
         snr_db -= 10 * float(np.log10(widened / width))
-        return CutOut(samples.conj() if mirrored else samples, size_out / size, mirrored, snr_db)
+        return CutOut(samples.conj() if mirrored else samples, size_out / size, fade, mirrored, snr_db)

@@ -75,7 +75,7 @@ class JammingScorer:
 
     @torch.inference_mode()
     def score(self, window_batch: Array, view_batch: Array) -> Scores:
-        """`window_batch` is [examples, windows, channels, 1024]; an example's features are the mean over its windows."""
+        """`window_batch` is [examples, windows, channels, 1024]. An example's windows are averaged."""
         flat = _on_device(self.network, window_batch).flatten(0, 1)
         features = self.network(flat).unflatten(0, window_batch.shape[:2]).mean(dim=1)
         logits = self.network.logits(features)
@@ -137,10 +137,20 @@ def load_recognisers(device: str = "auto", folder: Path | None = None) -> Recogn
     """The models in `folder`, as `bandwatch train` writes them; the shipped one stands in for one that it lacks."""
     if folder is not None and not any(model_path(folder, name).exists() for name in ("waveform", "jamming")):
         raise ModelError(
-            f"{folder} holds neither waveform.safetensors nor jamming.safetensors. Give the --out folder of `bandwatch train`."
+            f"{folder} holds neither waveform.safetensors nor jamming.safetensors. "
+            "Give the --out folder of `bandwatch train`."
         )
     where = choose_device(device)
     waveform, jamming = _read(folder or SHIPPED, "waveform", WAVEFORMS), _read(folder or SHIPPED, "jamming", JAMMERS)
+    try:
+        return _assemble(waveform, jamming, where)
+    except (KeyError, TypeError, RuntimeError) as error:
+        if folder is None:
+            raise
+        raise ModelError(f"A model in {folder} is incomplete. Make it again with `bandwatch train`.") from error
+
+
+def _assemble(waveform: dict[str, Array], jamming: dict[str, Array], where: torch.device) -> Recognisers:
     waveform_net = WaveformNet(len(waveform["network.mean"]), len(WAVEFORMS) + 1)
     jamming_net = PrototypeNet(CHANNELS, len(JAMMERS))
     load_weights(waveform_net, waveform)

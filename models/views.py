@@ -4,6 +4,7 @@ All are independent of level and carrier phase. A change here needs new weights 
 """
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import fft, ndimage
@@ -78,7 +79,7 @@ def _rhythm(series: Array) -> Array:
             _log(fast),
             _log(fast_peak / (fast + _TINY)),
             _concentration(spectrum),
-            _log([series.std()], 1e-3),  # type: ignore[arg-type]
+            _log(series.std(keepdims=True), 1e-3),
         )
     )
 
@@ -171,7 +172,7 @@ def _strongest_stretches(x: IQ, level: Array) -> IQ:
 def _amplitude(x: IQ) -> Array:
     """The envelope's distribution within stretches, which gaps and fading do not change."""
     level = _power(x)
-    parts = []
+    parts: list[Any] = []
     for size in (32, 256):
         size = min(size, len(x) // 2)
         blocks = level[: len(x) // size * size].reshape(-1, size)
@@ -186,7 +187,7 @@ def _amplitude(x: IQ) -> Array:
 def _frequency(x: IQ) -> Array:
     """The distribution of the instantaneous frequency, raw and smoothed, and of its slope."""
     step = x[1:] * x[:-1].conj()
-    parts = []
+    parts: list[Any] = []
     for size, bins in ((1, 24), (3, 32), (16, 24)):
         pooled = step if size == 1 else ndimage.uniform_filter1d(step, size)
         weights, angle = np.abs(pooled), np.angle(pooled)
@@ -205,7 +206,7 @@ def _symbols(x: IQ) -> Array:
     """Sampled at the strongest symbol-rate line, keyed signals show a few levels; analogue ones do not."""
     step = x[1:] * x[:-1].conj()
     angle = np.angle(step) * np.minimum(np.abs(step), 1)
-    parts = []
+    parts: list[Any] = []
     for series, is_frequency in ((_power(x[1:]), False), ((angle - angle.mean()) ** 2, True)):
         size = fft.next_fast_len(2 * len(series), real=True)
         spectrum = fft.rfft(series - series.mean(), size)
@@ -246,7 +247,7 @@ def views(samples: IQ) -> Array:
     stretch = x[:_STATISTICS_SAMPLES] if level[:_STATISTICS_SAMPLES].mean() > 0.3 else brief
     stretch = stretch[: fft.prev_fast_len(len(stretch))]
     stretch_squared = stretch * stretch / (np.abs(stretch) + _TINY)
-    parts = [
+    parts: list[Any] = [
         _log(_pool(passband, 96)[0], 1e-4),
         _log(peak / coarse),
         _concentration(spectrum[:: max(1, FFT_SAMPLES // len(x))]),
@@ -261,7 +262,7 @@ def views(samples: IQ) -> Array:
         _amplitude(brief),
         _frequency(brief),
         [
-            np.abs(np.mean((z[k:] * z[:-k].conj())))
+            np.abs(np.mean(z[k:] * z[:-k].conj()))
             for z in (steady, squared, squared**2 / (np.abs(squared) + _TINY))
             for k in (1, 2, 3, 5, 8, 16)
         ],

@@ -13,7 +13,7 @@ CHANNELS = 8
 _MIDDLE_SHARE = 1 / 12
 
 
-def _trace(step: IQ) -> IQ:
+def _trace(step: Array) -> Array:
     """Averaged down to one window. The square root keeps short, strong pulses in range."""
     if len(step) > WINDOW_SAMPLES:
         starts = np.linspace(0, len(step), WINDOW_SAMPLES, endpoint=False).astype(np.intp)

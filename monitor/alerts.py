@@ -105,8 +105,12 @@ class Alerts:
                 middle, half = (center_hz or 0) + emission.offset_hz, max(emission.bandwidth_hz, 2000) / 2
                 changes += self._see(*found, now_s, (middle - half, middle + half), ids[emission.key])
 
+        # A wide signal, or the skirts of a very strong one, also lifts most of the span.
         is_explained = any(
-            e.span_share > 0.5 and e.waveform and e.waveform.label != "noise" for e in findings.sightings
+            emission.waveform is not None
+            and (emission.waveform.label != "noise" or emission.span_share < 0.5)
+            and (emission.span_share > 0.5 or emission.noise_share > 10 ** (1 + findings.floor_rise_db / 10))
+            for emission in findings.sightings
         )
         has_risen = (
             findings.floor_rise_db >= FLOOR_RISE_DB and not is_explained and findings.clipped_share <= CLIPPED_SHARE
@@ -116,7 +120,7 @@ class Alerts:
             text = f"The noise floor stands {findings.floor_rise_db:.0f} dB above its baseline, as under barrage noise."
             changes += self._see("floor-rise", text, now_s)
         if findings.clipped_share > CLIPPED_SHARE:
-            text = f"The receiver clips {findings.clipped_share:.1%} of its samples, so results are suspect. Lower the gain."
+            text = f"{findings.clipped_share:.1%} of the samples are clipped, so results are suspect. Lower the gain."
             changes += self._see("overload", text, now_s)
 
         expired = [cause for cause in self._standing if now_s - cause.seen_s > cause.hold_s]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from models.arrays import IQ
-from monitor.errors import InputError
+from monitor.outputs import refuse_existing, write_new
 
 EXTENSION = {"name": "bandwatch", "version": "1.0.0", "optional": True}
 
@@ -20,15 +20,6 @@ def meta_path(path: Path) -> Path:
         if path.suffix.startswith(".sigmf")
         else path.with_name(path.name + ".sigmf-meta")
     )
-
-
-def refuse_existing(*paths: Path) -> None:
-    """Check before the work, so that none is done in vain."""
-    for path in paths:
-        if path.exists():
-            raise InputError(f"{path} already exists. Choose another name, or remove it first.")
-        if not path.parent.is_dir():
-            raise InputError(f"There is no folder {path.parent}. Create it, or choose another place.")
 
 
 def annotation(
@@ -47,14 +38,6 @@ def annotation(
 
 def capture(first_sample: int, center_hz: float | None) -> dict[str, Any]:
     return {"core:sample_start": first_sample} | ({} if center_hz is None else {"core:frequency": center_hz})
-
-
-def write_new(path: Path, content: bytes) -> None:
-    try:
-        with path.open("xb") as file:
-            file.write(content)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
 
 
 def write_metadata(

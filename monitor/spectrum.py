@@ -16,7 +16,7 @@ _FRAMES_PER_PASS = 32
 
 @dataclass(frozen=True)
 class Resolution:
-    """How a stream is divided: half-overlapping Hann frames, averaged into rows, which are searched a step at a time."""
+    """Half-overlapping Hann frames are averaged into rows, which are searched a step at a time."""
 
     sample_rate_hz: float
     bins: int

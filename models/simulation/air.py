@@ -80,7 +80,7 @@ def _bystanders(rng: Rng, x: IQ, center: float, width: float, is_jammer: bool) -
 
 
 def _receiver_faults(rng: Rng, x: IQ, center: float, width: float, kind: Kind, noise_power: float) -> IQ:
-    count, level = len(x), np.sqrt(power(x))
+    count, level = len(x), power(x) ** 0.5
     loudest_db = -4 if kind.waveform in ("ofdm", "sc-fdma", "noise") else -12
     if chance(rng, 0.3):
         drift = 1 + wander(rng, count, count / log_uniform(rng, 1, 30)) * pick(rng, (0, 0, 0.3))
@@ -95,8 +95,16 @@ def _receiver_faults(rng: Rng, x: IQ, center: float, width: float, kind: Kind, n
         x = impairments.iq_imbalance(x, rng.uniform(-45, -20))
     if chance(rng, 0.08):
         x = impairments.automatic_gain(x, int(log_uniform(rng, 300, 20000)), rng.uniform(0.2, 0.8))
-    if chance(rng, 0.15):
+    if chance(rng, 0.3 if kind.waveform in ("ook", "fsk") else 0.15):
         x = impairments.clip(x, level * log_uniform(rng, 0.6, 2.5))
+    elif kind.waveform == "noise" and chance(rng, 0.3):
+        # One or two bits, as in a GNSS front end, or a receiver at so little gain that it uses as few.
+        step = level * rng.uniform(0.5, 1.6)
+        x = impairments.clip(
+            impairments.quantise(x + tone(rng, 1, 0) * step * rng.random() * chance(rng, 0.5), step),
+            step * pick(rng, (0.5, 1.5, 1.5, 9)),
+        )
+        x -= x.mean()
     if chance(rng, 0.1):
         # Whatever the amplifier adds rises and falls with the signal.
         x = x * (1 + white(rng, count) * np.float32(amplitude(rng.uniform(-30, -10))))
@@ -110,11 +118,14 @@ def example(rng: Rng, kind: Kind, snr_db: float, count: int | None = None) -> Cu
     count = count or _length(rng)
     x = _send(rng, kind, count)
     center, width, density = _seen_band(rng, kind, x, snr_db)
+    if kind.name == "floor":
+        # The box lies within a receiver's own noise, with no edge in sight.
+        center, width, density = 0.0, rng.uniform(0.15, 0.55), 1e-4
     if chance(rng, 0.15):
         x = _bystanders(rng, x, center, width, kind.jamming not in (None, "unknown"))
 
-    if chance(rng, kind.fills_span) and width < 0.6:
-        # The span is little wider than the signal, or narrower.
+    if chance(rng, kind.fills_span) and width < 0.6 and (snr_db > 0 or kind.waveform == "noise"):
+        # The span is little wider than the signal, or narrower. One under the noise would never get a box.
         narrowest = {"ofdm": 0.3, "lfm": 0.3, "noise": 0.5}.get(kind.waveform, 0.85)
         span = width * (log_uniform(rng, narrowest, 1) if chance(rng, 0.3) else rng.uniform(1, 1.65))
         offset = rng.uniform(-0.5, 0.5) * abs(span - width) * pick(rng, (0, 1))
@@ -130,7 +141,7 @@ def example(rng: Rng, kind: Kind, snr_db: float, count: int | None = None) -> Cu
         if chance(rng, 0.3):
             center, width = 0, rng.uniform(0.8, 1)
     else:
-        offset = rng.uniform(-0.5, 0.5) * max(0, 1 - 1.7 * width) * pick(rng, (0, 1, 1))
+        offset = rng.uniform(-0.5, 0.5) * max(0, 1 - 1.7 * width) * pick(rng, (0, 1, 1, min(1, width)))
         x = x * tone(rng, count, offset - center)
         center = offset
         if chance(rng, 0.12):

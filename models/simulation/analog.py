@@ -17,7 +17,6 @@ from models.simulation.basics import (
     phasor,
     pick,
     runs,
-    sawtooth,
     smooth,
     tone,
     unit,
@@ -151,6 +150,11 @@ def carrier(rng: Rng, count: int) -> IQ:
     if chance(rng, 0.15):
         x *= phasor(tone(rng, count, log_uniform(rng, 1e-3, 3e-2)).real * log_uniform(rng, 1e-3, 1e-2))
     return x
+
+
+def floor(rng: Rng, count: int) -> IQ:
+    """A receiver's noise over the whole band, flat or domed."""
+    return filtered(white(rng, count), low_pass(log_uniform(rng, 0.15, 1), pick(rng, (1, 2, 4))))
 
 
 def noise(rng: Rng, count: int) -> IQ:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.arrays import IQ
+from models.arrays import IQ, Array
 from models.simulation.basics import amplitude, white
 from models.simulation.scene import Receiver, Transmission, transmit
 
@@ -53,7 +53,9 @@ class DemoBand:
     def _page(self, number: int) -> IQ:
         """Two stretches of a noise table at random places, summed: fresh enough, and far cheaper than drawing it."""
         a, b = np.random.default_rng([self._seed, 0, number]).integers(_NOISE_SAMPLES - _PAGE_SAMPLES, size=2)
-        x = (self._noise[a : a + _PAGE_SAMPLES] + self._noise[b : b + _PAGE_SAMPLES][::-1]) * np.float32(np.sqrt(0.5))
+        x: Array = (self._noise[a : a + _PAGE_SAMPLES] + self._noise[b : b + _PAGE_SAMPLES][::-1]) * np.float32(
+            np.sqrt(0.5)
+        )
         first = number * _PAGE_SAMPLES % (_CYCLE_S * _RATE_HZ)
         for clip, starts in self._clips:
             starts = np.concatenate((starts, starts + _CYCLE_S * _RATE_HZ)) - first

@@ -88,11 +88,13 @@ def automatic_gain(x: IQ, samples: int, strength: float) -> IQ:
 
 
 def clip(x: IQ, level: float) -> IQ:
-    parts: Array = np.clip(np.ascontiguousarray(x).view(np.float32), -float(level), float(level))
+    parts: Array = np.clip(np.ascontiguousarray(x, np.complex64).view(np.float32), -float(level), float(level))
     return parts.view(np.complex64)
 
 
 def quantise(x: IQ, step: float) -> IQ:
     """A converter with no code at zero, as an RTL-SDR's."""
-    parts: Array = (np.floor(np.ascontiguousarray(x).view(np.float32) / np.float32(step)) + 0.5) * np.float32(step)
+    parts: Array = (
+        np.floor(np.ascontiguousarray(x, np.complex64).view(np.float32) / np.float32(step)) + 0.5
+    ) * np.float32(step)
     return parts.view(np.complex64)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from models.labels import UNKNOWN
-from models.simulation import agile, analog, keyed, multicarrier, single_carrier, strange, unseen
+from models.simulation import agile, analog, keyed, multicarrier, single_carrier, strange, textbook, unseen
 from models.simulation.basics import Generator
 
 
@@ -53,7 +53,8 @@ KNOWN = (
     Kind("time-signal", keyed.time_signal, "ook", None, 0.8, has_carrier=True),
     Kind("pulse-train", keyed.pulse_train, "ook", "pulse"),
     Kind("single-tone", analog.carrier, "carrier", "single-tone", has_carrier=True),
-    Kind("noise", analog.noise, "noise", UNKNOWN, 8, fills_span=0.6),
+    Kind("noise", analog.noise, "noise", UNKNOWN, 6, fills_span=0.6),
+    Kind("floor", analog.floor, "noise", UNKNOWN, 4, fills_span=0.4),
     Kind("pulse", agile.noise_pulses, "noise", "pulse", 1.5),
     Kind("multitone", agile.multitone, UNKNOWN, "multitone"),
     Kind("hopping", agile.hopping, UNKNOWN, "hopping"),
@@ -74,4 +75,10 @@ UNSEEN = tuple(
     )
 )
 
-KINDS = {kind.name: kind for kind in KNOWN + UNSEEN}
+TEXTBOOK = (
+    Kind("steady-qpsk", textbook.steady_qpsk, "sc", "qpsk"),
+    Kind("steady-ofdm", textbook.steady_ofdm, "ofdm", UNKNOWN),
+    Kind("steady-gmsk", textbook.steady_gmsk, "fsk", UNKNOWN),
+)
+
+KINDS = {kind.name: kind for kind in KNOWN + UNSEEN + TEXTBOOK}

@@ -74,6 +74,7 @@ def qam(rng: Rng, count: int) -> IQ:
 def psk(rng: Rng, count: int) -> IQ:
     """The PSK family as links use it: differential, offset, spread and in bursts."""
     style = pick(rng, ("plain", "plain", "plain", "pi/4", "pi/4", "pi/2", "offset", "spread"))
+    points: Array
     if style == "pi/4":
         points = phasor(np.cumsum(_data(rng, np.array([1, 3, -3, -1]), count)) / 8)
     elif style == "pi/2":

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -36,7 +36,7 @@ _CLASS_SHARE = {
     "fm": 1.4,
     "ook": 1.3,
     "carrier": 0.6,
-    "noise": 2.2,
+    "noise": 2.5,
     "lfm": 1.2,
     "single-tone": 0.6,
     "linear-sweep": 1.4,
@@ -46,8 +46,7 @@ _JAMMING_VIEW_SHARE = 0.25
 
 
 def _label(kind: Kind, recipe: Recipe) -> str | None:
-    label = kind.waveform if recipe.recogniser == "waveform" else kind.jamming
-    return None if label == recipe.without else label
+    return kind.waveform if recipe.recogniser == "waveform" else kind.jamming
 
 
 def _draw(rng: Rng, recipe: Recipe) -> tuple[Kind, int, float]:
@@ -66,7 +65,7 @@ def _draw(rng: Rng, recipe: Recipe) -> tuple[Kind, int, float]:
 
 
 def _shard(recipe: Recipe, part: Part, first: int, count: int, path: Path) -> int:
-    rows = defaultdict(list)
+    rows: dict[str, list[Any]] = defaultdict(list)
     for index in range(first, first + count):
         rng = np.random.default_rng([recipe.seed, recipe.recogniser == "jamming", part == "validation", index])
         kind, label, snr_db = _draw(rng, recipe)

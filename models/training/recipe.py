@@ -10,7 +10,7 @@ Recogniser = Literal["waveform", "jamming"]
 
 @dataclass(frozen=True)
 class Recipe:
-    """`validation` examples calibrate the rejection and are never trained on. `without` names a class to leave out."""
+    """`validation` examples calibrate the rejection and are never trained on."""
 
     recogniser: Recogniser
     examples: int
@@ -19,7 +19,6 @@ class Recipe:
     batch: int
     learning_rate: float
     seed: int = 0
-    without: str | None = None
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,14 @@ Fitted = tuple[dict[str, Array], Callable[[Examples], Scores], tuple[float, ...]
 
 _FIT_LEAST_SNR_DB = 3
 _FIT_MOST_EXAMPLES = 12_000
+
+
+@dataclass(frozen=True)
+class Model:
+    arrays: dict[str, Array]
+    score: Callable[[Examples], Scores]
+    novelty: Novelty
+    accuracy_from_10_db: float
 
 
 def work_folder(root: Path, recipe: Recipe) -> Path:
@@ -109,23 +117,30 @@ def _fit_jamming(recipe: Recipe, data: Examples, device: torch.device, checkpoin
     return arrays | _stored_spread(scorer.spread), score, scorer.WEIGHTS
 
 
+def fit(
+    recipe: Recipe, data: Examples, held_out: Examples, device: torch.device, work: Path, advance: Advance
+) -> Model:
+    """Train on `data`, and calibrate on the known classes of `held_out`."""
+    torch.manual_seed(recipe.seed)
+    fit_network = _fit_waveform if recipe.recogniser == "waveform" else _fit_jamming
+    arrays, score, weights = fit_network(recipe, data, device, work / "checkpoint.safetensors", advance)
+
+    known = {name: rows[held_out["label"] < len(recipe.classes)] for name, rows in held_out.items()}
+    starts = range(0, len(known["label"]), 256)
+    batches = [score({name: rows[at : at + 256] for name, rows in known.items()}) for at in starts]
+    strangeness = np.concatenate([batch.strangeness for batch in batches])
+    is_right = np.concatenate([batch.probabilities.argmax(axis=1) for batch in batches]) == known["label"]
+    novelty = Novelty.fit(weights, strangeness, known["snr_db"], known["length"])
+    accuracy = float(is_right[known["snr_db"] >= 10].mean())
+    return Model(arrays | modelfile.pack("novelty", novelty), score, novelty, accuracy)
+
+
 def train(recipe: Recipe, device: torch.device, work: Path, out: Path, stage: Stage) -> dict[str, Any]:
     """Write the model to `out` and return its card. `stage(name, total)` gives the function that counts progress."""
     work.mkdir(parents=True, exist_ok=True)
     data = generate(recipe, "training", work, stage("Generating examples", recipe.examples))
     held_out = generate(recipe, "validation", work, stage("Generating validation examples", recipe.validation))
-    torch.manual_seed(recipe.seed)
-    fit = _fit_waveform if recipe.recogniser == "waveform" else _fit_jamming
-    advance = stage("Training", recipe.epochs * recipe.examples)
-    arrays, score, weights = fit(recipe, data, device, work / "checkpoint.safetensors", advance)
-
-    batches = [
-        score({name: rows[at : at + 256] for name, rows in held_out.items()}) for at in range(0, recipe.validation, 256)
-    ]
-    strangeness = np.concatenate([batch.strangeness for batch in batches])
-    is_right = np.concatenate([batch.probabilities.argmax(axis=1) for batch in batches]) == held_out["label"]
-    known = held_out["label"] < len(recipe.classes)
-    novelty = Novelty.fit(weights, strangeness[known], held_out["snr_db"][known], held_out["length"][known])
+    model = fit(recipe, data, held_out, device, work, stage("Training", recipe.epochs * recipe.examples))
     card = {
         "recogniser": recipe.recogniser,
         "classes": recipe.classes,
@@ -133,8 +148,7 @@ def train(recipe: Recipe, device: torch.device, work: Path, out: Path, stage: St
         "cut_out": {"rate_per_width": cutout.RATE_PER_WIDTH, "fft_samples": cutout.FFT_SAMPLES},
         "recipe": asdict(recipe),
         "trained_on": device.type,
-        "validation_accuracy": round(float(is_right[known].mean()), 4),
-        "validation_accuracy_from_10_db": round(float(is_right[known & (held_out["snr_db"] >= 10)].mean()), 4),
+        "validation_accuracy_from_10_db": round(model.accuracy_from_10_db, 4),
     }
-    modelfile.write(out, arrays | modelfile.pack("novelty", novelty), card)
+    modelfile.write(out, model.arrays, card)
     return card

@@ -68,6 +68,9 @@ def divide(ratio: Array, independent_per_bin: float) -> list[tuple[int, int]]:
         if min(contour[left], contour[right]) - between.min() >= VALLEY_DB:
             deepest = np.flatnonzero(between == between.min())
             cuts.append(int(left + deepest[len(deepest) // 2]))
+    # Dozens of teeth a few bins apart are the fine structure of one signal, such as LTE's reference carriers.
+    if len(cuts) > 32 and np.median(np.diff(cuts)) < 12:
+        cuts = []
     return list(pairwise([0, *cuts, len(ratio)]))
 
 

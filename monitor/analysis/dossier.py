@@ -38,8 +38,7 @@ class Dossier:
 
     @property
     def label(self) -> str | None:
-        """The nearest waveform."""
-        return self.verdict.waveform.nearest if self.verdict else None
+        return self.verdict.waveform.label if self.verdict else None
 
     def is_due(self) -> bool:
         """At once, then each time its age has grown 2.5-fold, then on a shared beat, and at its end."""
@@ -87,7 +86,7 @@ class Dossier:
         if not (look and is_new and self.verdict):
             return None
         rate = self._resolution.sample_rate_hz
-        start_s = self._start_s + look.start / rate
+        start_s = self._start_s + (look.start + look.cut.skipped) / rate
         return Evidence(
             restored(look)[:65536].copy(),
             look.cut.rate * rate,

@@ -82,3 +82,14 @@ class Envelopes:
         beat = np.sort(np.abs(fft.fft(fft.ifft(one, size) * fft.ifft(two, size).conj() * np.hanning(size))) ** 2)
         lines = min(48, min(len(one), len(two)) // 6)
         return lines >= 3 and bool(beat[-lines:].sum() > 0.7 * beat.sum())
+
+    def is_mirrored(self, track: Track) -> bool:
+        """Whether a track's band holds the conjugate of what lies at the opposite frequencies."""
+        if (span := self._span(track)) is None:
+            return True
+        self._band(span, track.core)
+        spectrum = self._spectra[span]
+        per_bin = len(spectrum) / self._resolution.bins
+        own = np.arange(max(1, int((track.core.start - 0.5) * per_bin)), int((track.core.stop - 0.5) * per_bin))
+        here, there = spectrum[own].astype(np.complex128), spectrum[len(spectrum) // 2 * 2 - own].astype(np.complex128)
+        return bool(abs(here @ there) > 0.3 * np.linalg.norm(here) * np.linalg.norm(there))

@@ -1,6 +1,7 @@
 """Choosing the stretch of a track to show to the recognisers, and cutting it out."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import fft, ndimage
@@ -86,6 +87,7 @@ class Camera:
     def _trimmed(self, cut: CutOut, start: int, stop: int) -> tuple[int, int]:
         level = ndimage.uniform_filter1d(np.abs(cut.samples) ** 2, 15)
         on = np.flatnonzero(level > 0.3 * float(level @ level / level.sum()))
+        start += cut.skipped
         return start + int(on[0] / cut.rate), min(stop, start + int((on[-1] + 1) / cut.rate) + 1)
 
     def _fine_band(self, cut: CutOut, center: float) -> tuple[float, float]:
@@ -122,7 +124,7 @@ class Camera:
         else:
             parts = int(np.clip((stop - max(first, since)) // count, 1, 1 if since else _MOST_LOOKS_AT_ONCE))
             edges = np.linspace(min(max(first, since), max(first, stop - count)), stop, parts + 1).astype(int).tolist()
-            spans = [self._busiest(track, low, high, count) for low, high in zip(edges, edges[1:], strict=False)]
+            spans = [self._busiest(track, low, high, count) for low, high in pairwise(edges)]
         looks = []
         for start, end in spans:
             cut = self._capture(start, end).cut_out(center, width, snr_db, blocked)

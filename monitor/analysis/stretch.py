@@ -12,9 +12,9 @@ from monitor.analysis.backlog import Backlog
 from monitor.analysis.dossier import Dossier
 from monitor.analysis.envelopes import Envelopes
 from monitor.analysis.floor import Floor
-from monitor.analysis.kinship import is_line
 from monitor.analysis.looks import Camera
 from monitor.analysis.masks import widen
+from monitor.analysis.pair import is_line
 from monitor.analysis.sighting import Sighting
 from monitor.analysis.survey import SURVEY_ROWS, survey
 from monitor.analysis.track import Step, Track

@@ -1,4 +1,4 @@
-"""The first floor of a stream. A signal as wide as the span leaves nothing to compare with, so the recognisers judge."""
+"""The first floor of a stream. A span-wide signal leaves nothing to compare with, so the recognisers judge."""
 
 from typing import TYPE_CHECKING
 
@@ -7,7 +7,7 @@ from scipy import fft, ndimage
 
 from models.arrays import IQ, Array
 from models.bands import occupied_bins
-from models.cutout import FFT_SAMPLES, RATE_PER_WIDTH, WINDOW_SAMPLES, Capture
+from models.cutout import FFT_SAMPLES, RATE_PER_WIDTH, WINDOW_SAMPLES, Capture, fade_samples, tapered
 from models.labels import WAVEFORMS
 from models.simulation.basics import white
 from monitor.analysis.detection import active_bins
@@ -22,19 +22,23 @@ SURVEY_ROWS = 128
 
 _LOOKS = 4
 _MOST_HIDDEN = 0.6
+_SPUR_RATIO = 12
+_PLAINLY_NOVEL = 0.998
 _MOST_NOISE_ODDS = 0.08
 # With no edge in sight, the floor is put this far under a signal that fills the span.
 _GUESSED_SNR = 4.0
 
 
 def _without(samples: IQ, hidden: Array, level: Array) -> IQ:
-    """The samples with noise at `level` in place of the `hidden` bins, whose signals are found anyway."""
-    spectrum = fft.fftshift(fft.fft(samples))
+    """The samples with noise at `level` in place of the `hidden` bins, whose signals are found anyway, and of spurs."""
+    spectrum = fft.fftshift(fft.fft(tapered(samples)))
     bin_of = np.minimum((np.arange(len(samples)) * (len(level) / len(samples)) + 0.5).astype(int), len(level) - 1)
-    where = hidden[bin_of]
-    filling = white(np.random.default_rng(0), int(where.sum()))
-    spectrum[where] = filling * np.sqrt(level[bin_of[where]] * (len(level) * len(samples)))
-    return fft.ifft(fft.ifftshift(spectrum))
+    expected = level[bin_of] * (len(level) * len(samples))
+    ratio = np.abs(spectrum) ** 2 / expected
+    where = hidden[bin_of] | widen(ratio > _SPUR_RATIO * max(1, np.median(ratio)), 2)
+    spectrum[where] = white(np.random.default_rng(0), int(where.sum())) * np.sqrt(expected[where])
+    fade = fade_samples(len(samples))
+    return fft.ifft(fft.ifftshift(spectrum))[fade : len(samples) - fade]
 
 
 def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, recognisers: "Recognisers") -> bool:
@@ -57,8 +61,11 @@ def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, recogniser
     if not opinions:
         return False
     probabilities = np.mean([each.probabilities for each in opinions], axis=0)
-    if is_whole and (probabilities.max() < 0.8 or np.median([each.novelty for each in opinions]) > 0.995):
+    is_novel = bool(np.median([each.novelty for each in opinions]) > _PLAINLY_NOVEL)
+    if is_whole and (is_novel or probabilities.max() < 0.8):
         return False
+    if is_novel and hidden[band].mean() < 0.1:
+        return True
     return bool(probabilities[WAVEFORMS.index("noise")] < _MOST_NOISE_ODDS)
 
 

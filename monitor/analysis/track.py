@@ -16,6 +16,7 @@ _ON_DEVIATIONS = 4.5
 # Below this share of its usual power a transmitter is off, however far above the noise that still is.
 _OFF_SHARE = 0.01
 _CEILING_DECAY = 0.8
+_PAUSE_S, _LONGEST_PAUSE_S = 0.015, 0.25
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,12 @@ def rows_on(
         return np.flatnonzero(excess > max(limit, least, _OFF_SHARE * level, 0.2 * noise)), 1
     smoothed = ndimage.uniform_filter1d(excess, span, mode="constant")
     return np.flatnonzero(smoothed > max(limit, least, 0.4 * level)), span
+
+
+def pause_rows(resolution: Resolution, rows_lasted: int, blur_rows: int) -> int:
+    """The longest pause that does not end an emission: 15 ms, or a tenth of its age up to 250 ms."""
+    seconds = min(max(0.1 * rows_lasted * resolution.row_s, _PAUSE_S), _LONGEST_PAUSE_S)
+    return max(resolution.rows_in(seconds), 6, min(2 * blur_rows, resolution.rows_per_step))
 
 
 def typical(excess: Array) -> float:
@@ -167,9 +174,19 @@ class Track:
         return np.where(self.body, self._energy, 0) / max(self.on_rows, 1)
 
     @property
+    def own(self) -> Array:
+        """Like `spectrum`, but also beyond its body, wherever no other emission is known."""
+        return self._energy / max(self.on_rows, 1)
+
+    @property
     def is_barrage(self) -> bool:
         """Steady noise over much of the span: a new floor, under which other emissions must still be found."""
         return self.is_noise and self.duty > 0.9 and self.width > len(self.body) / 4
+
+    def is_continued_by(self, other: "Track", resolution: Resolution) -> bool:
+        """Whether no more than a pause lies between the two."""
+        pause = pause_rows(resolution, max(self.rows, other.rows), max(self.blur_rows, other.blur_rows))
+        return max(other.first_row - self.heard_row, self.first_row - other.heard_row) <= pause + 1
 
     def powers(self, first_row: int, stop_row: int) -> Array:
         """Its power in these rows; zero where that is not remembered."""
@@ -236,7 +253,9 @@ class Track:
                 shows[first:stop] = False
         if self.was_clipped:
             # Clipping sprays the whole span with products that were never on the air.
-            shows &= energy > energy.max() / 200
+            shows &= energy > energy.max() / 300
+            for first, stop in stretches(shows):
+                shows[first:stop] = energy[first:stop].max() > energy.max() / 20
         kept = np.where(shows, energy, 0)
         edges = occupied_bins(kept if kept.sum() > 0 else np.maximum(energy, 1e-30) * self.body[low:high])
         self.band = (low + edges[0], low + edges[1])
@@ -266,9 +285,10 @@ class Track:
         )
         self.level = typical(self.recent[-2 * step.resolution.rows_per_step :]) or self.level
         self.body |= other.body
-        self.profile = np.maximum(
-            self.profile, other.profile * np.float32(min(1, other.on_rows / min(self.on_rows, RECENT_ROWS)))
-        )
+        strong = [(series > _OFF_SHARE * self.level).sum() for series in (mine, theirs, self.recent)]
+        self.profile = (self.profile * strong[0] + other.profile * (strong[1] or min(strong[2], other.on_rows))).astype(
+            np.float32
+        ) / max(1, int(strong[2]))
         self.is_over &= other.is_over
         if other.level > _OFF_SHARE * self.level:
             self.first_row, self.last_row = min(self.first_row, other.first_row), max(self.last_row, other.last_row)

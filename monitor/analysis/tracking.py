@@ -11,11 +11,9 @@ from monitor.analysis import detection
 from monitor.analysis.envelopes import Envelopes
 from monitor.analysis.kinship import Bond, find_host
 from monitor.analysis.masks import split_at_gaps, widen
-from monitor.analysis.track import Hearing, Step, Track, rows_on, typical
+from monitor.analysis.track import Hearing, Step, Track, pause_rows, rows_on, typical
 from monitor.spectrum import Resolution
 
-# A pause up to this long does not end an emission. One that has lasted gets up to a tenth of its age.
-PAUSE_S, _LONGEST_PAUSE_S = 0.015, 0.25
 # A new track is kept back this long, to see whether it is part of another.
 HOLD_S = 0.04
 MOST_TRACKS = 256
@@ -76,10 +74,6 @@ class Tracker:
         self._join(step, envelopes, is_last)
         return self._finished(step, is_last)
 
-    def _pause_rows(self, rows_lasted: int, blur_rows: int) -> int:
-        seconds = float(np.clip(0.1 * rows_lasted * self._resolution.row_s, PAUSE_S, _LONGEST_PAUSE_S))
-        return max(self._resolution.rows_in(seconds), 6, 2 * blur_rows)
-
     def _listen(self, track: Track, step: Step, others: Array, younger: Array, before: Array | None = None) -> Hearing:
         """When in this step a track was on, given the power per bin of all `others` and of those `younger` than it.
 
@@ -99,7 +93,7 @@ class Tracker:
             is_hidden = younger[strong].sum() > 0.25 * own
             rows = np.arange(0) if before is None else before
             heard_row = step.stop_row - 1 if is_hidden else track.heard_row
-            is_over = step.stop_row - 1 - heard_row > self._pause_rows(track.rows, track.blur_rows)
+            is_over = step.stop_row - 1 - heard_row > pause_rows(self._resolution, track.rows, track.blur_rows)
             excess = np.full(len(step.power), track.level, np.float32)
             return Hearing(rows, excess, others, clear, heard_row, is_over, is_covered, track.blur_rows)
 
@@ -109,7 +103,7 @@ class Tracker:
             excess, noise + crowd, int(listened.sum()), track.level * heard_share, crowd, self._resolution
         )
         blur = blur if track.rows < 4 * len(step.power) else track.blur_rows
-        pause = self._pause_rows(track.rows, blur)
+        pause = pause_rows(self._resolution, track.rows, blur)
         run = split_at_gaps(np.append(track.heard_row - step.first_row, rows), pause)[0]
         heard_row = step.first_row + int(run[-1])
         excess /= np.float32(1 if track.is_agile else heard_share)
@@ -130,8 +124,10 @@ class Tracker:
                 brief += 1.3 * track.profile
                 mean += 1.3 * track.profile
             else:
-                brief += _BRIEF_HEADROOM * ndimage.maximum_filter1d(track.brief_ceiling, 3)
-                mean += _MEAN_HEADROOM * ndimage.maximum_filter1d(track.mean_ceiling, 3)
+                # A few rows show a spectrum full of holes that later ones will fill.
+                size = 3 + 2 * (32 // (track.on_rows + 1))
+                brief += _BRIEF_HEADROOM * ndimage.maximum_filter1d(track.brief_ceiling, size)
+                mean += _MEAN_HEADROOM * ndimage.maximum_filter1d(track.mean_ceiling, size)
         active = detection.active_bins(power, brief, mean, self._resolution)
         if not active.any():
             return
@@ -162,7 +158,7 @@ class Tracker:
         if blur > 1:
             level = typical(ndimage.uniform_filter1d(excess, blur, mode="nearest"))
             rows, blur = rows_on(excess, noise, int(listened.sum()), level, crowd, self._resolution)
-        return split_at_gaps(rows, self._pause_rows(0, blur)), excess, blur
+        return split_at_gaps(rows, pause_rows(self._resolution, 0, blur)), excess, blur
 
     def _start(self, step: Step, band: slice, known: Array, active: Array, clear: Array) -> None:
         groups, excess, blur = self._activity(step, band, known, active)
@@ -175,7 +171,7 @@ class Tracker:
             own = np.maximum(step.mean_of(rows) - step.floor - known, 0)
             track.profile[band] = np.interp(np.arange(band.start, band.stop), seen, own[seen])
             heard_row = step.first_row + int(rows[-1])
-            is_over = step.stop_row - 1 - heard_row > self._pause_rows(0, blur)
+            is_over = step.stop_row - 1 - heard_row > pause_rows(self._resolution, 0, blur)
             track.hear(step, Hearing(rows, excess, known, clear & (body | ~active), heard_row, is_over, False, blur))
             track.reach = widen(track.body, 1)
             if track.profile.any():
@@ -211,7 +207,7 @@ class Tracker:
         young = [
             t.first_row for t in self.tracks if not t.is_over and step.stop_row - t.first_row < _LEAST_ROWS_TO_COMPARE
         ]
-        waits_from = min(young, default=step.stop_row + 1000) - self._pause_rows(0, 1)
+        waits_from = min(young, default=step.stop_row + 1000) - pause_rows(self._resolution, 0, 1)
         finished = [t for t in self.tracks if is_last or (t.is_over and t.is_settled and t.last_row < waits_from)]
         self.tracks = [track for track in self.tracks if track not in finished]
         return finished

@@ -54,7 +54,8 @@ class Verdict:
 
     def add(self, opinions: Opinions, cut: CutOut) -> None:
         weight = float(np.sqrt(min(len(cut.samples), FFT_SAMPLES) / FFT_SAMPLES))
-        silence = float(opinions.waveform.probabilities[_SILENCES].sum())
+        is_novel = opinions.waveform.novelty > self._threshold
+        silence = 0 if is_novel else float(opinions.waveform.probabilities[_SILENCES].sum())
         weight *= 1 - (1 - _SILENCE_WEIGHT) * silence
         self._waveform.add(opinions.waveform, weight)
         self._jamming.add(opinions.jamming, weight)

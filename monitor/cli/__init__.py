@@ -7,6 +7,7 @@ import typer
 from models.errors import ModelError
 from monitor.cli.analyze import analyze
 from monitor.cli.devices import devices
+from monitor.cli.evaluate import evaluate
 from monitor.cli.gui import gui
 from monitor.cli.info import info
 from monitor.cli.listen import listen
@@ -29,6 +30,7 @@ app.command()(info)
 app.command()(devices)
 app.command()(simulate)
 app.command()(train)
+app.add_typer(evaluate, name="evaluate")
 
 
 def main() -> None:

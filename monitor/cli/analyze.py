@@ -29,7 +29,8 @@ def analyze(
     novelty_threshold: NoveltyThreshold = None,
 ) -> None:
     """Find, measure and label the emissions in a recording."""
-    from monitor.sigmf_out import meta_path, refuse_existing
+    from monitor.outputs import refuse_existing
+    from monitor.sigmf_out import meta_path
 
     settings = make_settings(sensor, novelty_threshold)
     recording = open_recording(file, options)

@@ -20,7 +20,8 @@ NoveltyThreshold = Annotated[
     typer.Option(
         "--novelty-threshold",
         metavar="SHARE",
-        help=f"Say unknown above this novelty; lower says it more readily, 1 never. [default: {Settings().novelty_threshold}]",
+        help="Say unknown above this novelty; lower says it more readily, 1 never. "
+        f"[default: {Settings().novelty_threshold}]",
     ),
 ]
 

@@ -42,7 +42,8 @@ def simulate(
         check_center(center_hz, "--center")
     if not 4096 <= duration * rate_hz <= _MOST_SAMPLES:
         raise InputError(
-            f"A scene holds 4096 to {_MOST_SAMPLES:,} samples, not {duration * rate_hz:,.0f}. Change --duration or --rate."
+            f"A scene holds 4096 to {_MOST_SAMPLES:,} samples, not {duration * rate_hz:,.0f}. "
+            "Change --duration or --rate."
         )
     if format not in _BITS:
         raise InputError(f"--format {format!r} cannot be written. Choose cf32, cs16 or cs8.")
@@ -68,7 +69,8 @@ def simulate(
         )
         for truth in truths
     ]
-    recipe = f"--kinds {','.join(names)} --rate {rate_hz:.12g} --duration {duration:g} --snr {snr:g} --format {format} --seed {seed}"
+    recipe = f"--kinds {','.join(names)} --rate {rate_hz:.12g} --duration {duration:g} "
+    recipe += f"--snr {snr:g} --format {format} --seed {seed}"
     print(
         sigmf_out.write_recording(
             out, samples, rate_hz, center_hz, annotations, f"bandwatch simulate {recipe}", bits=_BITS[format]

@@ -1,7 +1,6 @@
 """`bandwatch train`."""
 
 import shutil
-from collections.abc import Callable
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -11,8 +10,9 @@ import platformdirs
 import typer
 
 from monitor.cli.engine_options import Device
-from monitor.cli.progress import progress_bars
+from monitor.cli.progress import progress_bars, stages
 from monitor.errors import InputError
+from monitor.outputs import make_folder
 
 
 class Which(StrEnum):
@@ -48,16 +48,12 @@ def train(
     where, path = choose_device(device), model_path(out, recogniser)
     if path.exists() and not force:
         raise InputError(f"{path} already exists. Choose another --out, or replace it with --force.")
-    out.mkdir(parents=True, exist_ok=True)
+    make_folder(out)
     folder = training.work_folder(work or platformdirs.user_cache_path("bandwatch") / "training", recipe)
+    make_folder(folder)
 
     with progress_bars() as bars:
-
-        def stage(name: str, total: int) -> Callable[[int], None]:
-            task = bars.add_task(name, total=total)
-            return lambda count: bars.advance(task, count)
-
-        card = training.train(recipe, where, folder, path, stage)
+        card = training.train(recipe, where, folder, path, stages(bars))
     if not keep_work:
         shutil.rmtree(folder)
     print(f"{path}: {card['validation_accuracy_from_10_db']:.1%} of validation examples named right from 10 dB")

@@ -92,7 +92,7 @@ def crowd(
 
 def alone(
     rng: Rng, kind: str, snr_db: float, recognisers: "Recognisers", settings: Settings, share: float | None = None
-) -> Outcome:
+) -> list[Outcome]:
     """One signal over `share` of the span: by default, from a twentieth to a half."""
     rate_hz = pick(rng, _RATES_HZ)
     duration_s, share = _SCENE_SAMPLES / rate_hz, share or log_uniform(rng, 0.05, 0.5)
@@ -100,7 +100,7 @@ def alone(
     sent = Transmission(
         kind, offset_hz, share * rate_hz, duration_s * rng.uniform(0.25, 0.35), duration_s * 0.55, snr_db
     )
-    return play(rng, _receiver(rng, rate_hz), duration_s, [sent], recognisers, settings)[0]
+    return play(rng, _receiver(rng, rate_hz), duration_s, [sent], recognisers, settings)
 
 
 def waveform_kinds(rng: Rng, per_class: int) -> list[str]:

@@ -34,9 +34,10 @@ def analyze_samples(
     recognisers: "Recognisers",
     center_hz: float | None = None,
     settings: Settings | None = None,
+    clip_level: float | None = None,
 ) -> list[Message]:
     """Every message of one run over an array of finite samples."""
-    block = Block(samples.astype("complex64", copy=False), sample_rate_hz, center_hz=center_hz)
+    block = Block(samples.astype("complex64", copy=False), sample_rate_hz, center_hz=center_hz, clip_level=clip_level)
     info = StreamInfo("samples", "cf32", sample_rate_hz, center_hz, len(samples))
     return list(analyze_stream([block], info, recognisers, settings))
 

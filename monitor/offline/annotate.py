@@ -7,6 +7,14 @@ from typing import Any
 from monitor import sigmf_out
 from monitor.messages import Emission
 from monitor.sources import Recording
+from monitor.sources.formats import SampleFormat
+
+
+def _datatype(stored: SampleFormat) -> str:
+    order = "" if stored.width == 1 else "_be" if stored.big_endian else "_le"
+    # SigMF has no 24-bit type. Such samples come only in WAV files, whose annotations name no dataset.
+    bits = 32 if stored.width == 3 else 8 * stored.width
+    return f"{'c' if stored.is_complex else 'r'}{stored.kind}{bits}{order}"
 
 
 def _annotation(recording: Recording, emission: Emission) -> dict[str, Any]:
@@ -26,9 +34,9 @@ def _annotation(recording: Recording, emission: Emission) -> dict[str, Any]:
 
 
 def write_annotations(path: Path, recording: Recording, emissions: Iterable[Emission]) -> None:
-    """The file names the samples as its dataset where they lie beside it with no header, and is metadata only otherwise."""
+    """It names the samples as its dataset if they lie beside it with no header, and is metadata only otherwise."""
     fields: dict[str, Any] = {
-        "core:datatype": recording.sample_format.datatype,
+        "core:datatype": _datatype(recording.sample_format),
         "core:sample_rate": recording.info.sample_rate_hz,
     }
     is_bare = recording.data_path.stat().st_size == recording.samples * recording.sample_format.sample_bytes

@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 
 from models.labels import UNKNOWN
 from monitor.messages import Emission
-from monitor.sigmf_out import write_new
+from monitor.outputs import write_new
 from monitor.spectrum import Spectra
 from monitor.stream import StreamInfo
 

@@ -1,0 +1,44 @@
+"""What a strong transmission leaves elsewhere in the span: no emission, and no part of its measurements."""
+
+import numpy as np
+
+from monitor.analysis.envelopes import Envelopes
+from monitor.analysis.pair import Pair
+
+
+def is_click(pair: Pair) -> bool:
+    """The splatter of a transmitter that switches on or off."""
+    if pair.new.on_rows > max(8, 0.25 * pair.new.rows + 3) or pair.share > (0.3 if pair.is_near else 0.01):
+        return False
+    span = (pair.new.first_row - 3, pair.new.last_row + 4)
+    host, new = pair.host.powers(*span) / pair.host.level, pair.new.powers(*span)[3:-3]
+    around = np.lib.stride_tricks.sliding_window_view(host, 7)[new > 0]
+    return bool(np.mean((around.max(axis=1) > 0.3) & (around.min(axis=1) < 0.3)) > 0.6)
+
+
+def is_image(pair: Pair, envelopes: Envelopes) -> bool:
+    """The mirror image that IQ imbalance leaves."""
+    mirrored = len(pair.host.body) - pair.new.center
+    fits = abs(mirrored - pair.host.center) <= 0.5 * pair.host.width + 1 and pair.overlap < 0
+    return fits and pair.is_within and pair.share < 0.03 and envelopes.is_mirrored(pair.new)
+
+
+def is_clipping_product(pair: Pair) -> bool:
+    is_young = (pair.new.first_row - pair.host.first_row) * pair.step.resolution.row_s < 2
+    return pair.host.was_clipped and pair.is_within and is_young and pair.share < 0.3 and not pair.from_outset
+
+
+def is_on_skirt(pair: Pair) -> bool:
+    """A ripple far down the skirt of a strong signal, which is at least as high all the way there."""
+    host, core = pair.host, pair.new.core
+    if not pair.is_within or pair.share > 0.01 or pair.overlap > 0:
+        return False
+    path = slice(core.stop, host.core.start) if core.stop <= host.core.start else slice(host.core.stop, core.start)
+    skirt = host.own[path] / pair.step.floor[path]
+    return len(skirt) > 0 and bool(np.median(skirt) > (0.3 if pair.new_snr < 2 else 1) * pair.new_snr)
+
+
+def is_stray(pair: Pair) -> bool:
+    """Something very much weaker that comes and goes with a strong transmitter."""
+    is_faint = pair.share < 1e-5 or (pair.share < 3e-3 and pair.new_snr < 4)
+    return is_faint and pair.is_within and not pair.from_outset and (pair.start_together or pair.host.is_over)

@@ -1,0 +1,69 @@
+"""`bandwatch evaluate`: measurements of the models."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli.engine_options import Device, Models, NoveltyThreshold, make_settings
+from monitor.cli.progress import progress_bars
+
+evaluate = typer.Typer(
+    help="Measure the recognisers on generated signals.", no_args_is_help=True, rich_markup_mode=None
+)
+
+
+@evaluate.command()
+def field(
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write results.json and plots there.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="A tenth of the signals, and 5 s of noise.")] = False,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    device: Device = "auto",
+    models: Models = None,
+    novelty_threshold: NoveltyThreshold = None,
+) -> None:
+    """Detection, false alarms, naming, rejection and calibration through the whole pipeline, as JSON."""
+    from models.recognisers import load_recognisers
+    from monitor.evaluation import field as trials
+    from monitor.evaluation.figures import figures
+    from monitor.outputs import make_folder, refuse_existing, write_new
+
+    settings = make_settings(None, novelty_threshold)
+    recognisers = load_recognisers(device, models)
+    if out:
+        make_folder(out)
+        refuse_existing(*(out / name for name in ("results.json", "curves.png", "confusion.png")))
+    with progress_bars() as bars:
+        task = bars.add_task("Scenes")
+        size = trials.QUICK if quick else trials.FULL
+        results = trials.evaluate(
+            recognisers, settings, size, seed, lambda done, total: bars.update(task, completed=done, total=total)
+        )
+    text = json.dumps(results, indent=2)
+    print(text)
+    if out:
+        for name, content in {"results.json": f"{text}\n".encode(), **figures(results)}.items():
+            write_new(out / name, content)
+
+
+@evaluate.command()
+def families(
+    examples: Annotated[int, typer.Option(min=1000, max=1_000_000, help="To train each network on.")] = 30_000,
+    epochs: Annotated[int, typer.Option(min=1)] = 15,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    work: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the examples there, to resume.")] = None,
+    device: Device = "auto",
+    novelty_threshold: NoveltyThreshold = None,
+) -> None:
+    """Leave each waveform class out of training in turn, and see how often it is then called unknown."""
+    from tempfile import TemporaryDirectory
+
+    from models.devices import choose_device
+    from models.training.families import leave_each_out
+    from monitor.cli.progress import stages
+
+    threshold, where = make_settings(None, novelty_threshold).novelty_threshold, choose_device(device)
+    with TemporaryDirectory() as scratch, progress_bars() as bars:
+        results = leave_each_out(examples, epochs, seed, threshold, where, work or Path(scratch), stages(bars))
+    print(json.dumps(results, indent=2))
