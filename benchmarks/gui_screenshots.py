@@ -84,7 +84,7 @@ class Camera:
         watch = self.session.watch
         self.until(lambda: watch.view.now_s > 15.6)
         strange = [entry.message.id for entry in watch.emissions if entry.alerted == "unknown" and entry.on_air]
-        self.select(strange[0] if strange else None)
+        self.select(strange[-1] if strange else None)
         self.take("demo")
 
 

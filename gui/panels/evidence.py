@@ -24,7 +24,7 @@ class _Axis(pg.AxisItem):
     def tickSpacing(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, float]]:
         if self.orientation == "left":
             return [(text.round_step(max(maxVal, 1e-9) / (2.5 if size > 80 else 1.1)), 0)]
-        return [(text.round_step(max(maxVal - minVal, 1e-9) * 55 / max(size, 1)), 0)]
+        return [(text.round_step(max(maxVal - minVal, 1e-9) * 48 / max(size, 1)), 0)]
 
 
 class _Plot(QWidget):
@@ -37,7 +37,7 @@ class _Plot(QWidget):
         self.plot.setMouseEnabled(x=True, y=False)
         self.plot.setMinimumSize(100, 50)
         self.plot.setToolTip("Scroll to zoom in time; drag to pan")
-        self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("-500") + 9)
+        self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("-0.05") + 9)
         for side in ("left", "bottom"):
             self.plot.getAxis(side).setPen(theme.GRID)
             self.plot.getAxis(side).setTextPen(theme.DIM)
@@ -118,7 +118,7 @@ class EvidencePanel(QStackedWidget):
             return
         views = self.views = views_of(samples, evidence.sample_rate_hz)
         length_s = len(samples) / evidence.sample_rate_hz
-        per_hz, hz = text.frequency_unit(evidence.sample_rate_hz / 4)
+        per_hz, hz = text.frequency_unit(evidence.sample_rate_hz)
         per_s, seconds = (1.0, "s") if length_s > 5 else (1e-3, "ms") if length_s > 2e-3 else (1e-6, "µs")
         half, length, times = evidence.sample_rate_hz / 2 / per_hz, length_s / per_s, views.times_s / per_s
         self._image.setImage(views.spectrogram_db, autoLevels=False)

@@ -99,6 +99,8 @@ class Boxes:
             return 0 if entry.message.id == selected else _RANK[entry.kind], not entry.on_air, entry.message.id
 
         layout = TagLayout(width, height)
+        for _, box in self.drawn:
+            layout.spare(box)
         scale = present(painter.device()).devicePixelRatioF()
         self.tags = []
         for entry, box in sorted(self.drawn, key=precedence):

@@ -9,6 +9,7 @@ Rect = tuple[int, int, int, int]
 _CELL = 4
 _MOST_STEPS = 12
 _REPEAT_GAP = 90
+_SMALL = 40
 
 
 class TagLayout:
@@ -18,7 +19,16 @@ class TagLayout:
         self._width, self._height = width, height
         # One bit for each pixel across, in bands a few pixels tall: testing a place takes a handful of ANDs.
         self._taken = [0] * (height // _CELL + 1)
+        self._bursts = self._taken.copy()
         self._labelled: defaultdict[str, list[Rect]] = defaultdict(list)
+
+    def spare(self, box: Rect) -> None:
+        """Keeps labels off a small box where they can go elsewhere. A large one shows around them anyway."""
+        left, top, right, bottom = box
+        if bottom - top < _SMALL or (bottom - top < 3 * _SMALL and right - left < _SMALL):
+            bits = _bits(left, right)
+            for band in self._bands(top, bottom):
+                self._bursts[band] |= bits
 
     def place(self, text: str, box: Rect, width: int, height: int, *, always: bool = False) -> tuple[int, int] | None:
         """The label's top left corner, or None where there is no room.
@@ -30,17 +40,25 @@ class TagLayout:
         alike = self._labelled[text]
         if not always and any(a < right and left < c and abs(b - top) < _REPEAT_GAP for a, b, c, _ in alike):
             return None
+        found = None
         for x, y in self._candidates(box, width, height):
-            if x < 0 or x + width > self._width:
-                continue
-            bits = ((1 << (width + 2)) - 1) << x
-            bands = range(y // _CELL, min((y + height - 1) // _CELL + 1, len(self._taken)))
-            if not any(self._taken[band] & bits for band in bands):
-                for band in bands:
-                    self._taken[band] |= bits
-                alike.append(box)
-                return x, y
-        return None
+            bits, bands = _bits(x, x + width), self._bands(y, y + height - 1)
+            if 0 <= x <= self._width - width and not any(self._taken[band] & bits for band in bands):
+                clear = not any(self._bursts[band] & bits for band in bands)
+                if clear or found is None:
+                    found = (x, y, bits, bands)
+                if clear:
+                    break
+        if found is None:
+            return None
+        x, y, bits, bands = found
+        for band in bands:
+            self._taken[band] |= bits
+        alike.append(box)
+        return x, y
+
+    def _bands(self, top: int, bottom: int) -> range:
+        return range(max(top, 0) // _CELL, min(bottom // _CELL + 1, len(self._taken)))
 
     def _candidates(self, box: Rect, width: int, height: int) -> Iterator[tuple[int, int]]:
         left, top, right, bottom = box
@@ -48,9 +66,13 @@ class TagLayout:
         first = min(max(min(top, (top + bottom - height) // 2), 0), lowest)
         step = -(-height // _CELL) * _CELL
         for y in range(first, max(min(bottom - height, lowest), first) + 1, step)[:_MOST_STEPS]:
-            if right - left > 3 * width:
+            if right - left > 3 * width and bottom - top > 2 * height:
                 yield max(left, 0) + 1, y
             yield right + 1, y
             yield left - width - 1, y
             if right - left > width:
                 yield max(left, 0) + 1, y
+
+
+def _bits(left: int, right: int) -> int:
+    return (1 << max(right + 1, 0)) - (1 << max(left, 0))

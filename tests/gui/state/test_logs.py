@@ -60,3 +60,11 @@ def test_crowded_labels_touch_their_boxes_stay_on_screen_and_never_overlap():
             placed.append(corner)
     assert len(placed) > 100
     assert all(abs(a[0] - b[0]) >= 50 or abs(a[1] - b[1]) >= 17 for a, b in combinations(placed, 2))
+
+
+def test_a_label_goes_to_the_side_where_it_hides_no_burst():
+    layout, named, neighbour = TagLayout(800, 400), (300, 100, 310, 117), (330, 100, 340, 117)
+    for box in (named, neighbour):
+        layout.spare(box)
+    x, _ = layout.place("fsk", named, 50, 17)
+    assert x + 50 < 300
