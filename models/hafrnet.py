@@ -83,12 +83,18 @@ class PrototypeNet(nn.Module):
     ALPHA = 1.0
     CENTER_WEIGHT = 0.3
     RADIUS_WEIGHT = 0.1
+    # At the network's own pace, the centre loss pulls the prototypes of classes that are not yet told apart into one.
+    PROTOTYPE_PACE = 0.02
 
     def __init__(self, channels: int, classes: int) -> None:
         super().__init__()
         self.extractor = HAFRNet(channels)
         self.prototypes = nn.Parameter(2.5 * nn.init.orthogonal_(torch.empty(classes, FEATURES)))
         self.radius = nn.Parameter(torch.tensor(2.5))
+
+    def paces(self) -> list[tuple[list[nn.Parameter], float]]:
+        """Its parameters in groups, each with its share of the learning rate."""
+        return [(list(self.extractor.parameters()), 1.0), ([self.prototypes, self.radius], self.PROTOTYPE_PACE)]
 
     def forward(self, x: Tensor) -> Tensor:
         return self.extractor(x).float()

@@ -1,4 +1,4 @@
-"""The waveform network, after arXiv 2110.00252: dense GELU layers that narrow to 32 and 16."""
+"""The network that reads the views, after arXiv 2110.00252: dense GELU layers that narrow to 32 and 16."""
 
 from itertools import pairwise
 
@@ -9,7 +9,7 @@ _WIDTHS = (1024, 512, 256, 128, 32)
 _DROPOUT = (0.2, 0.1, 0.05, 0.0, 0.0)
 
 
-class WaveformNet(nn.Module):
+class ViewNet(nn.Module):
     """Views to the 32-wide layer that the forests read, and to logits."""
 
     mean: Tensor

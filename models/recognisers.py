@@ -18,13 +18,15 @@ from models.errors import ModelError
 from models.forests import Forests
 from models.hafrnet import PrototypeNet
 from models.labels import JAMMERS, WAVEFORMS
-from models.mlp import WaveformNet
+from models.mlp import ViewNet
 from models.novelty import Novelty
 from models.opinion import Opinion, Opinions
 from models.windows import CHANNELS, windows
 
 SHIPPED = Path(__file__).parent / "weights"
 WINDOWS_PER_LOOK = 3
+
+_HAFRNET_SAY = 0.6
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,21 @@ class Scores:
     strangeness: Array
 
 
+def _outlier_odds(logits: Array) -> Array:
+    """A dense network's last output is trained on signals of no known class."""
+    return logits[:, -1] - special.logsumexp(logits[:, :-1], axis=1)
+
+
 def _on_device(network: nn.Module, array: Array) -> torch.Tensor:
     return torch.from_numpy(array).to(next(network.parameters()).device).float()
 
 
 @dataclass(frozen=True)
 class WaveformScorer:
-    """The network's last output is trained on signals of no known class."""
-
-    # The odds of that last output, the distance of the views, and the forest.
+    # The odds of an outlier, the distance of the views, and the forest.
     WEIGHTS = (0.6, 0.25, 0.15)
 
-    network: WaveformNet
+    network: ViewNet
     forests: Forests
     spread: ClassSpread
 
@@ -57,7 +62,7 @@ class WaveformScorer:
         known = logits[:, :-1]
         classes = known.argmax(axis=1)
         forest = self.forests.score(narrow, classes)
-        odds = logits[:, -1] - special.logsumexp(known, axis=1)
+        odds = _outlier_odds(logits)
         return Scores(
             special.softmax(known, axis=1),
             forest,
@@ -67,10 +72,13 @@ class WaveformScorer:
 
 @dataclass(frozen=True)
 class JammingScorer:
-    # The prototype score, how deep in the hollow the feature lies, and the distance of the views.
-    WEIGHTS = (0.15, 0.45, 0.4)
+    """HAFRNet and its prototypes, with a second opinion from a dense network on the views."""
+
+    # The prototype score, how deep in the hollow the feature lies, the views' distance, and their odds of an outlier.
+    WEIGHTS = (0.1, 0.15, 0.2, 0.55)
 
     network: PrototypeNet
+    adviser: ViewNet
     spread: ClassSpread
 
     @torch.inference_mode()
@@ -78,13 +86,14 @@ class JammingScorer:
         """`window_batch` is [examples, windows, channels, 1024]. An example's windows are averaged."""
         flat = _on_device(self.network, window_batch).flatten(0, 1)
         features = self.network(flat).unflatten(0, window_batch.shape[:2]).mean(dim=1)
-        logits = self.network.logits(features)
-        probabilities = logits.softmax(dim=1).cpu().numpy()
+        logits = self.network.logits(features).cpu().numpy()
+        advice = self.adviser(_on_device(self.adviser, view_batch))[1].cpu().numpy()
+        prototype = special.softmax(logits, axis=1).max(axis=1)
         # Doubt between two neighbours, such as BPSK and QPSK, is not strangeness: what the two share counts.
-        hollow = -(logits.topk(2).values.sum(dim=1)).cpu().numpy()
-        prototype = probabilities.max(axis=1)
+        hollow = -np.sort(logits, axis=1)[:, -2:].sum(axis=1)
+        probabilities = special.softmax(_HAFRNET_SAY * logits + (1 - _HAFRNET_SAY) * advice[:, :-1], axis=1)
         distance = self.spread.distance(view_batch, probabilities.argmax(axis=1))
-        return Scores(probabilities, prototype, np.stack((-prototype, hollow, distance), axis=1))
+        return Scores(probabilities, prototype, np.stack((-prototype, hollow, distance, _outlier_odds(advice)), axis=1))
 
 
 @dataclass(frozen=True)
@@ -128,8 +137,8 @@ def _read(folder: Path, name: str, classes: tuple[str, ...]) -> dict[str, Array]
     return arrays
 
 
-def load_weights(network: nn.Module, arrays: dict[str, Array]) -> None:
-    network.load_state_dict({name: torch.tensor(array) for name, array in modelfile.section("network", arrays).items()})
+def load_weights(network: nn.Module, arrays: dict[str, Array], prefix: str = "network") -> None:
+    network.load_state_dict({name: torch.tensor(array) for name, array in modelfile.section(prefix, arrays).items()})
     network.eval()
 
 
@@ -151,8 +160,10 @@ def load_recognisers(device: str = "auto", folder: Path | None = None) -> Recogn
 
 
 def _assemble(waveform: dict[str, Array], jamming: dict[str, Array], where: torch.device) -> Recognisers:
-    waveform_net = WaveformNet(len(waveform["network.mean"]), len(WAVEFORMS) + 1)
+    waveform_net = ViewNet(len(waveform["network.mean"]), len(WAVEFORMS) + 1)
     jamming_net = PrototypeNet(CHANNELS, len(JAMMERS))
+    adviser = ViewNet(len(jamming["adviser.mean"]), len(JAMMERS) + 1)
+    load_weights(adviser, jamming, "adviser")
     load_weights(waveform_net, waveform)
     load_weights(jamming_net, jamming)
     return Recognisers(
@@ -162,7 +173,7 @@ def _assemble(waveform: dict[str, Array], jamming: dict[str, Array], where: torc
             modelfile.unpack("spread", ClassSpread, waveform),
         ),
         modelfile.unpack("novelty", Novelty, waveform),
-        JammingScorer(jamming_net.to(where), modelfile.unpack("spread", ClassSpread, jamming)),
+        JammingScorer(jamming_net.to(where), adviser.to(where), modelfile.unpack("spread", ClassSpread, jamming)),
         modelfile.unpack("novelty", Novelty, jamming),
         where.type,
     )

@@ -62,7 +62,7 @@ def _lines(z: IQ) -> Array:
     total = spectrum.sum() + _TINY
     distances = np.abs(best - np.array([groups / 2 - 0.5, best[0], best[0]])) / groups
     return np.concatenate(
-        (_log(peak[best] / total), _log(peak[best] / around[best]), distances, [mean.max() / mean.sum()])
+        (_log(peak[best] / total), _log(peak[best] / around[best]), distances, [mean.max() / (mean.sum() + _TINY)])
     )
 
 

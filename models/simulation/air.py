@@ -91,11 +91,13 @@ def _receiver_faults(rng: Rng, x: IQ, center: float, width: float, kind: Kind, n
     for _ in range(pick(rng, (0, 1, 1, 2, 3) if kind.waveform == "noise" else (0, 0, 0, 1))):
         beneath = level if kind.waveform == "noise" else np.sqrt(noise_power)
         x = x + impairments.spur_forest(rng, count) * np.float32(beneath * amplitude(rng.uniform(-27, -9)))
+    if chance(rng, 0.5 if kind.waveform == "noise" else 0.06):
+        x = impairments.gain_ripple(rng, x, log_uniform(rng, 0.015, 0.2 if kind.waveform == "noise" else 0.04))
     if chance(rng, 0.2):
         x = impairments.iq_imbalance(x, rng.uniform(-45, -20))
     if chance(rng, 0.08):
         x = impairments.automatic_gain(x, int(log_uniform(rng, 300, 20000)), rng.uniform(0.2, 0.8))
-    if chance(rng, 0.3 if kind.waveform in ("ook", "fsk") else 0.15):
+    if chance(rng, 0.3 if kind.waveform in ("ook", "fsk", "lfm") else 0.15):
         x = impairments.clip(x, level * log_uniform(rng, 0.6, 2.5))
     elif kind.waveform == "noise" and chance(rng, 0.3):
         # One or two bits, as in a GNSS front end, or a receiver at so little gain that it uses as few.
@@ -127,7 +129,8 @@ def example(rng: Rng, kind: Kind, snr_db: float, count: int | None = None) -> Cu
     if chance(rng, kind.fills_span) and width < 0.6 and (snr_db > 0 or kind.waveform == "noise"):
         # The span is little wider than the signal, or narrower. One under the noise would never get a box.
         narrowest = {"ofdm": 0.3, "lfm": 0.3, "noise": 0.5}.get(kind.waveform, 0.85)
-        span = width * (log_uniform(rng, narrowest, 1) if chance(rng, 0.3) else rng.uniform(1, 1.65))
+        is_cropped = chance(rng, 0.65 if kind.name == "fast-sweep" else 0.3)
+        span = width * (rng.triangular(narrowest, 1, 1) if is_cropped else rng.uniform(1, 1.65))
         offset = rng.uniform(-0.5, 0.5) * abs(span - width) * pick(rng, (0, 1))
         size = fft.next_fast_len(max(64, int(count * span)))
         x = resample(x * tone(rng, count, offset - center), size)

@@ -60,10 +60,15 @@ def spur_forest(rng: Rng, count: int) -> IQ:
         pattern = white(rng, int(log_uniform(rng, 8, 3000)))
         x = np.resize(fft.ifft(pattern * np.abs(pattern) ** rng.uniform(0, 3)), count) * tone(rng, count, rng.random())
     elif style == "ticks":
-        period = log_uniform(rng, 300, 40_000)
-        x = white(rng, count) * (
-            np.roll(np.arange(count), int(rng.uniform(0, period))) % period < log_uniform(rng, 1, 40)
-        )
+        # A switching supply: each tick is a burst of noise, or rings the same way as the last.
+        period = log_uniform(rng, 10, min(40_000, count))
+        times = (np.arange(int(count / period) + 1) + rng.random()) * period
+        times += np.cumsum(rng.normal(0, period * log_uniform(rng, 1e-4, 0.03), len(times)))
+        length = int(log_uniform(rng, 1, min(200, period / 2)))
+        ringing = white(rng, length * pick(rng, (1, len(times)))).reshape(-1, length)
+        x = np.zeros(count, np.complex64)
+        x[(times.astype(int)[:, None] + np.arange(length)) % count] = ringing
+        x *= tone(rng, count, rng.random())
     else:
         spectrum = np.zeros(count, np.complex64)
         lines = int(log_uniform(rng, 3, 300) if style == "lines" else rng.integers(1, 14))
@@ -73,6 +78,13 @@ def spur_forest(rng: Rng, count: int) -> IQ:
         spectrum[(rng.integers(count, size=(lines, 1)) + scatter) % count] = levels
         x = fft.ifft(spectrum)
     return unit(x.astype(np.complex64))
+
+
+def gain_ripple(rng: Rng, x: IQ, depth: float) -> IQ:
+    """Clocks and supplies move a receiver's gain a little, at a steady rate and its harmonics."""
+    rate = pick(rng, (rng.uniform(0.01, 0.5), log_uniform(rng, 1e-4, 0.2)))
+    harmonics = [tone(rng, len(x), rate * (k + 1)).real * np.float32(rng.random()) for k in range(pick(rng, (1, 2, 5)))]
+    return x * (1 + np.float32(depth) * np.sum(harmonics, axis=0))
 
 
 def iq_imbalance(x: IQ, image_db: float) -> IQ:

@@ -31,7 +31,9 @@ def fsk(rng: Rng, count: int) -> IQ:
     """2, 4 and 8 levels; abrupt, Gaussian or raised-cosine shifts; from MSK to tones far apart."""
     order = pick(rng, (2, 2, 2, 2, 2, 2, 4, 4, 4, 8))
     if order == 2:
-        index = pick(rng, (0.5, 0.5, 1.0, rng.uniform(0.28, 1), log_uniform(rng, 0.7, 4), log_uniform(rng, 2, 24)))
+        index = pick(
+            rng, (0.5, 0.5, 0.5, 0.5, 1.0, rng.uniform(0.28, 1), log_uniform(rng, 0.7, 4), log_uniform(rng, 2, 24))
+        )
     else:
         index = pick(rng, (rng.uniform(0.22, 0.35), rng.uniform(0.22, 0.35), 1.0, log_uniform(rng, 0.3, 2.5)))
     index = min(index, count / 130 / (order - 1))
@@ -45,7 +47,9 @@ def fsk(rng: Rng, count: int) -> IQ:
         chips = rng.integers(2, size=32)
         data = chips[(np.arange(32) + 4 * symbols(rng, total // 32 + 1, 8)[:, None]) % 32].ravel()
     levels = (data - (order - 1) / 2).astype(np.float32)
-    shaping = pick(rng, ("abrupt", "gaussian", "gaussian", "cosine" if order > 2 else "abrupt"))
+    shaping = pick(
+        rng, ("abrupt", "gaussian", "gaussian", "cosine" if order > 2 else pick(rng, ("abrupt", "gaussian")))
+    )
     if shaping == "cosine":
         per_symbol = round(per_symbol)
         track = _as_large_as(raised_cosine(levels, per_symbol, 0.2, chance(rng, 0.6)).real[:count], levels)

@@ -37,7 +37,7 @@ KNOWN = (
     Kind("downlink", multicarrier.downlink, "ofdm", UNKNOWN, 3, fills_span=0.5),
     Kind("sync-block", multicarrier.sync_block, "ofdm", UNKNOWN, 0.6),
     Kind("linear-sweep", agile.linear_sweep, "lfm", "linear-sweep", 3),
-    Kind("fast-sweep", agile.fast_sweep, "lfm", "linear-sweep", 1.5, fills_span=0.85),
+    Kind("fast-sweep", agile.fast_sweep, "lfm", "linear-sweep", 2.2, fills_span=0.85),
     Kind("chirp-pulses", agile.chirp_pulses, "lfm", "linear-sweep"),
     Kind("lora", agile.lora, "lfm", None, 2),
     Kind("am", analog.am, "am", None, 4, has_carrier=True),

@@ -58,8 +58,14 @@ def ofdm(rng: Rng, count: int) -> IQ:
         spacing, stagger = int(rng.integers(4, 16)), pick(rng, (0, 0, 3))
         is_pilot = (np.arange(used) + stagger * np.arange(rows)[:, None]) % spacing == 0
         grid = np.where(is_pilot, _points(rng, (used,), 2) * pick(rng, (1, 1.33)), grid)
-    if chance(rng, 0.4):
-        frame = int(log_uniform(rng, 6, 80))
+    if chance(rng, 0.55):
+        frame = int(log_uniform(rng, 5, 80))
+        if chance(rng, 0.5):
+            # A header at its own level, mostly zero bits and so sharply peaked, and padding to end the packet.
+            place = np.arange(rows) % frame
+            grid[place > 2] *= amplitude(rng.uniform(-2, 6))
+            grid[place == 2] = np.where(rng.random(used) < rng.uniform(0.3, 0.8), 1, grid[place == 2])
+            grid[place == frame - 1, int(rng.integers(used)) :] = pick(rng, (0, 1))
         grid[::frame] = _points(rng, (used,), 2) * (np.arange(used) % 2) * pick(rng, (0, 1.41, 1.41))
         grid[1::frame] = _points(rng, (used,), 2)
     if chance(rng, 0.7):

@@ -73,7 +73,7 @@ def qam(rng: Rng, count: int) -> IQ:
 
 def psk(rng: Rng, count: int) -> IQ:
     """The PSK family as links use it: differential, offset, spread and in bursts."""
-    style = pick(rng, ("plain", "plain", "plain", "pi/4", "pi/4", "pi/2", "offset", "spread"))
+    style = pick(rng, ("plain",) * 6 + ("pi/4",) * 4 + ("pi/2", "offset", "offset", "spread", "spread"))
     points: Array
     if style == "pi/4":
         points = phasor(np.cumsum(_data(rng, np.array([1, 3, -3, -1]), count)) / 8)
@@ -84,7 +84,7 @@ def psk(rng: Rng, count: int) -> IQ:
     else:
         points = _data(rng, psk_points(4 if style == "offset" else pick(rng, (2, 2, 4, 4, 8, 8, 16))), count)
     if style == "offset":
-        x = raised_cosine(points, 6, rng.uniform(0.25, 0.8))[:count]
+        x = raised_cosine(points, 6, rng.uniform(0.2, 0.6))[:count]
         x.imag = np.roll(x.imag, 3)
     else:
         x = _shaped(rng, points, count, 0.2)

@@ -41,8 +41,6 @@ _CLASS_SHARE = {
     "single-tone": 0.6,
     "linear-sweep": 1.4,
 }
-# The jamming recogniser needs views only to fit their spread, which takes far fewer examples than its network.
-_JAMMING_VIEW_SHARE = 0.25
 
 
 def _label(kind: Kind, recipe: Recipe) -> str | None:
@@ -79,8 +77,7 @@ def _shard(recipe: Recipe, part: Part, first: int, count: int, path: Path) -> in
         if recipe.recogniser == "jamming":
             chosen = windows(cut.samples, 3)[rng.integers(3)]
             rows["windows"].append(np.rint(chosen / WINDOW_STEP).astype(np.int8))
-        if recipe.recogniser == "waveform" or part == "validation" or first <= _JAMMING_VIEW_SHARE * recipe.examples:
-            rows["views"].append(views(cut.samples).astype(np.float16))
+        rows["views"].append(views(cut.samples).astype(np.float16))
     modelfile.write(path, {name: np.array(values) for name, values in rows.items()}, {})
     return count
 
@@ -91,7 +88,7 @@ def _start_worker() -> None:
 
 
 def generate(recipe: Recipe, part: Part, folder: Path, advance: Callable[[int], None]) -> Examples:
-    """Arrays by name, one row per example. For jamming, only the first rows of the training part have `views`."""
+    """Arrays by name, one row per example."""
     total = recipe.examples if part == "training" else recipe.validation
     shards = {
         folder / f"{part}-{first}.safetensors": (first, min(_SHARD, total - first)) for first in range(0, total, _SHARD)
@@ -105,4 +102,4 @@ def generate(recipe: Recipe, part: Part, folder: Path, advance: Callable[[int], 
     finally:
         pool.shutdown(cancel_futures=True)
     loaded = [modelfile.read(path)[0] for path in shards]
-    return {name: np.concatenate([shard.pop(name) for shard in loaded if name in shard]) for name in list(loaded[0])}
+    return {name: np.concatenate([shard.pop(name) for shard in loaded]) for name in list(loaded[0])}

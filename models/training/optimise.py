@@ -38,21 +38,30 @@ def _resume(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer) ->
 
     network.load_state_dict(tensors("network"))
     saved = optimiser.state_dict()
-    saved["state"] = {index: tensors(f"optimiser.{index}") for index in saved["param_groups"][0]["params"]}
+    saved["state"] = {
+        index: tensors(f"optimiser.{index}") for group in saved["param_groups"] for index in group["params"]
+    }
     optimiser.load_state_dict(saved)
     return int(card["epochs_done"])
 
 
 def optimise(
     network: nn.Module,
+    paces: list[tuple[list[nn.Parameter], float]],
     loss_of: Callable[[Tensor], Tensor],
     recipe: Recipe,
     checkpoint: Path,
     advance: Callable[[int], None],
 ) -> None:
-    """AdamW under a cosine schedule. `loss_of` takes the indices of a batch; `advance` counts examples."""
+    """AdamW under a cosine schedule.
+
+    Args:
+        paces: The network's parameters in groups, each with its share of the learning rate.
+        loss_of: Takes the indices of a batch.
+        advance: Counts examples.
+    """
     device = next(network.parameters()).device
-    optimiser = torch.optim.AdamW(network.parameters(), recipe.learning_rate, weight_decay=0.05)
+    optimiser = torch.optim.AdamW([{"params": parameters} for parameters, _ in paces], weight_decay=0.05)
     first_epoch = _resume(checkpoint, network, optimiser)
     advance(first_epoch * recipe.examples)
     steps = max(1, recipe.examples // recipe.batch)
@@ -62,9 +71,9 @@ def optimise(
         torch.manual_seed(int(np.random.default_rng([recipe.seed, epoch]).integers(1 << 62)))
         for step, batch in enumerate(torch.randperm(recipe.examples).to(device).tensor_split(steps)):
             done = (epoch * steps + step + 1) / (recipe.epochs * steps + 1)
-            optimiser.param_groups[0]["lr"] = recipe.learning_rate * min(
-                done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2
-            )
+            rate = recipe.learning_rate * min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+            for group, (_, pace) in zip(optimiser.param_groups, paces, strict=True):
+                group["lr"] = rate * pace
             with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
                 loss = loss_of(batch)
             optimiser.zero_grad()

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +15,19 @@ from models import cutout, forests, modelfile, views
 from models.arrays import Array
 from models.distance import ClassSpread
 from models.hafrnet import PrototypeNet
-from models.mlp import WaveformNet
+from models.mlp import ViewNet
 from models.novelty import Novelty
 from models.recognisers import JammingScorer, Scores, WaveformScorer, load_weights
 from models.training.dataset import WINDOW_STEP, Examples, generate
 from models.training.optimise import optimise
 from models.training.recipe import Recipe
-from models.windows import CHANNELS
+from models.windows import CHANNELS, ODD_CHANNELS
 
 Advance = Callable[[int], None]
 Stage = Callable[[str, int], Advance]
 Fitted = tuple[dict[str, Array], Callable[[Examples], Scores], tuple[float, ...]]
 
+_ADVISER_PASSES = 3
 _FIT_LEAST_SNR_DB = 3
 _FIT_MOST_EXAMPLES = 12_000
 
@@ -47,18 +48,17 @@ def work_folder(root: Path, recipe: Recipe) -> Path:
     return root / f"{recipe.recogniser}-{digest.hexdigest()[:12]}"
 
 
-def _stored(network: nn.Module) -> dict[str, Array]:
+def _stored(network: nn.Module, prefix: str = "network") -> dict[str, Array]:
     """Matrices in half precision. The network takes the rounded values, so that it is calibrated as it ships."""
-    state = {f"network.{name}": tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    state = {f"{prefix}.{name}": tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
     arrays = {name: array.astype(np.float16) if array.ndim > 1 else array.copy() for name, array in state.items()}
-    load_weights(network, arrays)
+    load_weights(network, arrays, prefix)
     return arrays
 
 
 def _by_class(data: Examples, recipe: Recipe) -> list[Array]:
     """The views of each class's clear examples. A class that has none, being left out, borrows everyone's."""
-    count = len(data["views"])
-    labels = np.where(data["snr_db"][:count] >= _FIT_LEAST_SNR_DB, data["label"][:count], -1)
+    labels = np.where(data["snr_db"] >= _FIT_LEAST_SNR_DB, data["label"], -1)
     members = [np.flatnonzero(labels == k) for k in range(len(recipe.classes))]
     return [data["views"][m[:_FIT_MOST_EXAMPLES] if len(m) > 1 else slice(1000)].astype(np.float32) for m in members]
 
@@ -67,16 +67,21 @@ def _stored_spread(spread: ClassSpread) -> dict[str, Array]:
     return modelfile.pack("spread", spread) | {"spread.axes": spread.axes.astype(np.float16)}
 
 
-def _fit_waveform(recipe: Recipe, data: Examples, device: torch.device, checkpoint: Path, advance: Advance) -> Fitted:
+def _view_network(recipe: Recipe, data: Examples, device: torch.device, checkpoint: Path, advance: Advance) -> ViewNet:
     inputs, labels = torch.from_numpy(data["views"]).to(device), torch.from_numpy(data["label"]).to(device)
-    network = WaveformNet(inputs.shape[1], len(recipe.classes) + 1).to(device)
+    network = ViewNet(inputs.shape[1], len(recipe.classes) + 1).to(device)
     network.mean.copy_(inputs[:50_000].float().mean(dim=0))
     network.scale.copy_(inputs[:50_000].float().std(dim=0) + 1e-3)
 
     def loss_of(batch: Tensor) -> Tensor:
         return functional.cross_entropy(network(inputs[batch].float())[1], labels[batch], label_smoothing=0.01)
 
-    optimise(network, loss_of, recipe, checkpoint, advance)
+    optimise(network, [(list(network.parameters()), 1.0)], loss_of, recipe, checkpoint, advance)
+    return network
+
+
+def _fit_waveform(recipe: Recipe, data: Examples, device: torch.device, checkpoint: Path, advance: Advance) -> Fitted:
+    network = _view_network(recipe, data, device, checkpoint, advance)
     arrays = _stored(network)
     by_class = _by_class(data, recipe)
     with torch.inference_mode():
@@ -90,12 +95,11 @@ def _fit_waveform(recipe: Recipe, data: Examples, device: torch.device, checkpoi
 
 def _varied(windows: Tensor) -> Tensor:
     """Another carrier phase, and half of the time the mirrored spectrum."""
-    pairs = windows.unflatten(1, (-1, 2))
-    turn = 2 * torch.pi * torch.rand(len(pairs), 1, device=pairs.device)
-    i, q = pairs[:, 0, 0].clone(), pairs[:, 0, 1].clone()
-    pairs[:, 0, 0], pairs[:, 0, 1] = i * turn.cos() - q * turn.sin(), i * turn.sin() + q * turn.cos()
-    pairs[:, :, 1] *= torch.randint(2, (len(pairs), 1, 1), device=pairs.device) * 2 - 1
-    return pairs.flatten(1, 2)
+    turn = 2 * torch.pi * torch.rand(len(windows), 1, device=windows.device)
+    i, q = windows[:, 0].clone(), windows[:, 1].clone()
+    windows[:, 0], windows[:, 1] = i * turn.cos() - q * turn.sin(), i * turn.sin() + q * turn.cos()
+    windows[:, list(ODD_CHANNELS)] *= torch.randint(2, (len(windows), 1, 1), device=windows.device) * 2 - 1
+    return windows
 
 
 def _fit_jamming(recipe: Recipe, data: Examples, device: torch.device, checkpoint: Path, advance: Advance) -> Fitted:
@@ -107,9 +111,12 @@ def _fit_jamming(recipe: Recipe, data: Examples, device: torch.device, checkpoin
         with torch.autocast(device.type, enabled=False):
             return network.loss(features, labels[batch])
 
-    optimise(network, loss_of, recipe, checkpoint, advance)
-    arrays = _stored(network)
-    scorer = JammingScorer(network, ClassSpread.fit(_by_class(data, recipe)))
+    optimise(network, network.paces(), loss_of, recipe, checkpoint, advance)
+    # The dense network is cheap, and takes more passes in larger batches.
+    longer = replace(recipe, epochs=_ADVISER_PASSES * recipe.epochs, batch=4 * recipe.batch)
+    adviser = _view_network(longer, data, device, checkpoint.with_name("adviser.safetensors"), lambda count: None)
+    arrays = _stored(network) | _stored(adviser, "adviser")
+    scorer = JammingScorer(network, adviser, ClassSpread.fit(_by_class(data, recipe)))
 
     def score(part: Examples) -> Scores:
         return scorer.score(part["windows"][:, None] * np.float32(WINDOW_STEP), part["views"].astype(np.float32))
