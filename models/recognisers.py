@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from scipy import special
+from threadpoolctl import threadpool_limits
 from torch import nn
 
 from models import modelfile, views
@@ -143,7 +144,13 @@ def load_weights(network: nn.Module, arrays: dict[str, Array], prefix: str = "ne
 
 
 def load_recognisers(device: str = "auto", folder: Path | None = None) -> Recognisers:
-    """The models in `folder`, as `bandwatch train` writes them; the shipped one stands in for one that it lacks."""
+    """The models in `folder`, as `bandwatch train` writes them; the shipped one stands in for one that it lacks.
+
+    This limits PyTorch and the BLAS library to one thread in this process. The batches are so small that more
+    threads only spin, on the core that the capture and the window need.
+    """
+    torch.set_num_threads(1)
+    threadpool_limits(1)
     if folder is not None and not any(model_path(folder, name).exists() for name in ("waveform", "jamming")):
         raise ModelError(
             f"{folder} holds neither waveform.safetensors nor jamming.safetensors. "

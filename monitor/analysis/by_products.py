@@ -28,16 +28,6 @@ def is_clipping_product(pair: Pair) -> bool:
     return pair.host.was_clipped and pair.is_within and is_young and pair.share < 0.3 and not pair.from_outset
 
 
-def is_on_skirt(pair: Pair) -> bool:
-    """A ripple far down the skirt of a strong signal, which is at least as high all the way there."""
-    host, core = pair.host, pair.new.core
-    if not pair.is_within or pair.share > 0.01 or pair.overlap > 0:
-        return False
-    path = slice(core.stop, host.core.start) if core.stop <= host.core.start else slice(host.core.stop, core.start)
-    skirt = host.own[path] / pair.step.floor[path]
-    return len(skirt) > 0 and bool(np.median(skirt) > (0.3 if pair.new_snr < 2 else 1) * pair.new_snr)
-
-
 def is_stray(pair: Pair) -> bool:
     """Something very much weaker that comes and goes with a strong transmitter."""
     is_faint = pair.share < 1e-5 or (pair.share < 3e-3 and pair.new_snr < 4)

@@ -10,7 +10,7 @@ from monitor.analysis.masks import stretches
 from monitor.spectrum import Resolution, noise_ceiling
 
 # 7 standard deviations: one false patch in 10^12. The margin covers a floor that is 1 dB too low.
-_DEVIATIONS = 7.0
+DEVIATIONS = 7.0
 _FLOOR_MARGIN = 1.26
 _WIDEST_PATCH_BINS = 128
 VALLEY_DB = 12.0
@@ -39,9 +39,7 @@ def active_bins(power: Array, brief_limit: Array, mean_limit: Array, resolution:
     while True:
         found = np.zeros(bins // width, bool)
         for height, grid in grids.items():
-            found |= grid.max(axis=0) > _FLOOR_MARGIN * noise_ceiling(
-                resolution.independent(height, width), _DEVIATIONS
-            )
+            found |= grid.max(axis=0) > _FLOOR_MARGIN * noise_ceiling(resolution.independent(height, width), DEVIATIONS)
         active |= np.repeat(found, width)
         if 4 * width > min(_WIDEST_PATCH_BINS, bins // 8):
             return active
@@ -76,7 +74,7 @@ def divide(ratio: Array, independent_per_bin: float) -> list[tuple[int, int]]:
 
 def candidates(active: Array, taken: Array) -> list[tuple[int, int]]:
     """Stretches of active bins. One may pass beneath a known emission and go on beyond it."""
-    joined = ndimage.binary_closing(np.pad(active, 2), np.ones(3, bool))[2:-2]
+    joined = ndimage.binary_closing(np.pad(active, 4), np.ones(7, bool))[4:-4]
     for low, high in stretches(taken & ~joined):
         if joined[max(0, low - 2) : low].any() and joined[high : high + 2].any():
             joined[low:high] = True

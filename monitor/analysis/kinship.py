@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 
+import numpy as np
+
 from models.bands import occupied_bins
 from monitor.analysis import by_products
 from monitor.analysis.detection import VALLEY_DB
@@ -24,7 +26,8 @@ class Bond(Enum):
 
 def _is_sidelobe(pair: Pair) -> bool:
     """Weaker, next to the host, and on its slope, matched on its far side, or too faint to stand alone."""
-    if not pair.is_within or pair.share > 0.5 or not (pair.is_near or is_line(pair.host)):
+    has_carrier = is_line(pair.host, 0.6)
+    if not pair.is_within or pair.share > 0.5 or not (pair.is_near or has_carrier):
         return False
     if pair.overlap > 0 and pair.touches:
         return False
@@ -33,17 +36,29 @@ def _is_sidelobe(pair: Pair) -> bool:
         return True
     if pair.touches and pair.new_snr < 1.5 and pair.share < 0.3:
         return True
-    if not (is_faint or is_line(pair.host)):
+    if not (is_faint or has_carrier):
         return False
     if not pair.is_near and -pair.overlap > max(3 * pair.new.width, len(pair.host.body) / 16 * is_line(pair.new)):
         return False
     heard, core = pair.host.around, pair.new.core
-    middle = sum(occupied_bins(pair.host.spectrum, 0.5)) / 2
+    middle = sum(occupied_bins(pair.host.spectrum, 0.2 if has_carrier else 0.5)) / 2
     opposite = heard[max(0, round(2 * middle) - core.stop) : max(0, round(2 * middle) - core.start + 2)]
     if len(opposite) < (core.stop - core.start) / 2:
         return pair.touches and pair.share < 0.01
     is_matched = are_alike(float(opposite.sum()), float(heard[core].sum()), 3 if pair.share > 0.05 else 6)
-    return is_matched and (pair.share < 0.1 or is_line(pair.host))
+    return is_matched and (pair.share < 0.1 or has_carrier)
+
+
+def _is_on_skirt(pair: Pair) -> bool:
+    """A ripple far down the skirt of a strong signal, which is at least as high all the way there."""
+    host, core = pair.host, pair.new.core
+    if not pair.is_within or pair.share > 0.01 or pair.overlap > 0:
+        return False
+    path = slice(core.stop, host.core.start) if core.stop <= host.core.start else slice(host.core.stop, core.start)
+    skirt = host.own[path] / pair.step.floor[path]
+    return len(skirt) > 0 and bool(
+        np.mean(np.minimum(skirt, 3 * pair.new_snr)) > (0.3 if pair.new_snr < 2 else 1) * pair.new_snr
+    )
 
 
 def _is_same_place(pair: Pair) -> bool:
@@ -53,7 +68,7 @@ def _is_same_place(pair: Pair) -> bool:
     may_visit = host.is_agile and (are_alike(host.level, new.level, 6) or not is_sustained)
     if pair.overlap <= 0 or not (pair.touches or may_visit):
         return False
-    if pair.start_together or (pair.new_snr < 1.5 and pair.share < 0.25 and not host.is_barrage):
+    if pair.start_together or (pair.new_snr < 3 and pair.share < 0.25 and not host.is_barrage):
         return True
     if pair.is_earlier and not are_alike(host.width, new.width, 4):
         return False
@@ -80,7 +95,13 @@ def _is_excursion(pair: Pair) -> bool:
         pair.is_near and pair.is_within and pair.host.duty > 0.8 and pair.new.duty * pair.new.rows < pair.host.rows / 4
     ):
         return False
-    return 0.1 < pair.share < 1.5 and pair.host_share_meanwhile < 1 - pair.share / 2
+    is_narrower = pair.new.width < 2 * pair.host.width + 8
+    return (
+        is_narrower
+        and max(pair.host.blur_rows, pair.new.blur_rows) == 1
+        and 0.1 < pair.share < 1.5
+        and pair.host_share_meanwhile < 1 - pair.share / 2
+    )
 
 
 def _is_other_half(pair: Pair) -> bool:
@@ -103,7 +124,7 @@ def _is_fellow_tone(pair: Pair, envelopes: Envelopes, starters: int) -> bool:
         return False
     level, core = host.first_tone or (host.level, host.core)
     is_in_comb = host.first_tone is not None and pair.overlap > -host.width / 5 and pair.share < 1
-    if max(host.blur_rows, new.blur_rows) > 3 or not (is_in_comb or are_alike(level, new.level, 25)):
+    if not is_in_comb and (max(host.blur_rows, new.blur_rows) > 3 or not are_alike(level, new.level, 25)):
         return False
     if pair.from_outset and not is_in_comb:
         middle = len(host.body) / 2
@@ -141,7 +162,7 @@ def find_host(new: Track, tracks: Sequence[Track], step: Step, envelopes: Envelo
     )
     starters = sum(abs(track.first_row - new.first_row) <= 2 for track in tracks)
     for pair in pairs:
-        if by_products.is_click(pair):
+        if by_products.is_click(pair) and not (pair.stop_together and _is_other_half(pair)):
             return pair.host, Bond.BY_PRODUCT
     for pair in pairs:
         if by_products.is_clipping_product(pair) and pair.overlap <= 0 and pair.share <= 0.1:
@@ -155,12 +176,14 @@ def find_host(new: Track, tracks: Sequence[Track], step: Step, envelopes: Envelo
     for pair in pairs:
         if _is_same_place(pair) or _is_excursion(pair) or _is_other_half(pair) or _is_sidelobe(pair):
             return pair.host, Bond.BODY
-        if by_products.is_image(pair, envelopes) or by_products.is_stray(pair) or by_products.is_on_skirt(pair):
+        if by_products.is_image(pair, envelopes) or by_products.is_stray(pair):
             return pair.host, Bond.BY_PRODUCT
+        if _is_on_skirt(pair):
+            return pair.host, Bond.BODY
     for pair in [pair for pair in pairs if pair.overlap <= 0 and pair.share < 30][:_CORRELATED_NEIGHBOURS]:
         # A receiver's gain moves all signals a little. Parts of like strength must share more than that.
         least = 0.0 if pair.share < 0.03 else 0.15
-        covariance = envelopes.covariance(pair.host, new, pair.is_near and pair.start_together)
+        covariance = envelopes.covariance(pair.host, new, pair.touches or (pair.is_near and pair.start_together))
         if covariance < -least / 3 or (covariance > least and pair.is_within):
             return pair.host, Bond.BODY if pair.is_near or pair.share > 0.03 else Bond.BY_PRODUCT
     return next(((pair.host, Bond.BY_PRODUCT) for pair in pairs if by_products.is_clipping_product(pair)), None)

@@ -5,20 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from models.bands import occupied_bins
 from monitor.analysis.detection import contour_db
 from monitor.analysis.track import Step, Track
 
 SUSTAINED_S = 0.01
 
-_LINE_BINS = 3.5
 
-
-def is_line(track: Track) -> bool:
-    if track.is_agile:
-        return False
-    low, high = occupied_bins(track.spectrum[track.core], 0.85)
-    return high - low <= _LINE_BINS
+def is_line(track: Track, share: float = 0.85) -> bool:
+    """Whether this share of its power lies in the four bins that one carrier takes."""
+    spectrum = track.spectrum[track.core]
+    return not track.is_agile and bool(np.convolve(spectrum, np.ones(4)).max() >= share * spectrum.sum())
 
 
 def are_alike(a: float, b: float, db: float) -> bool:

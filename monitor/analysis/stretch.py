@@ -8,6 +8,7 @@ import numpy as np
 
 from models.arrays import IQ, Array
 from models.cutout import LEAST_SAMPLES
+from models.labels import UNKNOWN
 from monitor.analysis.backlog import Backlog
 from monitor.analysis.dossier import Dossier
 from monitor.analysis.envelopes import Envelopes
@@ -31,6 +32,7 @@ _BACKLOG_S, _MOST_BACKLOG_SAMPLES = 20, 1 << 23
 _LEAST_SAMPLES = 256
 # Further below the strongest bin there is only the window's leakage and rounding, not noise.
 _DYNAMIC_RANGE = 1e-8
+_FAINT, _FAINT_WIDE = 2.0, 2.5
 _ASSUMED_SNR_DB = 15.0
 
 
@@ -177,14 +179,16 @@ class Stretch:
             dossier.note(looks, [next(opinions) for _ in cuts])
 
     def _is_floor(self, dossier: Dossier, floor: Floor) -> bool:
-        """Noise that was there all along, or that is hardly above where the floor has been."""
+        """Noise that was there all along, or what may be noise and is hardly above where the floor has been."""
         track = dossier.track
-        if dossier.label != "noise":
+        if dossier.verdict is None or dossier.label == UNKNOWN:
             return False
-        if dossier.from_outset and track.duty > 0.9 and track.last_row >= self._rows - 2:
+        if dossier.label == "noise" and dossier.from_outset and track.duty > 0.9 and track.last_row >= self._rows - 2:
             return True
         heard = float((track.spectrum + floor.power)[track.core].sum())
-        return heard < 2.5 * float(floor.baseline[track.core].sum()) and track.width > len(floor.power) / 2
+        most = _FAINT_WIDE if track.width > len(floor.power) / 2 else _FAINT
+        is_faint = heard < most * float(floor.baseline[track.core].sum())
+        return is_faint and dossier.verdict.probabilities()[0]["noise"] > 0.3
 
     def _is_dc_offset(self, dossier: Dossier) -> bool:
         """A line at the very centre that has been there all along is the receiver's own, unless it is modulated."""

@@ -41,6 +41,19 @@ def _without(samples: IQ, hidden: Array, level: Array) -> IQ:
     return fft.ifft(fft.ifftshift(spectrum))[fade : len(samples) - fade]
 
 
+def _has_structure(x: IQ, is_coarse: bool) -> bool:
+    """Whether it is as far from Gaussian noise as any signal is at 3 dB: in its envelope, or by a cyclic prefix.
+
+    A receiver's own noise has faint rhythms, which a network can take for a signal too weak to matter. A converter
+    that `is_coarse` also flattens the envelope of noise.
+    """
+    power = np.abs(x) ** 2
+    spectrum = np.abs(fft.fft(x, fft.next_fast_len(2 * len(x)))) ** 2
+    echoes = np.abs(fft.rfft(spectrum))[: len(x) // 4]
+    is_uneven = not (1.4 if is_coarse else 1.7) < np.mean(power**2) / np.mean(power) ** 2 < 2.4
+    return bool(is_uneven or echoes[32:].max() > max(0.03, 4.5 / np.sqrt(len(x) / 2)) * echoes[0])
+
+
 def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, recognisers: "Recognisers") -> bool:
     """Whether what is left of a band without its `hidden` bins is other than noise.
 
@@ -55,11 +68,11 @@ def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, recogniser
     pieces = [samples[start : start + count] for start in starts]
     captures = [Capture(piece if is_whole else _without(piece, hidden, level)) for piece in pieces]
     cuts = [capture.cut_out((band.start + band.stop - 1) / 2 / bins - 0.5, width, 10.0) for capture in captures]
-    opinions = [
-        each.waveform for each in recognisers.judge([cut for cut in cuts if len(cut.samples) >= WINDOW_SAMPLES])
-    ]
-    if not opinions:
+    cuts = [cut for cut in cuts if len(cut.samples) >= WINDOW_SAMPLES]
+    is_coarse = len(np.unique(samples[:4096].real)) <= 8
+    if not any(_has_structure(cut.samples, is_coarse) for cut in cuts):
         return False
+    opinions = [each.waveform for each in recognisers.judge(cuts)]
     probabilities = np.mean([each.probabilities for each in opinions], axis=0)
     is_novel = bool(np.median([each.novelty for each in opinions]) > _PLAINLY_NOVEL)
     if is_whole and (is_novel or probabilities.max() < 0.8):

@@ -99,6 +99,14 @@ def typical(excess: Array) -> float:
     return float(positive @ positive / (positive.sum() + 1e-300))
 
 
+def _without_clipping_products(energy: Array) -> Array:
+    """The bins to keep. Clipping sprays the span with what was never on the air: under a third of the power."""
+    kept = energy > energy.max() / 300
+    for first, stop in stretches(kept):
+        kept[first:stop] = energy[first:stop].max() > energy.max() / 20
+    return kept | (energy[kept].sum() < 0.7 * energy.sum())
+
+
 class Track:
     """
     Attributes:
@@ -136,6 +144,7 @@ class Track:
         self._energy, self.around = np.zeros((2, len(body)))
         self.first_width = float(body.sum())
         self._full_rows = 0
+        self._products = np.zeros_like(body)
 
     @property
     def rows(self) -> int:
@@ -216,7 +225,11 @@ class Track:
         self.reach |= self.body
         share = min(0.5, len(rows) / min(self.on_rows + len(rows), 4 * len(step.power))) if self.on_rows else 1.0
         self.profile += np.float32(share) * (np.where(self.body, np.maximum(own, 0), 0) - self.profile)
-        self.level += share * (typical(excess) - self.level)
+        # Too weak to judge row by row, it is as strong as its mean; `typical` would measure the noise.
+        self.level += share * (
+            (typical(excess) if self.blur_rows <= 3 else max(float(excess.mean()), typical(excess) / 20, 1e-30))
+            - self.level
+        )
         self._energy += own * len(rows)
         self.around += everything * len(rows)
         self._full_rows += int((excess > 0.15 * self.level).sum()) if self.blur_rows == 1 else len(rows)
@@ -238,7 +251,7 @@ class Track:
         own = np.flatnonzero(self.body)
         margin = int(np.clip(self.width, 2, len(own)))
         low, high = max(0, own[0] - margin), min(len(self.body), own[-1] + 1 + margin)
-        energy = np.where((self.reach & ~self.body)[low:high], 0, self._energy[low:high])
+        energy = np.where((self._products & ~self.body)[low:high], 0, self._energy[low:high])
         ratio = energy / step.floor[low:high] / self.on_rows
         size = max(3, margin // 6) | 1
         least = 0.04 + 3.2 / np.sqrt(step.resolution.independent(self.on_rows, size))
@@ -252,10 +265,7 @@ class Track:
             if stop - first <= size and not self.body[low + first : low + stop].any():
                 shows[first:stop] = False
         if self.was_clipped:
-            # Clipping sprays the whole span with products that were never on the air.
-            shows &= energy > energy.max() / 300
-            for first, stop in stretches(shows):
-                shows[first:stop] = energy[first:stop].max() > energy.max() / 20
+            shows &= _without_clipping_products(np.where(shows, energy, 0))
         kept = np.where(shows, energy, 0)
         edges = occupied_bins(kept if kept.sum() > 0 else np.maximum(energy, 1e-30) * self.body[low:high])
         self.band = (low + edges[0], low + edges[1])
@@ -273,6 +283,8 @@ class Track:
         np.maximum(self.brief_ceiling, other.brief_ceiling, out=self.brief_ceiling)
         np.maximum(self.mean_ceiling, other.mean_ceiling, out=self.mean_ceiling)
         if not as_body:
+            # A click holds next to no energy, and leaves the skirts that it crossed to be measured.
+            self._products |= other.body & (other.longest_unbroken_rows > 8)
             return
         first = step.stop_row - RECENT_ROWS
         mine, theirs = self.powers(first, step.stop_row), other.powers(first, step.stop_row)

@@ -12,7 +12,7 @@ from monitor.analysis.envelopes import Envelopes
 from monitor.analysis.kinship import Bond, find_host
 from monitor.analysis.masks import split_at_gaps, widen
 from monitor.analysis.track import Hearing, Step, Track, pause_rows, rows_on, typical
-from monitor.spectrum import Resolution
+from monitor.spectrum import Resolution, noise_ceiling
 
 # A new track is kept back this long, to see whether it is part of another.
 HOLD_S = 0.04
@@ -158,7 +158,15 @@ class Tracker:
         if blur > 1:
             level = typical(ndimage.uniform_filter1d(excess, blur, mode="nearest"))
             rows, blur = rows_on(excess, noise, int(listened.sum()), level, crowd, self._resolution)
-        return split_at_gaps(rows, pause_rows(self._resolution, 0, blur)), excess, blur
+        bursts = split_at_gaps(rows, pause_rows(self._resolution, 0, blur))
+        # One burst made the band active. Any other must stand out by itself.
+        strongest = max((float(excess[burst].sum()) for burst in bursts), default=0)
+
+        def stands_out(burst: Array) -> bool:
+            limit = noise_ceiling(self._resolution.independent(len(burst), int(listened.sum())), detection.DEVIATIONS)
+            return bool(excess[burst].sum() >= min(strongest, (limit - 1) * noise * len(burst)))
+
+        return list(filter(stands_out, bursts)), excess, blur
 
     def _start(self, step: Step, band: slice, known: Array, active: Array, clear: Array) -> None:
         groups, excess, blur = self._activity(step, band, known, active)

@@ -41,9 +41,8 @@ def analyze(
     refuse_existing(*(path for path in (annotate, plot) if path))
 
     with stop_requests() as stopped:
-        from models.recognisers import load_recognisers
         from monitor.feed import open_feed
-        from monitor.offline import analyze_stream, ended
+        from monitor.offline import analyze_stream, ended, load_recognisers
         from monitor.offline.annotate import write_annotations
         from monitor.offline.table import Table
 

@@ -1,28 +1,28 @@
 """Analysing a recording as fast as it can be read, and what is made of the result."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from models.arrays import IQ
+from models.recognisers import Recognisers, load_recognisers
 from monitor.engine import Engine
 from monitor.messages import Emission, Message
 from monitor.settings import Settings
 from monitor.spectrum import Spectra
 from monitor.stream import Block, Notice, StreamInfo
 
-if TYPE_CHECKING:
-    from models.recognisers import Recognisers
+__all__ = ["analyze_samples", "analyze_stream", "ended", "load_recognisers"]
 
 
 def analyze_stream(
     items: Iterable[Block | Notice],
     info: StreamInfo,
-    recognisers: "Recognisers",
+    recognisers: Recognisers,
     settings: Settings | None = None,
     on_spectra: Callable[[Spectra], None] | None = None,
 ) -> Iterator[Message]:
     """Every message of one run over these blocks, such as those of a `Feed`."""
     engine = Engine(recognisers, settings or Settings(), info, on_spectra=on_spectra)
+    yield engine.status()
     for item in items:
         yield from engine.feed(item) if isinstance(item, Block) else engine.notice(item)
     yield from engine.finish()
@@ -31,7 +31,7 @@ def analyze_stream(
 def analyze_samples(
     samples: IQ,
     sample_rate_hz: float,
-    recognisers: "Recognisers",
+    recognisers: Recognisers,
     center_hz: float | None = None,
     settings: Settings | None = None,
     clip_level: float | None = None,

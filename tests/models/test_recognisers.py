@@ -1,0 +1,136 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from models import forests, modelfile
+from models.devices import choose_device
+from models.errors import ModelError
+from models.hafrnet import HAFRNet, PrototypeNet
+from models.labels import WAVEFORMS
+from models.recognisers import SHIPPED, load_recognisers
+from models.simulation.air import example
+from models.simulation.kinds import KINDS, KNOWN
+from monitor.analysis.verdict import Verdict
+
+
+@pytest.fixture(scope="module")
+def cuts():
+    kinds = [kind for kind in KNOWN if kind.waveform != "unknown"]
+    return [example(np.random.default_rng([987, n]), kinds[n % len(kinds)], 20, 8192) for n in range(140)]
+
+
+def labels(recognisers, cuts, which):
+    verdicts = [Verdict(0.99) for _ in cuts]
+    for verdict, opinions, cut in zip(verdicts, recognisers.judge(cuts), cuts, strict=True):
+        verdict.add(opinions, cut)
+    return [getattr(verdict, which).label for verdict in verdicts]
+
+
+def test_hafrnet_has_the_published_number_of_parameters():
+    assert sum(parameter.numel() for parameter in HAFRNet(1).parameters()) == 416_624
+
+
+def test_the_loss_is_the_papers_three_terms():
+    torch.manual_seed(0)
+    network, features, classes = PrototypeNet(2, 5), torch.randn(7, 16), torch.tensor([0, 1, 2, 3, 4, 0, 1])
+    with torch.no_grad():
+        network.prototypes += torch.randn(5, 16)
+        loss = network.loss(features, classes).item()
+    f, m, r = features.numpy(), network.prototypes.detach().numpy(), network.radius.item()
+    scores = np.exp(f @ m.T)
+    entropy = -np.log(scores[np.arange(7), classes] / scores.sum(axis=1))
+    center, radius = ((f - m[classes]) ** 2).sum(axis=1), (np.linalg.norm(m[classes], axis=1) - r) ** 2
+    assert loss == pytest.approx(np.mean(entropy + 0.3 * center + 0.1 * radius), rel=1e-5)
+
+
+def test_forests_as_arrays_score_as_scikit_learn_does():
+    rng = np.random.default_rng(0)
+    grown = [
+        forests.grow(rng.normal(shift, 1, (count, 32)).astype(np.float32), 1) for shift, count in ((0, 900), (2, 90))
+    ]
+    points = rng.normal(1, 2, (200, 32)).astype(np.float32)
+    for index, forest in enumerate(grown):
+        ours = forests.Forests.of(grown).score(points, np.full(200, index))
+        np.testing.assert_allclose(ours, forest.decision_function(points), atol=1e-6)
+
+
+def test_novelty_is_a_share_of_known_examples(recognisers, cuts):
+    novelty = np.array([opinions.waveform.novelty for opinions in recognisers.judge(cuts)])
+    assert 0.3 < np.median(novelty) < 0.7
+    assert np.mean(novelty > 0.99) < 0.05
+
+
+def test_the_forests_take_part_in_the_decision(recognisers, cuts):
+    """With each class given another's forest, ordinary signals look stranger, and more are called unknown."""
+    own = recognisers.waveform.forests
+    swapped = replace(own, roots=np.roll(own.roots, 3, axis=0))
+    altered = replace(recognisers, waveform=replace(recognisers.waveform, forests=swapped))
+    before, after = (np.mean([o.waveform.novelty for o in each.judge(cuts)]) for each in (recognisers, altered))
+    assert after > before + 0.1
+    assert labels(altered, cuts, "waveform").count("unknown") > labels(recognisers, cuts, "waveform").count("unknown")
+
+
+def test_the_prototype_score_takes_part_in_the_decision(recognisers):
+    """The published score is the one that is fused: lower it alone, and clear jammers become unknown."""
+
+    class Doubting(type(recognisers.jamming)):
+        def score(self, window_batch, view_batch):
+            scores = super().score(window_batch, view_batch)
+            np.testing.assert_array_equal(scores.strangeness[:, 0], -scores.paper_score)
+            scores.strangeness[:, 0] = -1 / 9
+            return scores
+
+    jammers = [
+        example(np.random.default_rng(n), KINDS[name], 20, 16384) for n in range(20) for name in ("qpsk", "noise-fm")
+    ]
+    altered = replace(recognisers, jamming=Doubting(**vars(recognisers.jamming)))
+    assert labels(altered, jammers, "jamming").count("unknown") > labels(recognisers, jammers, "jamming").count(
+        "unknown"
+    )
+
+
+@pytest.mark.parametrize("name", ["waveform", "jamming"])
+def test_a_shipped_model_is_small_and_explains_itself(name):
+    path = SHIPPED / f"{name}.safetensors"
+    card = modelfile.read(path)[1]
+    assert path.stat().st_size < 10e6
+    assert (card["format_version"], card["recogniser"], card["recipe"]["seed"]) == (1, name, 0)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda path: path.write_bytes(b"not a model"), "not a readable"),
+        (lambda path: modelfile.write(path, {}, {"format_version": 2}), "Upgrade"),
+        (lambda path: modelfile.write(path, {}, {"recogniser": "jamming"}), "not a waveform model"),
+        (
+            lambda path: modelfile.write(
+                path, {}, {"recogniser": "waveform", "classes": WAVEFORMS, "views_version": 1}
+            ),
+            "incomplete",
+        ),
+        (lambda path: None, "holds neither"),
+    ],
+)
+def test_a_bad_model_is_refused_with_its_cause(tmp_path, damage, cause):
+    damage(tmp_path / "waveform.safetensors")
+    with pytest.raises(ModelError, match=cause):
+        load_recognisers("cpu", tmp_path)
+
+
+def test_cuda_is_taken_when_present_and_a_clear_error_when_not(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert [choose_device(name).type for name in ("auto", "cuda", "cpu")] == ["cuda", "cuda", "cpu"]
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert choose_device("auto").type == "cpu"
+    with pytest.raises(ModelError, match="--device cpu"):
+        choose_device("cuda")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
+def test_cuda_agrees_with_the_cpu(recognisers, cuts):
+    on_gpu = load_recognisers("cuda")
+    for which in ("waveform", "jamming"):
+        assert np.mean(np.array(labels(on_gpu, cuts, which)) == labels(recognisers, cuts, which)) > 0.98

@@ -1,0 +1,130 @@
+"""Shape is not threat."""
+
+import numpy as np
+import pytest
+
+from models.simulation.kinds import KINDS
+from models.simulation.scene import Receiver, Transmission, transmit
+from monitor.engine import Engine
+from monitor.messages import Alert
+from monitor.settings import Settings
+from monitor.stream import Block, StreamInfo
+from tests import signals
+from tests.signals import Air
+
+
+def strange(air, seconds, width_hz, seed=0):
+    """Two chirps that cross: no known waveform, and no known jammer."""
+    count = air.count(seconds)
+    up = signals.sweep(count, air.rate, width_hz, 2e-3 + seed * 1e-3)
+    return up + up.conj()
+
+
+def test_a_sweep_that_harms_nothing_raises_nothing(hear):
+    air = Air(0.5)
+    air.add(signals.sweep(air.count(0.3), air.rate, 300e3, 1e-3), 0.1, 400e3, 20)
+    heard = hear(air, center_hz=868e6)
+    assert ([emission.jamming.label for emission in heard.emissions], heard.alerts) == (["linear-sweep"], [])
+
+
+@pytest.mark.parametrize("start_s", [0, 0.1])
+@pytest.mark.parametrize("period_s", [30e-6, 1e-3, 20e-3])
+def test_a_sweep_across_the_span_is_jamming(hear, start_s, period_s):
+    air = Air(0.5)
+    air.add(signals.sweep(air.count(0.35), air.rate, 1.8e6, period_s), start_s, 0, 15)
+    heard = hear(air)
+    assert heard.kinds == ["jamming"]
+    assert heard.alerts[0].emission == heard.emissions[0].id
+    assert "linear-sweep" in heard.alerts[0].message
+
+
+def test_a_brief_sweep_across_the_span_is_not(hear):
+    air = Air(0.3)
+    air.add(signals.sweep(air.count(0.01), air.rate, 1.8e6, 1e-3), 0.1, 0, 15)
+    assert hear(air).alerts == []
+
+
+def test_a_narrow_capture_of_psk_is_not_jamming(hear):
+    air = Air(0.4)
+    x = signals.psk(air.rng, 3 * air.count(0.3), air.rate, 500e3)
+    air.add(x[::3], 0.1, 0, 20)
+    heard = hear(air)
+    assert ([emission.waveform.label for emission in heard.emissions], heard.alerts) == (["sc"], [])
+
+
+def test_a_tone_that_lands_on_a_link_is_jamming(hear):
+    air = Air(0.7)
+    air.add(signals.psk(air.rng, air.count(0.7), air.rate, 100e3), 0, -300e3, power_dbfs=-35)
+    air.add(np.ones(air.count(0.3)), 0.3, -290e3, power_dbfs=-25)
+    (alert,) = hear(air).alerts
+    assert alert.kind == "jamming"
+    assert "single-tone" in alert.message and "lands on" in alert.message
+
+
+def test_a_doorbell_on_top_of_a_receivers_spur_is_not(hear):
+    air = Air(0.7, 250e3)
+    air.add(np.ones(air.count(0.7)), 0, 50e3, power_dbfs=-48)
+    air.add(signals.ook(air.rng, air.count(0.3), air.rate, 1e3), 0.3, 50e3, power_dbfs=-15)
+    assert hear(air).alerts == []
+
+
+@pytest.mark.parametrize(("center_hz", "kinds"), [(1575.42e6, ["jamming"]), (1400e6, []), (None, [])])
+def test_a_strong_tone_is_jamming_only_in_a_protected_band(hear, center_hz, kinds):
+    air = Air(0.5)
+    air.add(np.ones(air.count(0.3)), 0.1, 200e3, power_dbfs=-25)
+    assert hear(air, center_hz=center_hz).kinds == kinds
+
+
+def test_a_repeating_unknown_gives_one_alert_and_another_its_own(hear):
+    air = Air(1.6, 1e6)
+    for start_s in (0.1, 0.4, 0.7, 1.0, 1.3):
+        air.add(strange(air, 0.1, 80e3), start_s, -250e3, 20)
+        air.add(strange(air, 0.1, 50e3, seed=1), start_s + 0.12, 250e3, 20)
+    heard = hear(air)
+    assert [emission.waveform.label for emission in heard.emissions] == ["unknown"] * 10
+    assert heard.kinds == ["unknown", "unknown"]
+
+
+def test_too_weak_is_not_unknown(hear):
+    air = Air(0.6, 1e6)
+    air.add(strange(air, 0.4, 80e3), 0.1, -250e3, 1)
+    heard = hear(air)
+    assert heard.emissions and heard.alerts == []
+    assert "unknown" not in [emission.waveform.label for emission in heard.emissions]
+
+
+def test_the_threshold_sets_how_readily_unknown_is_said(hear):
+    air = Air(0.6, 1e6)
+    air.add(strange(air, 0.4, 80e3), 0.1, -250e3, 20)
+    assert hear(air).kinds == ["unknown"]
+    assert hear(air, settings=Settings(novelty_threshold=1)).kinds == []
+
+
+def test_an_unseen_jammer_that_covers_the_span_is_unknown(hear):
+    air = Air(0.6, 1e6)
+    assert KINDS["chirp-multiplex"].jamming == "unknown"
+    x, _ = transmit(air.rng, Transmission("chirp-multiplex", 0, 0.9e6, 0, 0.4, 0), Receiver(air.rate))
+    air.add(x, 0.1, 0, 20)
+    assert hear(air).kinds == ["unknown"]
+
+
+def test_a_rise_of_the_whole_floor_alerts_within_a_second_and_clears(hear):
+    air = Air(4, 500e3)
+    air.samples[air.count(1) : air.count(2.5)] *= np.sqrt(10)
+    raised, cleared = [message for message in hear(air).messages if isinstance(message, Alert)]
+    assert (raised.kind, raised.state, cleared.state, cleared.id) == ("floor-rise", "raised", "cleared", raised.id)
+    assert 1 < raised.stream_s < 2 and 2.5 < cleared.stream_s < 4
+
+
+def test_a_slow_rise_of_the_floor_alerts_too(hear):
+    air = Air(20, 100e3)
+    air.samples *= 10 ** (np.linspace(0, 10, len(air.samples)) / 20)
+    assert hear(air).kinds == ["floor-rise"]
+
+
+def test_a_gain_change_by_the_user_does_not(recognisers):
+    samples = Air(2, 500e3).samples.astype(np.complex64)
+    engine = Engine(recognisers, Settings(), StreamInfo("test", "cf32", 500e3))
+    found = engine.feed(Block(samples[:500_000], 500e3))
+    found += engine.feed(Block(samples[500_000:] * 10, 500e3, 1.0, retuned=True)) + engine.finish()
+    assert [message.state for message in found] == ["running", "running", "ended"]
