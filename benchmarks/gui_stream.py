@@ -59,7 +59,7 @@ def main() -> int:
         QTest.qWait(round(1000 * seconds))
         clock_s, paints, stream_s, cpu_s = counts() - before
         ticks.clear()
-        for position_s in rng.uniform(0, 2, 10):
+        for position_s in rng.uniform(0, 2, 10).tolist():
             session.seek(position_s)
             QTest.qWait(300)
         seeking_ms = 1000 * np.diff(ticks).max()

@@ -70,8 +70,9 @@ class TagLayout:
                 yield max(left, 0) + 1, y
             yield right + 1, y
             yield left - width - 1, y
-            if right - left > width:
-                yield max(left, 0) + 1, y
+            no_room_beside = left <= width and right + width >= self._width
+            if right - left > width or no_room_beside:
+                yield min(max(left, 0) + 1, self._width - width), y
 
 
 def _bits(left: int, right: int) -> int:

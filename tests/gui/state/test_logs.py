@@ -68,3 +68,7 @@ def test_a_label_goes_to_the_side_where_it_hides_no_burst():
         layout.spare(box)
     x, _ = layout.place("fsk", named, 50, 17)
     assert x + 50 < 300
+
+
+def test_a_label_that_fits_on_neither_side_goes_over_its_box():
+    assert TagLayout(600, 400).place("! jamming: linear-sweep", (220, -5, 375, 137), 230, 17) == (221, 0)
