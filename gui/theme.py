@@ -38,5 +38,7 @@ def apply(app: QApplication) -> None:
             palette.setColor(each, QColor(colour))
     for each in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor("#69717c"))
+    # Qt embosses disabled text in this colour, which on a dark window only smears it.
+    palette.setColor(QPalette.ColorGroup.Disabled, role.Light, QColor(WINDOW))
     app.setStyle("Fusion")
     app.setPalette(palette)
