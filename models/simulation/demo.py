@@ -22,7 +22,7 @@ _STEADY = (
 )
 _BURSTS = (
     (4, Transmission("fsk", -160e3, 60e3, 0, 0.08, 22), np.arange(0.4, 20, 1.25)),
-    (5, Transmission("ofdm", 680e3, 240e3, 0, 0.15, 17), np.arange(0.9, 19.5, 2.0)),
+    (5, Transmission("steady-ofdm", 680e3, 240e3, 0, 0.15, 17), np.arange(0.9, 19.5, 2.0)),
     (6, Transmission("ook", 90e3, 20e3, 0, 0.5, 22), np.arange(1.5, 19, 4.0)),
     (7, Transmission("lora", -450e3, 62.5e3, 0, 0.35, 16), np.arange(2.6, 19, 5.0)),
     (8, Transmission("linear-sweep", 330e3, 300e3, 0, 0.5, 27), np.arange(8, 11.5, 0.5)),

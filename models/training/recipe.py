@@ -26,6 +26,6 @@ class Recipe:
 
 
 DEFAULTS: dict[str, Recipe] = {
-    "waveform": Recipe("waveform", examples=153_000, validation=17_000, epochs=36, batch=512, learning_rate=3e-3),
+    "waveform": Recipe("waveform", examples=117_000, validation=13_000, epochs=36, batch=512, learning_rate=3e-3),
     "jamming": Recipe("jamming", examples=72_000, validation=8_000, epochs=9, batch=128, learning_rate=3e-3),
 }

@@ -95,7 +95,7 @@ def _is_excursion(pair: Pair) -> bool:
         pair.is_near and pair.is_within and pair.host.duty > 0.8 and pair.new.duty * pair.new.rows < pair.host.rows / 4
     ):
         return False
-    is_narrower = pair.new.width < 2 * pair.host.width + 8
+    is_narrower = pair.new.width < 2 * pair.host.width + 8 and not pair.host.is_hopper
     return (
         is_narrower
         and max(pair.host.blur_rows, pair.new.blur_rows) == 1
@@ -106,18 +106,29 @@ def _is_excursion(pair: Pair) -> bool:
 
 def _is_other_half(pair: Pair) -> bool:
     """Side by side from the same instant, with no room for a guard band: one signal with a dip in it."""
-    if not (pair.start_together and pair.is_near and pair.is_within):
+    if not (pair.is_near and pair.is_within):
         return False
+    if not pair.start_together:
+        # A weak signal comes out of the noise piece by piece.
+        is_soon = pair.new.first_row - pair.host.first_row <= 2 * pair.step.resolution.rows_per_step
+        return is_soon and pair.touches and pair.new_snr < 4 and pair.valley_db < VALLEY_DB / 2
     if not pair.touches:
         return pair.valley_db < VALLEY_DB / 2
     is_close = -pair.overlap < (0.035 if pair.from_outset else 0.1) * (pair.host.width + pair.new.width)
     return pair.valley_db < VALLEY_DB - 2 or (is_close and pair.new.blur_rows <= 3)
 
 
-def _is_fellow_tone(pair: Pair, envelopes: Envelopes, starters: int) -> bool:
-    """Tones that start together, of which there are `starters`.
+def _are_mostly_tones(tracks: Sequence[Track], starters: int) -> bool:
+    """Pure tones, or the many slightly blurred lines of a comb."""
+    purity = 0.99 if starters < 3 * FLOCK else 0.7
+    return sum(track.level for track in tracks if is_line(track, purity)) > 0.8 * sum(track.level for track in tracks)
 
-    From the outset they must also be strong and alike, as a receiver's spurs are not.
+
+def _is_fellow_tone(pair: Pair, envelopes: Envelopes, tracks: Sequence[Track]) -> bool:
+    """Tones that start together.
+
+    From the outset they must also be strong and alike, as a receiver's spurs are not, and hold most of the power on
+    the air, as the idle carriers of a busy band do not.
     """
     host, new = pair.host, pair.new
     if not (pair.start_together and pair.stop_together and min(host.duty, new.duty) > 0.8):
@@ -126,7 +137,10 @@ def _is_fellow_tone(pair: Pair, envelopes: Envelopes, starters: int) -> bool:
     is_in_comb = host.first_tone is not None and pair.overlap > -host.width / 5 and pair.share < 1
     if not is_in_comb and (max(host.blur_rows, new.blur_rows) > 3 or not are_alike(level, new.level, 25)):
         return False
+    starters = sum(abs(track.first_row - new.first_row) <= 2 for track in tracks)
     if pair.from_outset and not is_in_comb:
+        if not host.first_tone and not _are_mostly_tones(tracks, starters):
+            return False
         middle = len(host.body) / 2
         is_strong = all((track.profile / pair.step.floor).max() > 200 for track in (host, new))
         has_dc = not host.first_tone and min(abs(host.center - middle), abs(new.center - middle)) < 1
@@ -135,7 +149,9 @@ def _is_fellow_tone(pair: Pair, envelopes: Envelopes, starters: int) -> bool:
     if is_line(new) and (host.first_tone or is_line(host)):
         return True
     # Tones too close to tell apart, or the lines of a comb that wander as one.
-    return new.width <= 24 and (not pair.from_outset or starters >= 2 * FLOCK) and envelopes.are_in_step(core, new)
+    widest = 24 if starters >= FLOCK else 12
+    are_narrow = max(new.width, core.stop - core.start - 1) <= widest
+    return are_narrow and (not pair.from_outset or starters >= 2 * FLOCK) and envelopes.are_in_step(core, new)
 
 
 def _may_host(host: Track, new: Track, step: Step) -> bool:
@@ -157,22 +173,25 @@ def find_host(new: Track, tracks: Sequence[Track], step: Step, envelopes: Envelo
     """The track that `new` is part of, and how. Cheap rules come first."""
     pairs = _pairs(new, tracks, step)
     in_flock = is_blip(new, step) and (
-        any(pair.host.is_agile for pair in pairs)
-        or sum(are_alike(track.level, new.level, 8) and is_blip(track, step) for track in tracks) >= FLOCK
+        any(pair.host.is_hopper for pair in pairs)
+        or sum(
+            not track.is_settled and are_alike(track.level, new.level, 8) and is_blip(track, step) for track in tracks
+        )
+        >= FLOCK
     )
-    starters = sum(abs(track.first_row - new.first_row) <= 2 for track in tracks)
     for pair in pairs:
         if by_products.is_click(pair) and not (pair.stop_together and _is_other_half(pair)):
             return pair.host, Bond.BY_PRODUCT
     for pair in pairs:
         if by_products.is_clipping_product(pair) and pair.overlap <= 0 and pair.share <= 0.1:
             return pair.host, Bond.BY_PRODUCT
-        if _is_fellow_tone(pair, envelopes, starters):
+        if _is_fellow_tone(pair, envelopes, tracks):
             return pair.host, Bond.FELLOW_TONE
         if is_next_hop(pair, in_flock):
             return pair.host, Bond.NEXT_HOP
-    if host := takes_turns_with(new, [pair.host for pair in pairs], tracks):
-        return host, Bond.NEXT_HOP
+    partners = takes_turns_with(new, tracks)
+    if partners and any(pair.host is partners[0] for pair in pairs):
+        return partners[0], Bond.NEXT_HOP if len(partners) >= FLOCK or partners[0].is_agile else Bond.BODY
     for pair in pairs:
         if _is_same_place(pair) or _is_excursion(pair) or _is_other_half(pair) or _is_sidelobe(pair):
             return pair.host, Bond.BODY
@@ -185,5 +204,9 @@ def find_host(new: Track, tracks: Sequence[Track], step: Step, envelopes: Envelo
         least = 0.0 if pair.share < 0.03 else 0.15
         covariance = envelopes.covariance(pair.host, new, pair.touches or (pair.is_near and pair.start_together))
         if covariance < -least / 3 or (covariance > least and pair.is_within):
+            # A long emission meets many newcomers, and one wrong bond would widen it for good.
+            is_late = (new.first_row - pair.host.first_row) * step.resolution.row_s > 10 * SUSTAINED_S
+            if is_late and not pair.is_near and pair.share > 0.03 and covariance > -0.3:
+                continue
             return pair.host, Bond.BODY if pair.is_near or pair.share > 0.03 else Bond.BY_PRODUCT
     return next(((pair.host, Bond.BY_PRODUCT) for pair in pairs if by_products.is_clipping_product(pair)), None)

@@ -122,6 +122,7 @@ class Track:
         recent: Its power in each of the rows before `recent_stop`; zero while off.
         blur_rows: How uncertain its start and stop are.
         is_agile: It was joined from pieces that follow one another, as hops or a sweep do.
+        is_hopper: Some of those pieces lay far apart.
         first_tone: For tones that were joined, the power and the bins of one.
         uncovered_row: Since when no newer emission has lain on it.
     """
@@ -137,7 +138,7 @@ class Track:
         self.blur_rows = 1
         self.on_rows = 0
         self.unbroken_rows = self.longest_unbroken_rows = 0
-        self.is_over = self.is_settled = self.is_agile = self.is_noise = self.was_clipped = False
+        self.is_over = self.is_settled = self.is_agile = self.is_hopper = self.is_noise = self.was_clipped = False
         self.first_tone: tuple[float, slice] | None = None
         self.uncovered_row = first_row
         self.band, self.extent = (0.0, 0.0), 0.0

@@ -11,7 +11,7 @@ from monitor.analysis import detection
 from monitor.analysis.envelopes import Envelopes
 from monitor.analysis.kinship import Bond, find_host
 from monitor.analysis.masks import split_at_gaps, widen
-from monitor.analysis.track import Hearing, Step, Track, pause_rows, rows_on, typical
+from monitor.analysis.track import RECENT_ROWS, Hearing, Step, Track, pause_rows, rows_on, typical
 from monitor.spectrum import Resolution, noise_ceiling
 
 # A new track is kept back this long, to see whether it is part of another.
@@ -202,6 +202,8 @@ class Tracker:
                     host.is_agile |= bond is Bond.NEXT_HOP or (new.is_agile and bond is Bond.BODY)
                     if bond is Bond.NEXT_HOP:
                         host.first_width = max(host.first_width, new.first_width)
+                        is_apart = not (widen(host.body, 3) & new.body).any()
+                        host.is_hopper |= new.is_hopper or (is_apart and host.rows <= RECENT_ROWS // 2)
                     host.join(new, step, as_body=bond is not Bond.BY_PRODUCT)
                     self.tracks.remove(new)
                     has_joined = True

@@ -12,6 +12,7 @@ class Pacer:
         self._speed = speed
         self._clock = clock
         self._anchor: tuple[float, float] | None = None
+        self._reached_s = 0.0
 
     def restart(self, speed: float) -> None:
         """Forgets the schedule, after a pause or for a new speed."""
@@ -21,8 +22,10 @@ class Pacer:
     def wait_s(self, start_s: float, stop_s: float) -> float:
         """How long until a radio would have delivered the stream from `start_s` to `stop_s`; 0 when that is due."""
         now_s = self._clock()
-        if self._anchor is None:
+        # A recording's gap can last hours, and nobody wants to sit through it.
+        if self._anchor is None or start_s > self._reached_s + CATCH_UP_S:
             self._anchor = (now_s, start_s)
+        self._reached_s = stop_s
         clock_s, stream_s = self._anchor
         wait_s = clock_s + (stop_s - stream_s) / self._speed - now_s
         if wait_s < -CATCH_UP_S:

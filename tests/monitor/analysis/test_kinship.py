@@ -77,3 +77,20 @@ def test_a_crowded_band_keeps_its_channels_apart(hear):
         air.add(signals.psk(air.rng, air.count(0.2), RATE, 25e3), 0, channel, air.rng.uniform(12, 35))
     found = sorted(emission.offset_hz for emission in hear(air).emissions)
     assert found == pytest.approx([truth.offset_hz for truth in air.placed], abs=2e3)
+
+
+def test_a_steady_signal_does_not_take_in_the_bursts_beside_it(hear):
+    air = Air(1.5, 1e6)
+    air.add(1 + 0.5 * signals.tones(air.rng, air.count(1.5), air.rate, [30]).real, 0, -200e3, power_dbfs=-37)
+    for start_s in (0.2, 0.55, 0.9, 1.25):
+        air.add(signals.fsk(air.rng, air.count(0.08), air.rate, 1e3, 20e3), start_s, 60e3, power_dbfs=-35)
+    assert sorted(round(emission.offset_hz, -4) for emission in hear(air).emissions) == [-200e3] + [60e3] * 4
+
+
+def test_the_idle_carriers_of_a_busy_band_are_not_one_set_of_tones(hear):
+    air = Air(0.2)
+    for channel in (-700e3, -200e3, 600e3):
+        air.add(np.ones(air.count(0.2)), 0, channel, power_dbfs=-30)
+        air.add(signals.psk(air.rng, air.count(0.2), RATE, 25e3), 0, channel + 100e3, power_dbfs=-32)
+    heard = hear(air)
+    assert (len(heard.emissions), heard.alerts) == (6, [])

@@ -26,3 +26,9 @@ def test_a_long_hold_up_is_not_raced_through():
     clock.now_s += 60
     hurried = [step for step in range(1, 600) if pacer.wait_s(step * 0.1, (step + 1) * 0.1) == 0]
     assert len(hurried) == pytest.approx(CATCH_UP_S / 0.1, abs=1)
+
+
+def test_a_long_gap_in_a_recording_is_not_sat_through():
+    pacer = Pacer(1.0, lambda: 0.0)
+    assert pacer.wait_s(0.0, 0.5) == 0.5
+    assert pacer.wait_s(7200.0, 7200.25) == 0.25
