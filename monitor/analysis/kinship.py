@@ -111,7 +111,7 @@ def _is_other_half(pair: Pair) -> bool:
     if not pair.start_together:
         # A weak signal comes out of the noise piece by piece.
         is_soon = pair.new.first_row - pair.host.first_row <= 2 * pair.step.resolution.rows_per_step
-        return is_soon and pair.touches and pair.new_snr < 4 and pair.valley_db < VALLEY_DB / 2
+        return is_soon and pair.overlap > -4 and pair.new_snr < 4 and pair.valley_db < VALLEY_DB / 2
     if not pair.touches:
         return pair.valley_db < VALLEY_DB / 2
     is_close = -pair.overlap < (0.035 if pair.from_outset else 0.1) * (pair.host.width + pair.new.width)

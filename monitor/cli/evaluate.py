@@ -49,8 +49,8 @@ def field(
 
 @evaluate.command()
 def families(
-    examples: Annotated[int, typer.Option(min=1000, max=1_000_000, help="To train each network on.")] = 30_000,
-    epochs: Annotated[int, typer.Option(min=1)] = 15,
+    examples: Annotated[int, typer.Option(min=1000, max=1_000_000, help="To train each network on.")] = 20_000,
+    epochs: Annotated[int, typer.Option(min=1)] = 12,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     work: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the examples there, to resume.")] = None,
     device: Device = "auto",
