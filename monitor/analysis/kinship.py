@@ -32,15 +32,17 @@ def _is_sidelobe(pair: Pair) -> bool:
     if pair.overlap > 0 and pair.touches:
         return False
     is_faint = pair.new_snr < 4
-    if pair.is_near and (pair.valley_db < VALLEY_DB / 2 or (is_faint and pair.share < 0.1)):
+    # A wide signal that comes up beside an old carrier is no skirt of it, but may be one of two sidebands.
+    may_be_skirt = pair.start_together or not (has_carrier and pair.new.width > 4 * pair.host.width)
+    if may_be_skirt and pair.is_near and (pair.valley_db < VALLEY_DB / 2 or (is_faint and pair.share < 0.1)):
         return True
-    if pair.touches and pair.new_snr < 1.5 and pair.share < 0.3:
+    if may_be_skirt and pair.touches and pair.new_snr < 1.5 and pair.share < 0.3:
         return True
     if not (is_faint or has_carrier):
         return False
     if not pair.is_near and -pair.overlap > max(3 * pair.new.width, len(pair.host.body) / 16 * is_line(pair.new)):
         return False
-    heard, core = pair.host.around, pair.new.core
+    heard, core = pair.new.around, pair.new.core
     middle = sum(occupied_bins(pair.host.spectrum, 0.2 if has_carrier else 0.5)) / 2
     opposite = heard[max(0, round(2 * middle) - core.stop) : max(0, round(2 * middle) - core.start + 2)]
     if len(opposite) < (core.stop - core.start) / 2:

@@ -53,7 +53,7 @@ class Pair:
 
     @cached_property
     def is_near(self) -> bool:
-        return self.touches or -self.overlap < max(2 * self.new.width, self.host.width)
+        return self.touches or -self.overlap < max(min(2 * self.new.width, 3 * self.host.width + 6), self.host.width)
 
     @cached_property
     def new_snr(self) -> float:

@@ -22,6 +22,8 @@ SURVEY_ROWS = 128
 
 _LOOKS = 4
 _MOST_HIDDEN = 0.6
+# An unknown signal's nearest class is often `noise`.
+_REPEATING = ("ofdm", "sc-fdma", "lfm", "phase-coded", "noise")
 _SPUR_RATIO = 12
 _PLAINLY_NOVEL = 0.998
 _MOST_NOISE_ODDS = 0.08
@@ -41,17 +43,17 @@ def _without(samples: IQ, hidden: Array, level: Array) -> IQ:
     return fft.ifft(fft.ifftshift(spectrum))[fade : len(samples) - fade]
 
 
-def _has_structure(x: IQ, is_coarse: bool) -> bool:
-    """Whether it is as far from Gaussian noise as any signal is at 3 dB: in its envelope, or by a cyclic prefix.
+def _has_structure(x: IQ, nearest: str, is_coarse: bool) -> bool:
+    """Whether it is as far from Gaussian noise as its `nearest` class is at 3 dB: in its envelope, or by repeating.
 
     A receiver's own noise has faint rhythms, which a network can take for a signal too weak to matter. A converter
     that `is_coarse` also flattens the envelope of noise.
     """
     power = np.abs(x) ** 2
-    spectrum = np.abs(fft.fft(x, fft.next_fast_len(2 * len(x)))) ** 2
-    echoes = np.abs(fft.rfft(spectrum))[: len(x) // 4]
-    is_uneven = not (1.4 if is_coarse else 1.7) < np.mean(power**2) / np.mean(power) ** 2 < 2.4
-    return bool(is_uneven or echoes[32:].max() > max(0.03, 4.5 / np.sqrt(len(x) / 2)) * echoes[0])
+    if not (1.4 if is_coarse else 1.7) < np.mean(power**2) / np.mean(power) ** 2 < 2.4:
+        return True
+    echoes = np.abs(fft.rfft(np.abs(fft.fft(x, fft.next_fast_len(2 * len(x)))) ** 2))[: len(x) // 4]
+    return nearest in _REPEATING and bool(echoes[32:].max() > max(0.03, 4.5 / np.sqrt(len(x) / 2)) * echoes[0])
 
 
 def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, recognisers: "Recognisers") -> bool:
@@ -69,11 +71,13 @@ def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, recogniser
     captures = [Capture(piece if is_whole else _without(piece, hidden, level)) for piece in pieces]
     cuts = [capture.cut_out((band.start + band.stop - 1) / 2 / bins - 0.5, width, 10.0) for capture in captures]
     cuts = [cut for cut in cuts if len(cut.samples) >= WINDOW_SAMPLES]
-    is_coarse = len(np.unique(samples[:4096].real)) <= 8
-    if not any(_has_structure(cut.samples, is_coarse) for cut in cuts):
+    if not cuts:
         return False
     opinions = [each.waveform for each in recognisers.judge(cuts)]
     probabilities = np.mean([each.probabilities for each in opinions], axis=0)
+    nearest, is_coarse = WAVEFORMS[int(np.argmax(probabilities))], len(np.unique(samples[:4096].real)) <= 8
+    if not any(_has_structure(cut.samples, nearest, is_coarse) for cut in cuts):
+        return False
     is_novel = bool(np.median([each.novelty for each in opinions]) > _PLAINLY_NOVEL)
     if is_whole and (is_novel or probabilities.max() < 0.8):
         return False

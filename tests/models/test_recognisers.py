@@ -21,6 +21,12 @@ def cuts():
     return [example(np.random.default_rng([987, n]), kinds[n % len(kinds)], 20, 8192) for n in range(140)]
 
 
+@pytest.fixture(scope="module")
+def doubtful():
+    """Outliers barely strong enough to judge, many of which lie near the threshold."""
+    return [example(np.random.default_rng([988, n]), KINDS["strange"], 7, 2048) for n in range(150)]
+
+
 def labels(recognisers, cuts, which):
     verdicts = [Verdict(0.99) for _ in cuts]
     for verdict, opinions, cut in zip(verdicts, recognisers.judge(cuts), cuts, strict=True):
@@ -62,33 +68,33 @@ def test_novelty_is_a_share_of_known_examples(recognisers, cuts):
     assert np.mean(novelty > 0.99) < 0.05
 
 
-def test_the_forests_take_part_in_the_decision(recognisers, cuts):
-    """With each class given another's forest, ordinary signals look stranger, and more are called unknown."""
+def test_the_forests_take_part_in_the_decision(recognisers, cuts, doubtful):
+    """With each class given another's forest, ordinary signals look stranger. With none, fewer are rejected."""
     own = recognisers.waveform.forests
-    swapped = replace(own, roots=np.roll(own.roots, 3, axis=0))
-    altered = replace(recognisers, waveform=replace(recognisers.waveform, forests=swapped))
-    before, after = (np.mean([o.waveform.novelty for o in each.judge(cuts)]) for each in (recognisers, altered))
+
+    def with_forests(**changes):
+        return replace(recognisers, waveform=replace(recognisers.waveform, forests=replace(own, **changes)))
+
+    swapped, blind = with_forests(roots=np.roll(own.roots, 3, axis=0)), with_forests(depth=np.full_like(own.depth, 1.4))
+    before, after = (np.mean([o.waveform.novelty for o in each.judge(cuts)]) for each in (recognisers, swapped))
     assert after > before + 0.1
-    assert labels(altered, cuts, "waveform").count("unknown") > labels(recognisers, cuts, "waveform").count("unknown")
+    rejected, rejected_blind = (labels(each, doubtful, "waveform").count("unknown") for each in (recognisers, blind))
+    assert rejected > rejected_blind
 
 
-def test_the_prototype_score_takes_part_in_the_decision(recognisers):
-    """The published score is the one that is fused: lower it alone, and clear jammers become unknown."""
+def test_the_prototype_score_takes_part_in_the_decision(recognisers, doubtful):
+    """The published score is the one that is fused: set it alone to certainty, and fewer outliers are rejected."""
 
-    class Doubting(type(recognisers.jamming)):
+    class Certain(type(recognisers.jamming)):
         def score(self, window_batch, view_batch):
             scores = super().score(window_batch, view_batch)
             np.testing.assert_array_equal(scores.strangeness[:, 0], -scores.paper_score)
-            scores.strangeness[:, 0] = -1 / 9
+            scores.strangeness[:, 0] = -1
             return scores
 
-    jammers = [
-        example(np.random.default_rng(n), KINDS[name], 20, 16384) for n in range(20) for name in ("qpsk", "noise-fm")
-    ]
-    altered = replace(recognisers, jamming=Doubting(**vars(recognisers.jamming)))
-    assert labels(altered, jammers, "jamming").count("unknown") > labels(recognisers, jammers, "jamming").count(
-        "unknown"
-    )
+    certain = replace(recognisers, jamming=Certain(**vars(recognisers.jamming)))
+    rejected, rejected_certain = (labels(each, doubtful, "jamming").count("unknown") for each in (recognisers, certain))
+    assert rejected > rejected_certain
 
 
 @pytest.mark.parametrize("name", ["waveform", "jamming"])

@@ -94,3 +94,12 @@ def test_the_idle_carriers_of_a_busy_band_are_not_one_set_of_tones(hear):
         air.add(signals.psk(air.rng, air.count(0.2), RATE, 25e3), 0, channel + 100e3, power_dbfs=-32)
     heard = hear(air)
     assert (len(heard.emissions), heard.alerts) == (6, [])
+
+
+@pytest.mark.parametrize("offset_hz", [30e3, -60e3, 120e3])
+def test_a_weak_burst_beside_the_dc_offset_is_not_its_sidelobe(hear, offset_hz):
+    air = Air(0.4, 1e6)
+    air.samples += 0.02
+    air.add(signals.psk(air.rng, air.count(0.05), air.rate, 42e3), 0.2, offset_hz, 3)
+    (found,) = hear(air).emissions
+    assert found.offset_hz == pytest.approx(offset_hz, abs=5e3)
