@@ -40,8 +40,11 @@ def _is_sidelobe(pair: Pair) -> bool:
         return True
     if not (is_faint or has_carrier):
         return False
-    if not pair.is_near and -pair.overlap > max(3 * pair.new.width, len(pair.host.body) / 16 * is_line(pair.new)):
-        return False
+    if not pair.is_near:
+        # Sidebands hug their carrier, unless a tone makes them. Further out, the match would be the next channel.
+        reach = len(pair.host.body) / 16 if is_line(pair.new) else pair.new.width * (2 if pair.start_together else 1)
+        if -pair.overlap > reach or pair.host_share_meanwhile < 0.7:
+            return False
     heard, core = pair.new.around, pair.new.core
     middle = sum(occupied_bins(pair.host.spectrum, 0.2 if has_carrier else 0.5)) / 2
     opposite = heard[max(0, round(2 * middle) - core.stop) : max(0, round(2 * middle) - core.start + 2)]
