@@ -47,9 +47,15 @@ def _is_sidelobe(pair: Pair) -> bool:
             return False
     heard, core = pair.new.around, pair.new.core
     middle = sum(occupied_bins(pair.host.spectrum, 0.2 if has_carrier else 0.5)) / 2
-    opposite = heard[max(0, round(2 * middle) - core.stop) : max(0, round(2 * middle) - core.start + 2)]
+    far_side = slice(max(0, round(2 * middle) - core.stop), max(0, round(2 * middle) - core.start + 2))
+    opposite = heard[far_side]
     if len(opposite) < (core.stop - core.start) / 2:
         return pair.touches and pair.share < 0.01
+    if not is_faint and (earlier_rows := pair.host.on_rows - pair.new.on_rows) >= 32:
+        # Sidebands come as a pair. What was there before is a neighbour.
+        before = float((pair.host.around[far_side] - opposite).sum()) / earlier_rows
+        if before > 0.5 * float(opposite.sum()) / pair.new.on_rows:
+            return False
     is_matched = are_alike(float(opposite.sum()), float(heard[core].sum()), 3 if pair.share > 0.05 else 6)
     return is_matched and (pair.share < 0.1 or has_carrier)
 
