@@ -38,6 +38,11 @@ class CutOut:
     mirrored: bool
     snr_db: float
 
+    @property
+    def upright(self) -> IQ:
+        """The samples with the spectrum as it was on the air."""
+        return self.samples.conj() if self.mirrored else self.samples
+
 
 def fade_samples(count: int) -> int:
     return min(count // 64, 4096)

@@ -73,7 +73,7 @@ class Engine:
         return self._origin.start_s + self._position / self._origin.sample_rate_hz if self._origin else 0.0
 
     def feed(self, block: Block) -> list[Message]:
-        messages = self._begin(block) if self._is_break(block) else []
+        messages = self._begin(block) if block.gap or self._is_retune(block) else []
         assert self._origin is not None
         samples = block.samples
         while len(samples):
@@ -138,9 +138,6 @@ class Engine:
 
     def evidence(self, emission_id: int) -> Evidence | None:
         return self._evidence.get(emission_id)
-
-    def _is_break(self, block: Block) -> bool:
-        return self._origin is None or block.gap or self._is_retune(block)
 
     def _is_retune(self, block: Block) -> bool:
         origin = self._origin

@@ -56,6 +56,10 @@ class Resolution:
     def samples_for(self, rows: int) -> int:
         return rows * self.row_samples + self.hop
 
+    def sample_at(self, row: int) -> int:
+        """Where a row begins. Its first frame is centred half a hop later; row 0 also takes what lies before that."""
+        return row * self.row_samples + self.hop // 2 if row else 0
+
     def rows_in(self, seconds: float) -> int:
         return round(seconds / self.row_s)
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from models.cutout import FFT_SAMPLES
 from models.labels import UNKNOWN
 from models.opinion import Opinions
 from monitor.analysis.floor import Floor
-from monitor.analysis.looks import Look, restored
+from monitor.analysis.looks import Look
 from monitor.analysis.sighting import Evidence, Sighting
 from monitor.analysis.track import Track
 from monitor.analysis.verdict import Verdict
@@ -88,7 +89,7 @@ class Dossier:
         rate = self._resolution.sample_rate_hz
         start_s = self._start_s + (look.start + look.cut.skipped) / rate
         return Evidence(
-            restored(look)[:65536].copy(),
+            look.cut.upright[:FFT_SAMPLES].copy(),
             look.cut.rate * rate,
             look.center * rate,
             start_s,
@@ -98,8 +99,8 @@ class Dossier:
     def sighting(self, samples_so_far: int, is_finished: bool) -> Sighting:
         track, resolution, look = self.track, self._resolution, self._look
         rate, bins = resolution.sample_rate_hz, resolution.bins
-        start = track.first_row * resolution.row_samples + resolution.hop // 2 if track.first_row else 0
-        stop = (track.last_row + 1) * resolution.row_samples + resolution.hop // 2
+        start = resolution.sample_at(track.first_row)
+        stop = resolution.sample_at(track.last_row + 1)
         stop = samples_so_far if stop + resolution.hop >= samples_so_far else stop
         power = track.power
         if look and look.is_trimmed and track.is_over:

@@ -28,7 +28,7 @@ class Envelopes:
         """The latest samples in which all were on the air, clear of their edges. None if those are too few."""
         blur, per_row = max(track.blur_rows for track in tracks), self._resolution.row_samples
         first, stop = max(t.first_row for t in tracks) + blur + 1, min(t.last_row for t in tracks) - blur
-        stop_sample = stop * per_row + self._resolution.hop // 2
+        stop_sample = self._resolution.sample_at(stop)
         count = min((stop - first) * per_row, _MOST_SAMPLES, stop_sample - self._backlog.start)
         return (stop_sample - fft.prev_fast_len(count), stop_sample) if count >= 2 * self._resolution.bins else None
 

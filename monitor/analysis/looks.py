@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import fft, ndimage
 
-from models.arrays import IQ, Array
+from models.arrays import Array
 from models.bands import mean_spectrum, occupied_bins
 from models.cutout import FFT_SAMPLES, RATE_PER_WIDTH, Capture, CutOut
 from monitor.analysis.backlog import Backlog
@@ -52,9 +52,6 @@ class Camera:
     def _cycles(self, bin_position: float) -> float:
         return bin_position / self._resolution.bins - 0.5
 
-    def _sample(self, row: int) -> int:
-        return row * self._resolution.row_samples + self._resolution.hop // 2 if row else 0
-
     def _capture(self, start: int, stop: int) -> Capture:
         if (start, stop) not in self._captures:
             self._captures[start, stop] = Capture(self._backlog.read(start, stop))
@@ -81,7 +78,9 @@ class Camera:
         if len(powers) > rows:
             sums = np.convolve(np.minimum(powers / track.level, 2), np.ones(rows), "valid")
             if sums[-1] < 0.6 * sums.max():
-                stop = min(stop, max(first + count, self._sample(first_row + int(np.argmax(sums)) + rows)))
+                stop = min(
+                    stop, max(first + count, self._resolution.sample_at(first_row + int(np.argmax(sums)) + rows))
+                )
         return max(first, stop - count), stop
 
     def _trimmed(self, cut: CutOut, start: int, stop: int) -> tuple[int, int]:
@@ -92,7 +91,7 @@ class Camera:
 
     def _fine_band(self, cut: CutOut, center: float) -> tuple[float, float]:
         bins = int(np.clip(fft.prev_fast_len(len(cut.samples) // 12), 32, 512)) // 2 * 2
-        spectrum = mean_spectrum(cut.samples.conj() if cut.mirrored else cut.samples, bins)
+        spectrum = mean_spectrum(cut.upright, bins)
         noise = 1 / (10 ** (cut.snr_db / 10) + 1.45) / (bins / RATE_PER_WIDTH)
         least = noise * (1.1 + 4 * np.sqrt(bins / len(cut.samples) / 2))
         low, high = occupied_bins(np.where(spectrum > min(least, spectrum.max() / 2), spectrum - noise, 0))
@@ -106,8 +105,8 @@ class Camera:
         noise = float(self._floor[track.core].mean()) * width * resolution.bins
         snr_db = max(10 * float(np.log10(track.power / noise)), snr_floor_db)
         blocked = self._blocked(track)
-        first = max(self._sample(track.uncovered_row if since else track.first_row), self._backlog.start)
-        stop = min(self._sample(track.last_row + 1), self._backlog.stop)
+        first = max(resolution.sample_at(track.uncovered_row if since else track.first_row), self._backlog.start)
+        stop = min(resolution.sample_at(track.last_row + 1), self._backlog.stop)
         if stop - first < resolution.hop // 2:
             return []
         length = FFT_SAMPLES * (_AGILE_LENGTH if track.is_agile else 1)
@@ -131,8 +130,3 @@ class Camera:
             is_narrow = track.extent < _NARROW_BINS and end - start >= 16 * resolution.bins
             looks.append(Look(cut, start, end, center, self._fine_band(cut, center) if is_narrow else None, is_trimmed))
         return looks
-
-
-def restored(look: Look) -> IQ:
-    """The cut-out the right way up."""
-    return look.cut.samples.conj() if look.cut.mirrored else look.cut.samples

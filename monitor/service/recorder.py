@@ -11,6 +11,7 @@ from typing import Any
 
 from monitor import sigmf_out
 from monitor.errors import InputError
+from monitor.outputs import refuse_existing
 from monitor.stream import Block
 
 QUEUE_BYTES = 256 << 20
@@ -49,7 +50,7 @@ class Recorder:
         self._captures: list[dict[str, Any]] = []
         self._written = 0
         self._queue: queue.SimpleQueue[tuple[Block, dict[str, Any] | None] | None] = queue.SimpleQueue()
-        sigmf_out.refuse_existing(self.meta_path, self.data_path)
+        refuse_existing(self.meta_path, self.data_path)
         try:
             self._file = self.data_path.open("xb")
         except OSError as error:
@@ -98,12 +99,8 @@ class Recorder:
         return f"Recorded {self.samples:,} samples as {self.meta_path}.{lost}"
 
     def _capture(self, block: Block, first_s: float) -> dict[str, Any]:
-        capture: dict[str, Any] = {
-            "core:sample_start": self.samples,
-            "core:global_index": max(round((block.start_s - first_s) * block.sample_rate_hz), self.samples),
-        }
-        if block.center_hz is not None:
-            capture["core:frequency"] = block.center_hz
+        capture = sigmf_out.capture(self.samples, block.center_hz)
+        capture["core:global_index"] = max(round((block.start_s - first_s) * block.sample_rate_hz), self.samples)
         if self._start_time is not None:
             moment = self._start_time + timedelta(seconds=block.start_s)
             capture["core:datetime"] = moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
