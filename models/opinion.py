@@ -21,5 +21,8 @@ class Opinion:
 
 @dataclass(frozen=True)
 class Opinions:
+    """Both recognisers' opinions, and the views of the cut-out that they were given."""
+
     waveform: Opinion
     jamming: Opinion
+    views: Array

@@ -123,7 +123,7 @@ class Recognisers:
 
         waveform = opinions(self.waveform.score(view_batch), self.waveform_novelty)
         jamming = opinions(self.jamming.score(window_batch, view_batch), self.jamming_novelty)
-        return [Opinions(*pair) for pair in zip(waveform, jamming, strict=True)]
+        return [Opinions(*each) for each in zip(waveform, jamming, view_batch, strict=True)]
 
 
 def model_path(folder: Path, name: str) -> Path:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from models.arrays import Array
 from models.cutout import FFT_SAMPLES
 from models.labels import UNKNOWN
 from models.opinion import Opinions
@@ -31,6 +32,7 @@ class Dossier:
         self._first_sample: int | None = None
         self._fine_band: tuple[float, float] | None = None
         self._look: Look | None = None
+        self._views: Array | None = None
         self._is_look_new = False
 
     @property
@@ -69,6 +71,8 @@ class Dossier:
                 self.verdict, self._first_sample, self._fine_band = Verdict(self._threshold), look.start, None
                 has_grown = False
             self.verdict.add(opinion, look.cut)
+        if looks:
+            self._views = opinions[-1].views if len(opinions) == len(looks) else None
         for look in looks:
             self._look, self._is_look_new, self.looked_to = look, True, look.stop
             if look.band is None or self._fine_band is None:
@@ -90,6 +94,8 @@ class Dossier:
         start_s = self._start_s + (look.start + look.cut.skipped) / rate
         return Evidence(
             look.cut.upright[:FFT_SAMPLES].copy(),
+            self._views,
+            look.cut.snr_db,
             look.cut.rate * rate,
             look.center * rate,
             start_s,

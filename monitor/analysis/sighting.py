@@ -2,15 +2,20 @@
 
 from dataclasses import dataclass
 
-from models.arrays import IQ
+from models.arrays import IQ, Array
 from monitor.messages import Jamming, Waveform
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """The latest cut-out of an emission, at a mean power of 1, and what the recognisers made of all its cut-outs."""
+    """The latest cut-out of an emission, at a mean power of 1, and what the recognisers made of all its cut-outs.
+
+    `views` are the cut-out's, and None if it was too short to judge.
+    """
 
     samples: IQ
+    views: Array | None
+    snr_db: float
     sample_rate_hz: float
     offset_hz: float
     start_s: float
