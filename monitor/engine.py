@@ -6,20 +6,21 @@ Its decisions follow stream time alone, so neither the machine's speed nor the s
 import itertools
 import math
 import uuid
-from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from monitor.alerts import Alerts, Change
 from monitor.analysis.floor import Floor
-from monitor.analysis.sighting import Evidence, Sighting
+from monitor.analysis.sighting import Evidence
 from monitor.analysis.stretch import Findings, Stretch, count_clipped
-from monitor.messages import Alert, Emission, EmissionState, Message, RunState, Status
+from monitor.messages import Message, RunState, Status
+from monitor.reporter import Reporter
 from monitor.settings import Settings
+from monitor.site import Site
+from monitor.sources.options import SourceOptions, Tuning
 from monitor.spectrum import Spectra
 from monitor.stream import Block, Notice, StreamInfo
 
@@ -27,16 +28,6 @@ if TYPE_CHECKING:
     from models.recognisers import Recognisers
 
 __all__ = ["Engine", "Evidence"]
-
-_UPDATE_EVERY_S = 1.0
-_EVIDENCE_KEPT = 200
-
-
-@dataclass
-class _Announced:
-    id: int
-    sent_s: float
-    labels: tuple[str | None, str | None]
 
 
 class Engine:
@@ -49,13 +40,18 @@ class Engine:
         info: StreamInfo,
         *,
         on_spectra: Callable[[Spectra], None] | None = None,
+        site: Site | None = None,
+        tuning: Callable[[], Tuning | SourceOptions | None] = lambda: None,
     ) -> None:
+        """
+        Args:
+            site: The groups, taught classes and baselines to use. Without one, groups last as long as the engine.
+            tuning: Tells the gain, to which a saved baseline is tied: `lambda: feed.tuning or options`.
+        """
         self._recognisers, self._settings, self._info, self._on_spectra = recognisers, settings, info, on_spectra
         self._run = uuid.uuid4().hex[:12]
-        self._seq, self._emission_ids = itertools.count(), itertools.count(1)
-        self._alerts = Alerts(settings)
-        self._announced: dict[int, _Announced] = {}
-        self._evidence: OrderedDict[int, Evidence] = OrderedDict()
+        self._seq = itertools.count()
+        self._reporter = Reporter(settings, info, site or Site(None), tuning, self._envelope)
         self._state: RunState = "running"
 
         # `_origin` is the first block since the last gap or retune, and `_position` counts samples from it.
@@ -99,7 +95,13 @@ class Engine:
         """Raise or clear the `source` alert. A lost source also ends the open emissions."""
         messages = self._end_stretch() if notice.kind == "lost" else []
         self._state = "reconnecting" if notice.kind == "lost" else "running"
-        return messages + [self._alert(change) for change in self._alerts.notice(notice, self.stream_s)]
+        return messages + self._reporter.fault(
+            "source", None if notice.kind == "restored" else notice.message, self.stream_s
+        )
+
+    def storage_notice(self, problem: str | None) -> list[Message]:
+        """Raise the `storage` alert unless it stands already, or clear it with None."""
+        return self._reporter.fault("storage", problem, self.stream_s)
 
     def status(self) -> Status:
         """`clipped_fraction` covers the samples since the status before."""
@@ -117,12 +119,13 @@ class Engine:
             clipped_fraction=round(clipped_fraction, 6),
             device=self._recognisers.device,
             novelty_threshold=self._settings.novelty_threshold,
-            open_alerts=self._alerts.standing,
+            open_alerts=self._reporter.standing,
         )
 
     def finish(self) -> list[Message]:
         """End the open emissions and the run."""
         messages = self._end_stretch()
+        self._reporter.finish()
         self._state = "ended"
         return [*messages, self.status()]
 
@@ -137,7 +140,7 @@ class Engine:
         return replace(facts, samples=samples, start_s=start_s) if len(samples) else None
 
     def evidence(self, emission_id: int) -> Evidence | None:
-        return self._evidence.get(emission_id)
+        return self._reporter.evidence(emission_id)
 
     def _is_retune(self, block: Block) -> bool:
         origin = self._origin
@@ -151,6 +154,7 @@ class Engine:
         messages = self._end_stretch()
         if self._is_retune(block):
             self._floor = None
+            self._reporter.retune(block)
         self._gaps += block.gap
         self._dropped += block.dropped_samples
         self._origin, self._position = replace(block, samples=block.samples[:0].copy()), 0
@@ -181,38 +185,9 @@ class Engine:
         return messages
 
     def _publish(self, steps: list[Findings]) -> list[Message]:
-        assert self._origin is not None
-        messages: list[Message] = []
-        for findings in steps:
-            for sighting in sorted(findings.sightings, key=lambda each: (each.start_s, each.offset_hz)):
-                messages += self._report(sighting)
-            ids = {key: announced.id for key, announced in self._announced.items()}
-            messages += map(self._alert, self._alerts.judge(findings, ids, self.stream_s, self._origin.center_hz))
-            for sighting in findings.sightings:
-                if sighting.is_over:
-                    messages.append(self._emission(self._announced.pop(sighting.key).id, "end", sighting))
-        return messages
-
-    def _report(self, sighting: Sighting) -> list[Message]:
-        """`start` for a new emission; `update` when a label changes, and each second."""
-        labels = (
-            sighting.waveform.label if sighting.waveform else None,
-            sighting.jamming.label if sighting.jamming else None,
-        )
-        is_new = sighting.key not in self._announced
-        if is_new:
-            self._announced[sighting.key] = _Announced(next(self._emission_ids), self.stream_s, labels)
-        announced = self._announced[sighting.key]
-        if sighting.evidence:
-            self._evidence[announced.id] = sighting.evidence
-            self._evidence.move_to_end(announced.id)
-            if len(self._evidence) > _EVIDENCE_KEPT:
-                self._evidence.popitem(last=False)
-        is_stale = labels != announced.labels or self.stream_s - announced.sent_s >= _UPDATE_EVERY_S
-        if not is_new and (sighting.is_over or not is_stale):
-            return []
-        announced.sent_s, announced.labels = self.stream_s, labels
-        return [self._emission(announced.id, "start" if is_new else "update", sighting)]
+        assert self._stretch is not None
+        floor = self._stretch.floor if self._stretch.is_surveyed else None
+        return [message for findings in steps for message in self._reporter.report(findings, floor, self.stream_s)]
 
     def _envelope(self) -> dict[str, Any]:
         began = self._info.start_time
@@ -224,31 +199,3 @@ class Engine:
             "stream_s": round(self.stream_s, 7),
             "time": time and time.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
         }
-
-    def _emission(self, emission_id: int, state: EmissionState, sighting: Sighting) -> Emission:
-        center_hz = self._origin.center_hz if self._origin else None
-        return Emission(
-            **self._envelope(),
-            id=emission_id,
-            state=state,
-            start_s=sighting.start_s,
-            stop_s=sighting.stop_s,
-            offset_hz=sighting.offset_hz,
-            center_hz=None if center_hz is None else center_hz + sighting.offset_hz,
-            bandwidth_hz=sighting.bandwidth_hz,
-            power_dbfs=sighting.power_dbfs,
-            snr_db=sighting.snr_db,
-            waveform=sighting.waveform,
-            jamming=sighting.jamming,
-        )
-
-    def _alert(self, change: Change) -> Alert:
-        alert = change.alert
-        return Alert(
-            **self._envelope(),
-            id=alert.id,
-            kind=alert.kind,
-            state=change.state,
-            emission=alert.emission,
-            message=alert.message,
-        )

@@ -7,7 +7,7 @@ import msgspec
 SCHEMA = 1
 
 EmissionState = Literal["start", "update", "end"]
-AlertKind = Literal["unknown", "jamming", "floor-rise", "overload", "source", "rule"]
+AlertKind = Literal["unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage"]
 AlertState = Literal["raised", "cleared"]
 RunState = Literal["running", "reconnecting", "ended"]
 
@@ -49,6 +49,7 @@ class Emission(Envelope, frozen=True, kw_only=True, tag="emission"):
     snr_db: float
     waveform: Waveform | None
     jamming: Jamming | None
+    group: str | None = None
 
 
 class Alert(Envelope, frozen=True, kw_only=True, tag="alert"):

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
+import platformdirs
 import typer
 
-from monitor.errors import InputError
+from monitor.config import Config
 from monitor.settings import Settings
 
 Device = Annotated[str, typer.Option("--device", metavar="auto|cpu|cuda", help="Where the networks run.")]
@@ -24,12 +25,20 @@ NoveltyThreshold = Annotated[
         f"[default: {Settings().novelty_threshold}]",
     ),
 ]
+DataDir = Annotated[
+    Path | None,
+    typer.Option("--data-dir", metavar="DIR", help="Where history, clips and taught classes are kept."),
+]
+ConfigFile = Annotated[
+    Path | None, typer.Option("--config", metavar="FILE", help="A TOML configuration. Options override it.")
+]
 
 
 def make_settings(sensor: str | None, novelty_threshold: float | None) -> Settings:
-    defaults = Settings()
-    if novelty_threshold is None:
-        novelty_threshold = defaults.novelty_threshold
-    if not 0.5 <= novelty_threshold <= 1:
-        raise InputError(f"--novelty-threshold must lie between 0.5 and 1, as in 0.95, not {novelty_threshold}.")
-    return Settings(sensor=sensor or defaults.sensor, novelty_threshold=novelty_threshold)
+    """For a command that takes no configuration. The others call `config.settings_with`."""
+    return Config().settings_with(sensor, novelty_threshold)
+
+
+def data_folder(option: Path | None, config: Config) -> Path:
+    """From `--data-dir`, or the configuration, or else the user's data folder. It may not exist yet."""
+    return (option or config.data_dir or platformdirs.user_data_path("bandwatch", appauthor=False)).absolute()

@@ -1,0 +1,51 @@
+"""Saved noise floors, one for each receiver, tuning and gain."""
+
+import sqlite3
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from models.arrays import Array
+from monitor.site.database import opened, transaction
+
+MOST_BASELINES = 500
+
+
+class Baseline(msgspec.Struct, frozen=True):
+    receiver: str
+    saved_at: datetime
+    noise_dbfs: float
+
+
+def load(db: sqlite3.Connection) -> dict[str, Array]:
+    return {key: np.frombuffer(levels, "<f4") for key, levels in db.execute("SELECT receiver, levels FROM baselines")}
+
+
+def lower(db: sqlite3.Connection, floors: dict[str, Array]) -> None:
+    """A baseline only ever falls, whatever any run has heard."""
+    saved = load(db)
+    for receiver, levels in floors.items():
+        lowest = np.minimum(levels, saved.get(receiver, levels)).astype("<f4")
+        db.execute("REPLACE INTO baselines VALUES (?, ?, ?)", (receiver, time.time(), lowest.tobytes()))
+    db.execute(
+        "DELETE FROM baselines WHERE receiver IN (SELECT receiver FROM baselines ORDER BY saved_at DESC "
+        "LIMIT -1 OFFSET ?)",
+        (MOST_BASELINES,),
+    )
+
+
+def list_baselines(data_dir: Path) -> list[Baseline]:
+    with opened(data_dir) as db:
+        rows = db.execute("SELECT receiver, saved_at, levels FROM baselines ORDER BY saved_at").fetchall()
+    return [
+        Baseline(key, datetime.fromtimestamp(at, UTC), round(10 * float(np.log10(np.frombuffer(raw, "<f4").sum())), 1))
+        for key, at, raw in rows
+    ]
+
+
+def forget_baselines(data_dir: Path, receivers: list[str]) -> None:
+    with opened(data_dir) as db, transaction(db):
+        db.executemany("DELETE FROM baselines WHERE receiver = ?", [(receiver,) for receiver in receivers])

@@ -1,0 +1,161 @@
+"""The classes that a user has taught. A mistake, or a failing disk, raises InputError."""
+
+import sqlite3
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from models.arrays import IQ
+from models.cutout import LEAST_SAMPLES, RATE_PER_WIDTH
+from monitor.errors import InputError
+from monitor.site.database import EXAMPLE_COLUMNS, opened, transaction
+from monitor.site.examples import LEAST_SNR_DB, Example
+from monitor.site.groups import examples_of
+from monitor.site.names import checked_name, folded, group_number
+
+if TYPE_CHECKING:
+    from models.likeness import Pattern
+
+MOST_CLASSES = 100
+MOST_EXAMPLES = 20
+
+
+class TaughtClass(msgspec.Struct, frozen=True):
+    name: str
+    examples: int
+    taught_at: datetime
+
+
+def _listed(db: sqlite3.Connection) -> dict[str, TaughtClass]:
+    rows = db.execute(
+        "SELECT folded, name, (SELECT count(*) FROM examples WHERE class_id = classes.id), taught_at "
+        "FROM classes ORDER BY folded"
+    )
+    return {key: TaughtClass(name, count, datetime.fromtimestamp(at, UTC)) for key, name, count, at in rows}
+
+
+def _id(db: sqlite3.Connection, data_dir: Path, name: str) -> int:
+    ids: dict[str, int] = dict(db.execute("SELECT folded, id FROM classes"))
+    if folded(name) not in ids:
+        raise InputError(f"{name!r} has not been taught in {data_dir}. `bandwatch teach --list` shows what has.")
+    return ids[folded(name)]
+
+
+def list_classes(data_dir: Path) -> list[TaughtClass]:
+    with opened(data_dir) as db:
+        return list(_listed(db).values())
+
+
+def class_examples(data_dir: Path, names: Sequence[str] = ()) -> dict[str, list[Example]]:
+    """Of these classes, or of all."""
+    with opened(data_dir) as db:
+        wanted = {_id(db, data_dir, name) for name in names}
+        found: dict[str, list[Example]] = {}
+        for class_id, name, *columns in db.execute(
+            f"SELECT class_id, name, {EXAMPLE_COLUMNS} FROM examples JOIN classes ON class_id = classes.id "
+            "ORDER BY examples.id"
+        ):
+            if class_id in wanted or not wanted:
+                found.setdefault(name, []).append(Example(*columns))
+        return found
+
+
+def remove_class(data_dir: Path, name: str) -> None:
+    with opened(data_dir) as db, transaction(db):
+        db.execute("DELETE FROM classes WHERE id = ?", (_id(db, data_dir, name),))
+        db.execute("UPDATE state SET revision = random()")
+
+
+def teach(data_dir: Path, lessons: Mapping[str, Sequence[Example]], group: int | None = None) -> list[TaughtClass]:
+    """Add examples to these classes, all or none. A class keeps its latest `MOST_EXAMPLES`, each of them once."""
+    from models.likeness import fingerprint
+
+    checked = [(checked_name(name), examples[-MOST_EXAMPLES:]) for name, examples in lessons.items()]
+    # The slow part comes before the lock, for which a running sensor would have to wait.
+    vectors = {each: each.vectors().astype("<f4").tobytes() for _, examples in checked for each in examples}
+    with opened(data_dir, create=True) as db, transaction(db):
+        for name, examples in checked:
+            db.execute(
+                "INSERT INTO classes (name, folded, taught_at) VALUES (?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET taught_at = excluded.taught_at",
+                (name, folded(name), time.time()),
+            )
+            class_id = _id(db, data_dir, name)
+            for example in examples:
+                # An example that is taught again under another name is a correction.
+                db.execute("DELETE FROM examples WHERE class_id IS NOT NULL AND codes = ?", (example.codes,))
+                db.execute(
+                    f"INSERT INTO examples (class_id, metric, vectors, {EXAMPLE_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    (class_id, fingerprint(), vectors[example], *msgspec.structs.astuple(example)),
+                )
+            db.execute(
+                "DELETE FROM examples WHERE id IN "
+                "(SELECT id FROM examples WHERE class_id = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                (class_id, MOST_EXAMPLES),
+            )
+            db.execute("UPDATE groups SET class_id = ? WHERE number = ?", (class_id, group))
+        db.execute("DELETE FROM classes WHERE NOT EXISTS (SELECT 1 FROM examples WHERE class_id = classes.id)")
+        db.execute("UPDATE state SET revision = random()")
+        if len(listed := _listed(db)) > MOST_CLASSES:
+            raise InputError(f"A sensor holds at most {MOST_CLASSES} taught classes. Remove some first.")
+    return [listed[folded(name)] for name, _ in checked if folded(name) in listed]
+
+
+def teach_group(data_dir: Path, name: str, group: str) -> TaughtClass:
+    """`group` is a name such as `unknown-3`."""
+    checked_name(name)
+    number = group_number(group) or group_number(f"unknown-{group.strip()}")
+    with opened(data_dir) as db:
+        examples = examples_of(db, number) if number else []
+    if not examples:
+        raise InputError(f"{data_dir} holds no group {group!r}. `bandwatch teach --groups` lists those that it has.")
+    return teach(data_dir, {name: examples}, number)[0]
+
+
+def teach_samples(
+    data_dir: Path, name: str, samples: IQ, sample_rate_hz: float, snr_db: float, bandwidth_hz: float | None = None
+) -> TaughtClass:
+    """From one cut-out, such as `Evidence.samples` at its own rate. The SNR and bandwidth are the emission's."""
+    checked_name(name)
+    if len(samples) < LEAST_SAMPLES or not np.isfinite(samples).all() or not snr_db >= LEAST_SNR_DB:
+        raise InputError(
+            f"This emission is too short or too weak to teach from: it takes {LEAST_SAMPLES} samples of its cut-out "
+            f"and {LEAST_SNR_DB:g} dB of SNR. Pick a stronger one."
+        )
+    example = Example.of(samples, sample_rate_hz, bandwidth_hz or sample_rate_hz / RATE_PER_WIDTH, snr_db)
+    return teach(data_dir, {name: [example]})[0]
+
+
+def load_patterns(db: sqlite3.Connection, *, may_write: bool) -> dict[str, "Pattern"]:
+    """Vectors that another metric made are made again from the examples."""
+    rows = db.execute(
+        "SELECT name, examples.id, metric, vectors, bandwidth_hz FROM examples JOIN classes ON class_id = classes.id "
+        "ORDER BY folded, examples.id"
+    ).fetchall()
+    if not rows:
+        return {}
+    from models.likeness import Pattern, fingerprint, shipped
+
+    found: dict[str, tuple[list, list]] = {}
+    for name, example_id, metric, vectors, bandwidth_hz in rows:
+        if metric != fingerprint():
+            if not (
+                row := db.execute(f"SELECT {EXAMPLE_COLUMNS} FROM examples WHERE id = ?", (example_id,)).fetchall()
+            ):
+                continue
+            vectors = Example(*row[0]).vectors().astype("<f4").tobytes()
+            if may_write:
+                with suppress(sqlite3.OperationalError):
+                    db.execute(
+                        "UPDATE examples SET metric = ?, vectors = ? WHERE id = ?", (fingerprint(), vectors, example_id)
+                    )
+        all_vectors, bandwidths_hz = found.setdefault(name, ([], []))
+        all_vectors.append(np.frombuffer(vectors, "<f4").reshape(-1, shipped().size))
+        bandwidths_hz.append(bandwidth_hz)
+    return {name: Pattern(*parts) for name, parts in found.items()}

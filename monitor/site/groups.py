@@ -1,0 +1,153 @@
+"""Groups of unknown emissions that look alike: in memory, and in the database."""
+
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from models.arrays import Array
+from monitor.site.database import EXAMPLE_COLUMNS, opened
+from monitor.site.examples import Example
+from monitor.site.names import group_name
+
+MOST_GROUPS = 100
+MOST_EXAMPLES = 5
+
+# Old members fade, so that a group follows a signal that drifts.
+_MOST_WEIGHT = 50.0
+_COLUMNS = "count, first_seen, last_seen, center_hz, offset_hz, bandwidth_hz, touched, weight"
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A group, or what has been added to one. The frequencies are those of the latest member.
+
+    Attributes:
+        first_seen, last_seen: The stream's own time, as a Unix time.
+        touched: The clock's time. A replay of last year is not the first to be forgotten.
+        vector: The mean of `weight` members.
+        examples: How many are kept.
+    """
+
+    count: int
+    first_seen: float
+    last_seen: float
+    center_hz: float | None
+    offset_hz: float
+    bandwidth_hz: float
+    touched: float
+    weight: float
+    vector: Array
+    examples: int = 0
+
+    def plus(self, later: "Tally") -> "Tally":
+        weight = self.weight + later.weight
+        return replace(
+            later,
+            count=self.count + later.count,
+            first_seen=min(self.first_seen, later.first_seen),
+            last_seen=max(self.last_seen, later.last_seen),
+            weight=min(weight, _MOST_WEIGHT),
+            vector=(self.weight * self.vector + later.weight * later.vector) / weight if weight else self.vector,
+            examples=self.examples + later.examples,
+        )
+
+
+def surplus(groups: dict[int, Tally]) -> list[int]:
+    """Those to forget: the longest unseen, and first what came only once.
+
+    The newest quarter is safe, or a full list of regulars would never let a newcomer come twice.
+    """
+    if len(groups) <= MOST_GROUPS:
+        return []
+    older = sorted(groups, key=lambda number: (groups[number].touched, number))[: -MOST_GROUPS // 4]
+    return sorted(older, key=lambda number: groups[number].count > 1)[: len(groups) - MOST_GROUPS]
+
+
+def load(db: sqlite3.Connection) -> dict[int, Tally]:
+    """A group whose vector another metric made gets a new one from its examples."""
+    rows = db.execute(
+        f"SELECT number, metric, vector, (SELECT count(*) FROM examples WHERE group_number = number), {_COLUMNS} "
+        "FROM groups ORDER BY number"
+    ).fetchall()
+    if not rows:
+        return {}
+    from models.likeness import fingerprint
+
+    groups = {}
+    for number, metric, vector, examples, *columns in rows:
+        tally = Tally(*columns, np.frombuffer(vector, "<f4"), examples)  # type: ignore[call-arg, arg-type]
+        if metric == fingerprint():
+            groups[number] = tally
+        elif vectors := [example.vectors()[0] for example in examples_of(db, number)]:
+            groups[number] = replace(tally, weight=len(vectors), vector=np.mean(vectors, axis=0))
+    return groups
+
+
+def has_stale(db: sqlite3.Connection) -> bool:
+    metrics = {metric for (metric,) in db.execute("SELECT metric FROM groups")}
+    if not metrics:
+        return False
+    from models.likeness import fingerprint
+
+    return metrics != {fingerprint()}
+
+
+def examples_of(db: sqlite3.Connection, number: int) -> list[Example]:
+    rows = db.execute(f"SELECT {EXAMPLE_COLUMNS} FROM examples WHERE group_number = ? ORDER BY id", (number,))
+    return [Example(*row) for row in rows]
+
+
+def save(db: sqlite3.Connection, number: int, tally: Tally, examples: Iterable[Example] = ()) -> None:
+    from models.likeness import fingerprint
+
+    names = [*_COLUMNS.split(", "), "vector", "metric"]
+    values = [*(getattr(tally, name) for name in names[:-2]), tally.vector.astype("<f4").tobytes(), fingerprint()]
+    db.execute(
+        f"INSERT INTO groups (number, {', '.join(names)}) VALUES (?{', ?' * len(names)}) "
+        f"ON CONFLICT DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in names)}",
+        (number, *values),
+    )
+    for example in examples:
+        db.execute(
+            f"INSERT INTO examples (group_number, {EXAMPLE_COLUMNS}) SELECT ?, ?, ?, ?, ? "
+            "WHERE (SELECT count(*) FROM examples WHERE group_number = ?) < ?",
+            (number, *msgspec.structs.astuple(example), number, MOST_EXAMPLES),
+        )
+
+
+class Group(msgspec.Struct, frozen=True):
+    """
+    Attributes:
+        count: Of emissions.
+        center_hz, offset_hz, bandwidth_hz: Of the latest.
+        taught: The name that the user gave it.
+    """
+
+    name: str
+    count: int
+    first_seen: datetime
+    last_seen: datetime
+    center_hz: float | None
+    offset_hz: float
+    bandwidth_hz: float
+    examples: int
+    taught: str | None
+
+
+def list_groups(data_dir: Path) -> list[Group]:
+    """In the order of their numbers."""
+    with opened(data_dir) as db:
+        rows = db.execute(
+            "SELECT number, count, first_seen, last_seen, center_hz, offset_hz, bandwidth_hz, "
+            "(SELECT count(*) FROM examples WHERE group_number = number), "
+            "(SELECT name FROM classes WHERE id = class_id) FROM groups ORDER BY number"
+        ).fetchall()
+    return [
+        Group(group_name(number), count, datetime.fromtimestamp(first, UTC), datetime.fromtimestamp(last, UTC), *rest)
+        for number, count, first, last, *rest in rows
+    ]

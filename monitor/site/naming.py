@@ -1,0 +1,133 @@
+"""Following one emission's looks to a taught name or a group."""
+
+import time
+from collections import deque
+from datetime import datetime
+
+import numpy as np
+
+from models import likeness
+from models.arrays import Array
+from models.labels import UNKNOWN
+from monitor.analysis.sighting import Evidence, Sighting
+from monitor.site.examples import LEAST_SNR_DB, Example
+from monitor.site.groups import Tally
+from monitor.site.names import group_name
+from monitor.site.site import Site
+
+# By then an emission that goes on has had a full look.
+_COUNTED_AT_S = 2.0
+_SEEN_EVERY_S = 10.0
+_LOOKS_KEPT = 4
+_EXAMPLE_SAMPLES = 32768
+# Two groups this close, in reaches, are one kind: two runs met it at once, or its first member was odd.
+_TWINS = 0.7
+
+
+def _distances(groups: dict[int, Tally], vector: Array, weight: float) -> Array:
+    """In reaches. A mean of few members is itself unsure, so more is allowed around it."""
+    means, weights = np.stack([tally.vector for tally in groups.values()]), [tally.weight for tally in groups.values()]
+    apart = 1 - likeness.unit_rows(means) @ likeness.unit_rows(vector)
+    doubt = 1 / max(weight, 1) + 1 / np.maximum(weights, 1)
+    return apart / (float(likeness.shipped().reach) * (0.75 + 0.125 * doubt))
+
+
+def nearest_group(groups: dict[int, Tally], vector: Array) -> int | None:
+    """Of twins it is the one with the lower number, so that every run comes to use the same name."""
+    if not groups:
+        return None
+    distances = _distances(groups, vector, 1)
+    if distances.min() > 1:
+        return None
+    numbers = list(groups)
+    best = groups[numbers[int(np.argmin(distances))]]
+    are_twins = (_distances(groups, best.vector, best.weight) <= _TWINS) & (distances <= 1)
+    return min(number for number, is_twin in zip(numbers, are_twins, strict=True) if is_twin)
+
+
+def example_of(evidence: Evidence, bandwidth_hz: float, most_samples: int | None = None) -> Example:
+    samples = evidence.samples
+    if most_samples and len(samples) > most_samples:
+        ends = samples[:most_samples], samples[-most_samples:]
+        samples = max(ends, key=lambda end: np.vdot(end, end).real)
+    return Example.of(samples, evidence.sample_rate_hz, bandwidth_hz, evidence.snr_db)
+
+
+class Trail:
+    """What the site makes of one emission. It computes nothing until something is taught, or a group is asked for."""
+
+    def __init__(self, site: Site, start_time: datetime | None, center_hz: float | None) -> None:
+        self._site, self._start_time, self._center_hz = site, start_time, center_hz
+        self._looks: deque[tuple[Array, int]] = deque(maxlen=_LOOKS_KEPT)
+        self._evidence: Evidence | None = None
+        self._vector: Array | None = None
+        self._name: str | None = None
+        self._named_by: object = None
+        self._number: int | None = None
+        self._matched: Array | None = None
+        self._learnt: Array | None = None
+        self._seen_s: float | None = None
+        self._is_complete = False
+
+    def look(self, evidence: Evidence) -> None:
+        if evidence.views is not None:
+            self._looks.append((evidence.views, len(evidence.samples)))
+            self._evidence, self._vector, self._named_by = evidence, None, None
+
+    @property
+    def vector(self) -> Array:
+        """Of its latest looks, each weighed by its length."""
+        if self._vector is None:
+            views, lengths = zip(*self._looks, strict=True)
+            self._vector = likeness.unit_rows(np.array(lengths, np.float32) @ likeness.shipped().embed(np.stack(views)))
+        return self._vector
+
+    def taught_name(self, sighting: Sighting) -> str | None:
+        taught = self._site.taught
+        if not taught or self._evidence is None or sighting.waveform is None or self._evidence.snr_db < LEAST_SNR_DB:
+            return None
+        if self._named_by is not taught:
+            is_unknown = sighting.waveform.label == UNKNOWN
+            distance, name = min(
+                (pattern.distance(self.vector, sighting.bandwidth_hz, is_unknown), name)
+                for name, pattern in taught.items()
+            )
+            self._name, self._named_by = name if distance <= 1 else None, taught
+        return self._name
+
+    def group(self, sighting: Sighting, is_settled: bool) -> str | None:
+        """Until it `is_settled`, it may join a group but not begin one. Once counted in a group, it stays there."""
+        if self._evidence is None:
+            return None
+        if self._seen_s is None and self._matched is not self.vector:
+            self._number, self._matched = nearest_group(self._site.groups, self.vector), self.vector
+        is_complete = sighting.is_over or sighting.stop_s - sighting.start_s >= _COUNTED_AT_S
+        if self._seen_s is None and (is_complete or (is_settled and self._number is None)):
+            self._number = nearest_group(self._site.groups, self.vector)
+            self._add(sighting, count=1, learns=True)
+        elif self._seen_s is not None and is_complete and not self._is_complete:
+            self._add(sighting, count=0, learns=self._learnt is not self.vector)
+        elif self._seen_s is not None and (sighting.is_over or sighting.stop_s - self._seen_s >= _SEEN_EVERY_S):
+            self._add(sighting, count=0, learns=False)
+        self._is_complete = is_complete
+        return None if self._number is None else group_name(self._number)
+
+    def _add(self, sighting: Sighting, count: int, learns: bool) -> None:
+        assert self._evidence is not None
+        now = time.time()
+        origin = self._start_time.timestamp() if self._start_time else now - sighting.stop_s
+        tally = Tally(
+            count=count,
+            first_seen=origin + sighting.start_s if count or self._start_time else now,
+            last_seen=origin + sighting.stop_s,
+            center_hz=None if self._center_hz is None else self._center_hz + sighting.offset_hz,
+            offset_hz=sighting.offset_hz,
+            bandwidth_hz=sighting.bandwidth_hz,
+            touched=now,
+            weight=float(learns),
+            vector=self.vector,
+        )
+        is_wanted = learns and self._site.wants_example(self._number)
+        example = example_of(self._evidence, sighting.bandwidth_hz, _EXAMPLE_SAMPLES) if is_wanted else None
+        self._number = self._site.add(self._number, tally, example)
+        self._seen_s, self._learnt = sighting.stop_s, self.vector
