@@ -5,6 +5,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import closing
+from pathlib import Path
 from types import TracebackType
 
 from PyQt5.QtCore import QMessageLogContext, Qt, QTimer, QtMsgType, qInstallMessageHandler
@@ -27,8 +28,11 @@ _NO_WINDOW = (
 )
 
 
-def launch(target: Launch | str, first: Open | None, stopped: Callable[[], bool]) -> None:
-    """Shows the window until it is closed or `stopped`. `target` is an engine to start, or an endpoint to watch."""
+def launch(target: Launch | str, first: Open | None, stopped: Callable[[], bool], data_dir: Path | None) -> None:
+    """Shows the window until it is closed or `stopped`. `target` is an engine to start, or an endpoint to watch.
+
+    `data_dir` is the folder whose history it browses, and in which it teaches.
+    """
     app = _application()
     path = preferences.default_path()
     remembered = preferences.load(path)

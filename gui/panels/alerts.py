@@ -27,8 +27,9 @@ _TITLES = {
     "overload": "OVERLOAD",
     "source": "! SOURCE",
     "rule": "RULE",
+    "storage": "! STORAGE",
 }
-_GRAVE = ("jamming", "floor-rise", "source")
+_GRAVE = ("jamming", "floor-rise", "source", "storage")
 _ID = Qt.ItemDataRole.UserRole
 
 

@@ -8,7 +8,7 @@ from monitor.messages import Alert, AlertKind, OpenAlert
 LIMIT = 1000
 """Alerts kept. The oldest that has cleared goes first, and `forgotten` counts it."""
 
-_GRAVEST_FIRST: tuple[AlertKind, ...] = ("source", "jamming", "floor-rise", "unknown", "rule", "overload")
+_GRAVEST_FIRST: tuple[AlertKind, ...] = ("source", "jamming", "floor-rise", "storage", "unknown", "rule", "overload")
 
 
 @dataclass

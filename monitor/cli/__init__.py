@@ -9,6 +9,7 @@ from monitor.cli.analyze import analyze
 from monitor.cli.devices import devices
 from monitor.cli.evaluate import evaluate
 from monitor.cli.gui import gui
+from monitor.cli.history import clips, history
 from monitor.cli.info import info
 from monitor.cli.listen import listen
 from monitor.cli.run import run
@@ -26,6 +27,8 @@ app.command()(gui)
 app.command()(run)
 app.command()(analyze)
 app.command()(listen)
+app.command()(history)
+app.command()(clips)
 app.command()(info)
 app.command()(devices)
 app.command()(simulate)

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli.engine_options import Device, Models, NoveltyThreshold, Sensor, make_settings
+from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, Sensor, data_folder
 from monitor.cli.source_options import SOURCE_HELP, with_source_options
+from monitor.config import load_config
 from monitor.errors import InputError
 from monitor.sources.options import MissingFormat, MissingRate, SourceOptions
 
@@ -22,6 +23,8 @@ def gui(
     publish: Annotated[
         str | None, typer.Option(metavar="ENDPOINT", help="Also publish the messages here, for scripts.")
     ] = None,
+    data_dir: DataDir = None,
+    config_file: ConfigFile = None,
     device: Device = "auto",
     models: Models = None,
     sensor: Sensor = None,
@@ -30,9 +33,16 @@ def gui(
     """Open the desktop monitor."""
     from monitor.service.signals import stop_requests
 
-    if connect and (source or publish or options.given() or models or sensor or novelty_threshold or device != "auto"):
+    for_engine = (source, publish, options.given(), config_file, models, sensor, novelty_threshold, device != "auto")
+    if connect and any(for_engine):
         raise InputError("--connect only watches. Give the source and its options to `bandwatch run` on the sensor.")
-    settings = make_settings(sensor, novelty_threshold)
+    config = load_config(config_file)
+    settings = config.settings_with(sensor, novelty_threshold)
+    source, options = config.source_with(source, options)
+    device, models = config.models_with(device, models)
+    publish = publish or config.publish
+    # A sensor elsewhere has its own folder. One on this machine can be browsed, if the user says where it is.
+    folder = None if connect and not data_dir else data_folder(data_dir, config)
 
     with stop_requests() as stopped:
         from contextlib import suppress
@@ -42,6 +52,7 @@ def gui(
         from monitor.service.publisher import Publisher
         from monitor.service.source_kind import is_path
         from monitor.sources import open_recording
+        from monitor.store.history import refuse_newer
 
         # Mistakes on the command line are answered there. The window asks for a missing rate or format itself.
         if source and is_path(source):
@@ -49,6 +60,8 @@ def gui(
                 open_recording(source, options)
         if publish:
             Publisher([publish]).close()
+        if folder:
+            refuse_newer(folder)
         try:
             launch = entry_points(group="bandwatch.frontends")["gui"].load()
         except ModuleNotFoundError as error:
@@ -60,5 +73,13 @@ def gui(
             raise InputError(
                 f"Qt cannot load ({error}). On Debian or Ubuntu: sudo apt install {_QT_LIBRARIES}"
             ) from None
-        engine = Launch(settings=settings, device=device, models=str(models) if models else None, publish=publish)
-        launch(connect or engine, Open(source, options) if source else None, stopped)
+        engine = Launch(
+            settings=settings,
+            device=device,
+            models=str(models) if models else None,
+            publish=publish,
+            data_dir=str(folder) if folder else None,
+            storage=config.storage,
+            metrics_port=config.metrics_port,
+        )
+        launch(connect or engine, Open(source, options) if source else None, stopped, folder)

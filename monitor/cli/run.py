@@ -9,8 +9,9 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli.engine_options import Device, Models, NoveltyThreshold, Sensor, make_settings
+from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, Sensor, data_folder
 from monitor.cli.source_options import SOURCE_HELP, with_source_options
+from monitor.config import load_config
 from monitor.errors import InputError
 from monitor.messages import Message
 from monitor.sources.options import SourceOptions
@@ -18,11 +19,15 @@ from monitor.sources.options import SourceOptions
 
 @with_source_options
 def run(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help=SOURCE_HELP)],
     options: SourceOptions,
+    source: Annotated[str | None, typer.Argument(metavar="SOURCE", help=SOURCE_HELP)] = None,
     publish: Annotated[
-        str, typer.Option(metavar="ENDPOINT", help="Where to publish. Anyone who can reach it can listen.")
-    ] = "tcp://127.0.0.1:5580",
+        str | None,
+        typer.Option(
+            metavar="ENDPOINT",
+            help="Where to publish. Anyone who can reach it can listen [default: tcp://127.0.0.1:5580].",
+        ),
+    ] = None,
     speed: Annotated[float, typer.Option(metavar="X", help="Play a recording or the demo X times as fast.")] = 1.0,
     loop: Annotated[bool, typer.Option("--loop", help="Repeat a recording until stopped.")] = False,
     duration: Annotated[
@@ -33,37 +38,52 @@ def run(
     ] = False,
     record: Annotated[Path | None, typer.Option(metavar="NAME", help="Also record the samples as SigMF.")] = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print no line for each emission and alert.")] = False,
+    data_dir: DataDir = None,
+    config_file: ConfigFile = None,
+    metrics_port: Annotated[
+        int | None, typer.Option(metavar="PORT", min=0, max=65535, help="Serve Prometheus metrics on loopback.")
+    ] = None,
     device: Device = "auto",
     models: Models = None,
     sensor: Sensor = None,
     novelty_threshold: NoveltyThreshold = None,
 ) -> None:
-    """Monitor a source without a window, and publish its messages on ZeroMQ."""
+    """Monitor a source without a window, publish its messages on ZeroMQ, and keep a history."""
     from monitor.service.signals import stop_requests
 
     for name, value in (("--speed", speed), ("--duration", duration)):
         if value is not None and not (math.isfinite(value) and value > 0):
             raise InputError(f"{name} is {value:g}. Give a number above 0.")
-    settings = make_settings(sensor, novelty_threshold)
+    config = load_config(config_file)
+    settings = config.settings_with(sensor, novelty_threshold)
+    source, options = config.source_with(source, options)
+    if source is None:
+        raise InputError("There is no SOURCE. Give one, as in `bandwatch run demo`, or name it in the --config file.")
+    metrics_port = config.metrics_port if metrics_port is None else metrics_port
 
     with stop_requests() as stopped, ExitStack() as stack:
         from monitor.feed import open_feed
         from monitor.service.lines import Narrator
         from monitor.service.loading import load_for_service
+        from monitor.service.metrics import Metrics
         from monitor.service.printer import Printer
-        from monitor.service.publisher import Publisher
+        from monitor.service.publisher import DEFAULT_ENDPOINT, Publisher
         from monitor.service.recorder import Recorder
         from monitor.service.runner import Runner
         from monitor.service.source_kind import is_path
         from monitor.sigmf_out import meta_path, refuse_existing
+        from monitor.store.keeper import Store
 
         if record:
             refuse_existing(meta_path(record), meta_path(record).with_suffix(".sigmf-data"))
-        publisher = stack.enter_context(Publisher([publish]))
+        publisher = stack.enter_context(Publisher([publish or config.publish or DEFAULT_ENDPOINT]))
         # A recording opens first, so that a bad one is refused at once. A radio opens last, or it would overflow.
         feed = stack.enter_context(open_feed(source, options, loop=loop)) if is_path(source) else None
+        store = stack.enter_context(Store(data_folder(data_dir, config), config.storage))
+        metrics = None if metrics_port is None else stack.enter_context(Metrics(metrics_port, store))
 
-        recognisers = load_for_service(device, models)
+        recognisers = load_for_service(*config.models_with(device, models))
+        print(f"Storing in {store.folder}." + (f" Metrics are at {metrics.url}." if metrics else ""), file=sys.stderr)
         waiting = " Waiting for a subscriber." if wait_for_subscriber else ""
         print(f"Publishing on {publisher.endpoints[0]}.{waiting} Ctrl-C stops.", file=sys.stderr)
         if wait_for_subscriber:
@@ -75,10 +95,14 @@ def run(
         narrator, printer = Narrator(), stack.enter_context(Printer())
 
         def tell(message: Message) -> None:
+            if metrics:
+                metrics.take(message)
             if not quiet and (line := narrator.line(message)):
                 printer.print(line)
 
-        runner = Runner(feed, recognisers, settings, publisher, stop_at_s=duration, on_message=tell)
+        runner = Runner(
+            feed, recognisers, settings, publisher, store=store, options=options, stop_at_s=duration, on_message=tell
+        )
         stack.callback(runner.finish)
         runner.play(speed)
         recorder = Recorder(record, runner.info.start_time) if record else None

@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 
+from monitor.config import Storage
 from monitor.messages import Emission
 from monitor.service.frames import Picture
 from monitor.settings import Settings
@@ -22,12 +23,18 @@ Band = tuple[float, float]
 
 
 class Launch(msgspec.Struct, frozen=True, kw_only=True):
-    """How to start an engine process. `publish` is an endpoint for scripts, beside the window's own."""
+    """How to start an engine process. `publish` is an endpoint for scripts, beside the window's own.
+
+    Without a `data_dir` it stores nothing.
+    """
 
     settings: Settings = msgspec.field(default_factory=Settings)
     device: str = "auto"
     models: str | None = None
     publish: str | None = None
+    data_dir: str | None = None
+    storage: Storage = msgspec.field(default_factory=Storage)
+    metrics_port: int | None = None
 
 
 def control_endpoint(folder: Path) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from monitor.capture.discovery import find_devices
 from monitor.errors import InputError
 from monitor.feed import open_feed
+from monitor.messages import Message
 from monitor.service import control, detail
 from monitor.service.export import export_emission
 from monitor.service.publisher import Publisher
@@ -17,6 +18,7 @@ from monitor.service.runner import STEP_S, Runner
 from monitor.service.source_kind import is_path
 from monitor.settings import Settings
 from monitor.sources import MissingFormat, MissingRate, Recording, open_recording
+from monitor.store.keeper import Store
 from monitor.stream import Block
 
 if TYPE_CHECKING:
@@ -35,7 +37,10 @@ class Host:
         settings: Settings,
         publisher: Publisher,
         send: Callable[[control.Event], None],
+        store: Store | None = None,
+        on_message: Callable[[Message], None] | None = None,
     ) -> None:
+        self._store, self._on_message = store, on_message or (lambda message: None)
         self._recognisers, self._settings, self._publisher, self._send = recognisers, settings, publisher, send
         self._runner: Runner | None = None
         self._recording: Recording | None = None
@@ -110,7 +115,16 @@ class Host:
         # A recording always loops, and `_play` ends the run with the pass, so Loop can change without a new run.
         feed = open_feed(request.source, request.options, loop=recording is not None, start_s=request.start_s)
         self._recording, self._magnifier = recording, None
-        self._runner = Runner(feed, self._recognisers, self._settings, self._publisher, on_block=self._take)
+        self._runner = Runner(
+            feed,
+            self._recognisers,
+            self._settings,
+            self._publisher,
+            store=self._store,
+            options=request.options,
+            on_message=self._on_message,
+            on_block=self._take,
+        )
         self._runner.stream_s = request.start_s
         self._play(request.play)
         duration_s = detail.duration_s(recording) if recording else None

@@ -6,6 +6,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 import msgspec
@@ -16,8 +17,10 @@ from monitor.errors import InputError
 from monitor.service import control
 from monitor.service.host import Host
 from monitor.service.loading import load_for_service
+from monitor.service.metrics import Metrics
 from monitor.service.publisher import Publisher
 from monitor.service.signals import stop_requests
+from monitor.store.keeper import Store
 
 _PULSE_S = 0.25
 
@@ -51,22 +54,23 @@ class _Channel:
 
 
 def _serve(folder: Path, launch: control.Launch, channel: _Channel, orphaned: Callable[[], bool]) -> None:
-    with Publisher([control.messages_endpoint(folder), *filter(None, [launch.publish])]) as publisher:
+    with ExitStack() as stack:
+        publisher = stack.enter_context(Publisher([control.messages_endpoint(folder), *filter(None, [launch.publish])]))
         # Until the handlers below are in place SIGTERM simply kills, so closing the window need not wait for torch.
         recognisers = load_for_service(launch.device, Path(launch.models) if launch.models else None)
-        host = Host(recognisers, launch.settings, publisher, channel.send)
-        with stop_requests() as stopped:
-            publisher.wait_for_subscriber(lambda: stopped() or orphaned())
-            pulsed_at = 0.0
-            try:
-                while not (stopped() or orphaned()):
-                    if time.monotonic() - pulsed_at >= _PULSE_S:
-                        pulsed_at = time.monotonic()
-                        channel.send(host.pulse(channel.dropped))
-                    for request in channel.receive(host.step()):
-                        host.handle(request)
-            finally:
-                host.close()
+        stopped = stack.enter_context(stop_requests())
+        store = stack.enter_context(Store(Path(launch.data_dir), launch.storage)) if launch.data_dir else None
+        metrics = None if launch.metrics_port is None else stack.enter_context(Metrics(launch.metrics_port, store))
+        host = Host(recognisers, launch.settings, publisher, channel.send, store, metrics.take if metrics else None)
+        stack.callback(host.close)
+        publisher.wait_for_subscriber(lambda: stopped() or orphaned())
+        pulsed_at = 0.0
+        while not (stopped() or orphaned()):
+            if time.monotonic() - pulsed_at >= _PULSE_S:
+                pulsed_at = time.monotonic()
+                channel.send(host.pulse(channel.dropped))
+            for request in channel.receive(host.step()):
+                host.handle(request)
 
 
 def main(folder_name: str, parent_pid: str, launch_json: str) -> int:

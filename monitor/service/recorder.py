@@ -1,7 +1,6 @@
 """Records a stream as SigMF while it is being monitored."""
 
 import contextlib
-import json
 import queue
 import threading
 from dataclasses import dataclass
@@ -99,11 +98,9 @@ class Recorder:
         return f"Recorded {self.samples:,} samples as {self.meta_path}.{lost}"
 
     def _capture(self, block: Block, first_s: float) -> dict[str, Any]:
-        capture = sigmf_out.capture(self.samples, block.center_hz)
+        moment = self._start_time and self._start_time + timedelta(seconds=block.start_s)
+        capture = sigmf_out.capture(self.samples, block.center_hz, moment)
         capture["core:global_index"] = max(round((block.start_s - first_s) * block.sample_rate_hz), self.samples)
-        if self._start_time is not None:
-            moment = self._start_time + timedelta(seconds=block.start_s)
-            capture["core:datetime"] = moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         return capture
 
     def _write_all(self) -> None:
@@ -120,13 +117,8 @@ class Recorder:
             self.problem = f"The recording stopped: {error.strerror}. Make room in {self.data_path.parent}."
 
     def _write_metadata(self, sample_rate_hz: float) -> None:
-        description = {
-            "core:datatype": "cf32_le",
-            "core:sample_rate": sample_rate_hz,
-            "core:version": "1.2.0",
-            "core:recorder": "bandwatch",
-        }
+        fields = {"core:datatype": "cf32_le", "core:sample_rate": sample_rate_hz}
         # Replaced whole, so that a full disk cannot leave the samples without their description.
         draft = Path(f"{self.meta_path}.part")
-        draft.write_text(json.dumps({"global": description, "captures": self._captures, "annotations": []}, indent=2))
+        draft.write_bytes(sigmf_out.encode_metadata(fields, self._captures))
         draft.replace(self.meta_path)

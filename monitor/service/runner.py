@@ -11,10 +11,13 @@ from monitor.feed import Feed
 from monitor.messages import Message
 from monitor.service.frames import Frame
 from monitor.service.framing import Framer, Reduced
+from monitor.service.outbox import Outbox
 from monitor.service.pacing import Pacer
 from monitor.service.publisher import Publisher
 from monitor.settings import Settings
+from monitor.sources.options import SourceOptions
 from monitor.spectrum import Spectra
+from monitor.store.keeper import Store
 from monitor.stream import Block, Notice, StreamInfo
 
 if TYPE_CHECKING:
@@ -43,13 +46,24 @@ class Runner:
         settings: Settings,
         publisher: Publisher,
         *,
+        store: Store | None = None,
+        options: SourceOptions | None = None,
         stop_at_s: float | None = None,
         on_message: Callable[[Message], None] = lambda message: None,
         on_block: Callable[[Block], None] = lambda block: None,
     ) -> None:
+        """`options` are those that the feed was opened with. They tell the gain where no radio reads it back."""
         self.feed = feed
         self.info = _dated(feed)
-        self.engine = Engine(recognisers, settings, self.info, on_spectra=self._frame)
+        self.engine = Engine(
+            recognisers,
+            settings,
+            self.info,
+            on_spectra=self._frame,
+            site=store.site if store else None,
+            tuning=lambda: feed.tuning or options,
+        )
+        self._outbox = Outbox(self.engine, store, self._send)
         self.done = False
         self.paused = False
         self.stream_s = 0.0
@@ -68,7 +82,7 @@ class Runner:
         # Opening with a status tells subscribers the rate and tuning at once, and tells the frames their run.
         opening = self.engine.status()
         self.run, self._sensor = opening.run, opening.sensor
-        self._publish([opening])
+        self._outbox.open(opening, self.info, lambda: feed.tuning or options)
 
     @property
     def speed(self) -> float:
@@ -79,9 +93,12 @@ class Runner:
         if not self.feed.live:
             self._framer.speed, self.paused = speed, paused
             self._pacer.restart(speed)
+            if paused:
+                self._outbox.flush()
 
     def step(self) -> float:
         """Analyses what is due, and returns the seconds to wait before the next call."""
+        self._outbox.poll()
         self._tick()
         if self.paused:
             return STEP_S
@@ -89,7 +106,7 @@ class Runner:
         if block is None:
             return 0.0
         if not self.feed.live and (wait_s := self._pacer.wait_s(block.start_s, block.stop_s)):
-            return min(wait_s, STEP_S)
+            return self._outbox.shorten(min(wait_s, STEP_S))
         self._due = None
         self._analyse(block)
         return 0.0
@@ -97,16 +114,18 @@ class Runner:
     def finish(self) -> None:
         """Ends the open emissions and the run."""
         self.done = True
+        self._outbox.poll()
         last = self.engine.finish()
         self._send_frames(self._framer.flush())
-        self._publish(last)
+        self._outbox.put(last)
+        self._outbox.flush()
 
     def _next_block(self) -> Block | None:
         block = next(self._pieces, None)
         if block is None:
             item = self.feed.read(STEP_S)
             if isinstance(item, Notice):
-                self._publish(self.engine.notice(item))
+                self._outbox.put(self.engine.notice(item))
             elif item is not None:
                 self._pieces = _split(item, STEP_S * self.speed)
                 block = next(self._pieces, None)
@@ -123,7 +142,8 @@ class Runner:
     def _analyse(self, block: Block) -> None:
         began = time.monotonic()
         self._framer.one_sided = block.one_sided
-        self._publish(self.engine.feed(block))
+        self._outbox.take_block(block)
+        self._outbox.put(self.engine.feed(block))
         self.on_block(block)
         self.stream_s = block.stop_s
         self.done = self.stop_at_s is not None and (self.stop_at_s - block.stop_s) * block.sample_rate_hz < 0.5
@@ -137,18 +157,18 @@ class Runner:
             self._busy_s, self._measured_at = 0.0, now
         if now - self._heard_at >= 1.0:
             self._heard_at = now
-            self._publish([self.engine.status()])
+            self._outbox.put([self.engine.status()])
             # A silent radio must not hold a timed run open for ever.
             if self.feed.live and self.stop_at_s is not None:
                 self.stream_s += 1.0
                 self.done = self.stream_s >= self.stop_at_s
 
-    def _publish(self, messages: list[Message]) -> None:
-        for message in messages:
-            self._publisher.send(message)
-            self._on_message(message)
+    def _send(self, message: Message) -> None:
+        self._publisher.send(message)
+        self._on_message(message)
 
     def _frame(self, spectra: Spectra) -> None:
+        self._outbox.take_spectra(spectra)
         self._send_frames(self._framer.add(spectra) if self._publisher.wants_frames() else self._framer.flush())
 
     def _send_frames(self, pictures: list[Reduced]) -> None:

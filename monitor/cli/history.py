@@ -1,0 +1,117 @@
+"""`bandwatch history` and `bandwatch clips`: what sensors have stored."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli.engine_options import ConfigFile, DataDir, data_folder
+from monitor.config import load_config
+from monitor.errors import InputError
+
+Since = Annotated[
+    str | None, typer.Option("--since", metavar="TIME", help="From then: 2026-05-04, 2026-05-04T03:00 (UTC), or 12h.")
+]
+Until = Annotated[str | None, typer.Option("--until", metavar="TIME", help="Up to then.")]
+Run = Annotated[str | None, typer.Option("--run", metavar="RUN", help="Only this run. Its id's beginning will do.")]
+
+
+def existing_folder(data_dir: Path | None, config_file: Path | None) -> Path:
+    """A folder that was named and is not there is a slip, not an empty history."""
+    config = load_config(config_file)
+    folder = data_folder(data_dir, config)
+    if (data_dir or config.data_dir) and not folder.is_dir():
+        raise InputError(f"There is no data folder {folder}. Give the --data-dir that `run` or `gui` used.")
+    return folder
+
+
+def history(
+    since: Since = None,
+    until: Until = None,
+    band: Annotated[str | None, typer.Option(metavar="LOW:HIGH", help="Overlapping this band, like 433M:435M.")] = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Emissions with this waveform, jammer shape, taught name or group. Repeatable."
+        ),
+    ] = None,
+    kind: Annotated[
+        list[str] | None,
+        typer.Option("--kind", metavar="KIND", help="emission, alert, or a kind of alert such as jamming. Repeatable."),
+    ] = None,
+    run: Run = None,
+    last: Annotated[int | None, typer.Option(metavar="N", min=0, max=10**12, help="Only the latest N.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines, exactly as they were published.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    data_dir: DataDir = None,
+    config_file: ConfigFile = None,
+) -> None:
+    """Print the stored emissions and alerts, in the order that they were published."""
+    import codecs
+    import csv
+
+    from monitor.store import History, export
+    from monitor.store.filters import make_query
+
+    if as_json and as_csv:
+        raise InputError("--json and --csv are two formats. Give one.")
+    query = make_query(since, until, band, label or (), kind or (), run)
+    folder = existing_folder(data_dir, config_file)
+    with History(folder) as stored:
+        found = stored.find(query, last)
+        if as_json:
+            sys.stdout.buffer.writelines(f"{each.text}\n".encode() for each in found)
+        elif as_csv:
+            writer = csv.writer(codecs.getwriter("utf-8")(sys.stdout.buffer))
+            writer.writerow(export.CSV_COLUMNS)
+            writer.writerows(export.csv_row(each.run, each.message()) for each in found)
+        else:
+            count = 0
+            for count, each in enumerate(found, 1):
+                if count == 1:
+                    print(export.HEADING)
+                print(export.line(each.run, each.message()))
+            print(f"{count:,} found in {folder}.", file=sys.stderr)
+    # Here a reader that has gone, as after `| head`, ends the command quietly. At exit it would be reported.
+    sys.stdout.flush()
+
+
+def clips(
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="RUN:ID", help="Spare this emission and its clip from the quota.")
+    ] = None,
+    release: Annotated[list[str] | None, typer.Option(metavar="RUN:ID", help="Let the quota take it again.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines.")] = False,
+    data_dir: DataDir = None,
+    config_file: ConfigFile = None,
+) -> None:
+    """List the evidence clips, oldest first, or keep one."""
+    import json
+
+    from monitor.service.lines import printable
+    from monitor.store import Clips, export
+
+    folder = existing_folder(data_dir, config_file)
+    saved = Clips(folder)
+    changes = [(saved.resolve(each), True) for each in keep or ()]
+    changes += [(saved.resolve(each), False) for each in release or ()]
+    for (run, emission_id), kept in changes:
+        saved.keep(run, emission_id, kept)
+        clip = saved.of(run, emission_id)
+        what = f"with its clip {clip.path}" if clip else "which has no clip"
+        print(f"{'Kept' if kept else 'Released'} {export.reference(run, emission_id)}, {what}.", file=sys.stderr)
+    if changes:
+        return
+    try:
+        listed = saved.all()
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.") from None
+    for clip in listed:
+        if as_json:
+            names = ("run", "emission", "alert", "kind", "size_bytes", "kept")
+            print(json.dumps({"path": str(clip.path)} | {name: getattr(clip, name) for name in names}))
+        else:
+            about, kept_word = export.reference(clip.run, clip.emission), "kept" if clip.kept else ""
+            print(printable(f"{about:<15} {clip.kind:<8} {clip.size_bytes / 1e6:5.1f} MB {kept_word:<5} {clip.path}"))
+    print(f"{len(listed):,} clip(s), {sum(clip.size_bytes for clip in listed) / 1e6:,.1f} MB.", file=sys.stderr)

@@ -1,0 +1,77 @@
+"""Stored messages as CSV rows, and as lines for a person to read."""
+
+from datetime import UTC, datetime
+
+from monitor.messages import Alert, Emission
+from monitor.service.lines import printable
+from monitor.store.records import Run
+from monitor.units import format_hz
+
+_SHARED = ("sensor", "run", "seq", "time", "stream_s", "id", "state")
+_MEASURES = ("start_s", "stop_s", "offset_hz", "center_hz", "bandwidth_hz", "power_dbfs", "snr_db", "group")
+_VERDICTS = {
+    f"{recogniser}_{field}".removesuffix("_label"): (recogniser, field)
+    for recogniser in ("waveform", "jamming")
+    for field in ("label", "confidence", "novelty")
+}
+_OF_ALERTS = ("kind", "emission", "message")
+CSV_COLUMNS = ("type", *_SHARED, "start_time", *_MEASURES, *_VERDICTS, *_OF_ALERTS, "source")
+
+_LINE = "{:<24} {:<15} {:<22} {:>14} {:>9} {:>9} {:>6} {:>6}"
+HEADING = _LINE.format("time (UTC)", "emission", "label", "frequency", "width", "length s", "dBFS", "SNR dB")
+
+
+def csv_row(run: Run, message: Emission | Alert) -> list[object]:
+    cells: dict[str, object] = {name: getattr(message, name, None) for name in (*_SHARED, *_MEASURES, *_OF_ALERTS)}
+    cells |= {"type": "alert" if isinstance(message, Alert) else "emission", "source": run.source}
+    if isinstance(message, Emission):
+        cells |= {column: getattr(getattr(message, of), field, None) for column, (of, field) in _VERDICTS.items()}
+        if run.dated:
+            cells["start_time"] = f"{datetime.fromtimestamp(run.epoch_s + message.start_s, UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
+    return [_inert(cells.get(column)) for column in CSV_COLUMNS]
+
+
+def line(run: Run, message: Emission | Alert) -> str:
+    if isinstance(message, Alert):
+        about = "" if message.emission is None else reference(run.id, message.emission)
+        state = "ALERT" if message.state == "raised" else "cleared"
+        return printable(f"{when(run, message.stream_s):<24} {about:<15} {state} {message.kind}: {message.message}")
+    return printable(
+        _LINE.format(
+            when(run, message.start_s),
+            reference(run.id, message.id),
+            label_of(message),
+            frequency_of(message),
+            format_hz(message.bandwidth_hz, 3),
+            f"{message.stop_s - message.start_s:.4f}",
+            f"{message.power_dbfs:.1f}",
+            f"{message.snr_db:.1f}",
+        )
+    )
+
+
+def when(run: Run, stream_s: float) -> str:
+    """In UTC, or as the time into a recording that has no date."""
+    if not run.dated:
+        return f"{stream_s:.3f} s (undated)"
+    return f"{datetime.fromtimestamp(run.epoch_s + stream_s, UTC):%Y-%m-%d %H:%M:%S.%f}"[:-3]
+
+
+def reference(run: str, emission_id: int) -> str:
+    """What `bandwatch teach` and `bandwatch clips` take."""
+    return f"{run[:8]}:{emission_id}"
+
+
+def label_of(emission: Emission) -> str:
+    return emission.group or (emission.waveform.label if emission.waveform else "unjudged")
+
+
+def frequency_of(emission: Emission) -> str:
+    if emission.center_hz is None:
+        return f"{'+' if emission.offset_hz >= 0 else ''}{format_hz(round(emission.offset_hz), 5)}"
+    return f"{emission.center_hz / 1e6:.4f} MHz"
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet runs text that begins like a formula, unless an apostrophe comes first."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -1,0 +1,88 @@
+"""The history's filters, as people type them."""
+
+import re
+import time
+import typing
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from monitor.errors import InputError
+from monitor.messages import AlertKind
+from monitor.store.history import Query
+from monitor.store.records import Band, RecordType
+from monitor.units import parse_hz
+
+KINDS: tuple[str, ...] = ("emission", "alert", *typing.get_args(AlertKind))
+
+_AGO = re.compile(r"-?(\d{1,9}(?:\.\d+)?)\s*(s|m|min|h|d|w)(?:\s+ago)?", re.IGNORECASE | re.ASCII)
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
+_BETWEEN = re.compile(r"\s*(?::|\.\.|\u2013|\bto\b|(?<![eE])-)\s*")
+_UNIT = re.compile(r"(?:[kmg](?:hz)?|hz)\Z", re.IGNORECASE)
+_MOST_LABELS = 50
+
+
+def parse_moment(text: str) -> float:
+    """The Unix time of `2026-05-04`, `2026-05-04 03:00`, `2026-05-04T03:00+02:00` or, that long ago, `12h`.
+
+    Without a zone it is UTC, as every time that bandwatch shows is.
+    """
+    text = text.strip()
+    if match := _AGO.fullmatch(text):
+        return max(time.time() - float(match[1]) * _SECONDS[match[2].lower()], 0.0)
+    try:
+        moment = datetime.fromisoformat(text.upper().removesuffix("UTC").strip())
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC).timestamp()
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{text[:40]!r} is not a time. Write it like 2026-05-04, 2026-05-04T03:00 (UTC), or 12h for 12 hours ago."
+        ) from None
+
+
+def parse_band(text: str) -> Band:
+    """`433M:435M`, `433-435 MHz`, or one frequency that a signal must cover."""
+    low, *rest = _BETWEEN.split(text.strip())
+    high = rest[0] if rest else low
+    try:
+        low_hz, high_hz = parse_hz(low), parse_hz(high)
+        # In 433-435M the unit is for both, and in 433000000-435M it is not.
+        if not _UNIT.search(low) and (unit := _UNIT.search(high)) and parse_hz(low + unit[0]) <= high_hz:
+            low_hz = parse_hz(low + unit[0])
+    except InputError:
+        low_hz, high_hz = 1, 0
+    if len(rest) > 1 or low_hz > high_hz:
+        raise InputError(f"{text[:60]!r} is not a band. Write its lower edge and then its upper, like 433M:435M.")
+    return low_hz, high_hz
+
+
+def make_query(
+    since: str | None = None,
+    until: str | None = None,
+    band: str | None = None,
+    labels: Sequence[str] = (),
+    kinds: Sequence[str] = (),
+    run: str | None = None,
+) -> Query:
+    """With labels and no kinds, it selects emissions only."""
+    since_s, until_s = (parse_moment(each) if each else None for each in (since, until))
+    if since_s is not None and until_s is not None and since_s > until_s:
+        raise InputError(f"The period begins ({since}) after it ends ({until}). Swap the two.")
+    wanted = {kind.strip().lower() for each in kinds for kind in each.split(",")}
+    if strange := wanted - set(KINDS):
+        raise InputError(f"{min(strange)[:40]!r} is not a kind. Give one of {', '.join(KINDS)}.")
+    if len(labels) > _MOST_LABELS:
+        raise InputError(f"{len(labels)} labels are over the limit of {_MOST_LABELS}. Give fewer.")
+    if run and not re.fullmatch(r"[0-9a-fA-F]+", run.strip()):
+        raise InputError(f"{run[:40]!r} is not a run. Give the beginning of its id, like 3fa9c2d1.")
+    wanted = wanted or ({"emission"} if labels else {"emission", "alert"})
+    types: list[RecordType] = ["emission"] if "emission" in wanted else []
+    if wanted - {"emission"}:
+        types.append("alert")
+    return Query(
+        since_s=since_s,
+        until_s=until_s,
+        band_hz=parse_band(band) if band else None,
+        labels=tuple(label.encode(errors="replace").decode() for label in labels),
+        types=tuple(types),
+        alert_kinds=() if "alert" in wanted else tuple(sorted(wanted - {"emission"})),
+        run=run.strip().lower() if run else None,
+    )
