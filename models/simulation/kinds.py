@@ -3,7 +3,18 @@
 from dataclasses import dataclass
 
 from models.labels import UNKNOWN
-from models.simulation import agile, analog, keyed, multicarrier, single_carrier, strange, textbook, unseen
+from models.simulation import (
+    agile,
+    analog,
+    held_out,
+    invented,
+    keyed,
+    multicarrier,
+    single_carrier,
+    strange,
+    textbook,
+    unseen,
+)
 from models.simulation.basics import Generator
 
 
@@ -62,17 +73,32 @@ KNOWN = (
     Kind("strange", strange.strange, UNKNOWN, UNKNOWN, 16),
 )
 
-UNSEEN = tuple(
-    Kind(generate.__name__.replace("_", "-"), generate, UNKNOWN, UNKNOWN)
-    for generate in (
-        unseen.lorenz,
-        unseen.sparks,
-        unseen.wavelets,
-        unseen.pulse_shapes,
-        unseen.rotor,
-        unseen.chirp_multiplex,
-        unseen.magnetron,
-    )
+INVENTED = Kind("invented", invented.invented, UNKNOWN, UNKNOWN, fills_span=0.35)
+
+
+def _unknown(*generators: Generator) -> tuple[Kind, ...]:
+    return tuple(Kind(generate.__name__.replace("_", "-"), generate, UNKNOWN, UNKNOWN) for generate in generators)
+
+
+UNSEEN = _unknown(
+    unseen.lorenz,
+    unseen.sparks,
+    unseen.wavelets,
+    unseen.pulse_shapes,
+    unseen.rotor,
+    unseen.chirp_multiplex,
+    unseen.magnetron,
+)
+
+HELD_OUT = _unknown(
+    held_out.switching_supply,
+    held_out.screen_leakage,
+    held_out.noise_reference,
+    held_out.superregenerator,
+    held_out.harmonic_calls,
+    held_out.pulled_oscillator,
+    held_out.sliced_repeater,
+    held_out.nested_sweep,
 )
 
 TEXTBOOK = (
@@ -81,4 +107,4 @@ TEXTBOOK = (
     Kind("steady-gmsk", textbook.steady_gmsk, "fsk", UNKNOWN),
 )
 
-KINDS = {kind.name: kind for kind in KNOWN + UNSEEN + TEXTBOOK}
+KINDS = {kind.name: kind for kind in (*KNOWN, INVENTED, *UNSEEN, *HELD_OUT, *TEXTBOOK)}

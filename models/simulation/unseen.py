@@ -1,4 +1,7 @@
-"""Kinds kept out of training, the outlier set and calibration, to measure how the recognisers meet the new."""
+"""Kinds kept out of training and calibration, on which changes to the rejection are tried.
+
+Their failures showed what the outliers lacked, so the figure for the truly new comes from `held_out`.
+"""
 
 import numpy as np
 from scipy import fft, signal, special

@@ -17,12 +17,12 @@ from models.cutout import FFT_SAMPLES, LEAST_SAMPLES
 from models.labels import UNKNOWN
 from models.simulation.air import example
 from models.simulation.basics import chance
-from models.simulation.kinds import KNOWN, Kind
+from models.simulation.kinds import INVENTED, KNOWN, Kind
 from models.training.recipe import Recipe
 from models.views import views
 from models.windows import windows
 
-Part = Literal["training", "validation"]
+Part = Literal["training", "validation", "invented"]
 Examples = dict[str, Array]
 
 WINDOW_STEP = 4 / 127
@@ -65,16 +65,19 @@ def _draw(rng: Rng, recipe: Recipe) -> tuple[Kind, int, float]:
 def _shard(recipe: Recipe, part: Part, first: int, count: int, path: Path) -> int:
     rows: dict[str, list[Any]] = defaultdict(list)
     for index in range(first, first + count):
-        rng = np.random.default_rng([recipe.seed, recipe.recogniser == "jamming", part == "validation", index])
-        kind, label, snr_db = _draw(rng, recipe)
+        if part == "invented":
+            rng = np.random.default_rng([recipe.seed, 2, 0, index])
+            kind, label, snr_db = INVENTED, len(recipe.classes), rng.uniform(8, 38)
+        else:
+            rng = np.random.default_rng([recipe.seed, recipe.recogniser == "jamming", part == "validation", index])
+            kind, label, snr_db = _draw(rng, recipe)
         cut = example(rng, kind, snr_db)
         while len(cut.samples) < LEAST_SAMPLES:
             cut = example(rng, kind, snr_db)
         rows["label"].append(np.int64(label))
-        rows["kind"].append(np.int64(KNOWN.index(kind)))
         rows["snr_db"].append(np.float32(cut.snr_db))
         rows["length"].append(np.int64(min(len(cut.samples), FFT_SAMPLES)))
-        if recipe.recogniser == "jamming":
+        if recipe.recogniser == "jamming" and part != "invented":
             chosen = windows(cut.samples, 3)[rng.integers(3)]
             rows["windows"].append(np.rint(chosen / WINDOW_STEP).astype(np.int8))
         rows["views"].append(views(cut.samples).astype(np.float16))
@@ -89,7 +92,7 @@ def _start_worker() -> None:
 
 def generate(recipe: Recipe, part: Part, folder: Path, advance: Callable[[int], None]) -> Examples:
     """Arrays by name, one row per example."""
-    total = recipe.examples if part == "training" else recipe.validation
+    total = {"training": recipe.examples, "validation": recipe.validation, "invented": recipe.invented}[part]
     shards = {
         folder / f"{part}-{first}.safetensors": (first, min(_SHARD, total - first)) for first in range(0, total, _SHARD)
     }

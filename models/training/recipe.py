@@ -10,7 +10,11 @@ Recogniser = Literal["waveform", "jamming"]
 
 @dataclass(frozen=True)
 class Recipe:
-    """`validation` examples calibrate the rejection and are never trained on."""
+    """
+    Attributes:
+        validation: Examples that calibrate the rejection and are never trained on.
+        invented_share: The dense networks also get this share of `examples` again, as invented outliers.
+    """
 
     recogniser: Recogniser
     examples: int
@@ -19,6 +23,11 @@ class Recipe:
     batch: int
     learning_rate: float
     seed: int = 0
+    invented_share: float = 0.1
+
+    @property
+    def invented(self) -> int:
+        return round(self.invented_share * self.examples)
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -68,7 +68,9 @@ def _stored_spread(spread: ClassSpread) -> dict[str, Array]:
 
 
 def _view_network(recipe: Recipe, data: Examples, device: torch.device, checkpoint: Path, advance: Advance) -> ViewNet:
-    inputs, labels = torch.from_numpy(data["views"]).to(device), torch.from_numpy(data["label"]).to(device)
+    invented = data.get("invented_views", data["views"][:0])
+    inputs = torch.from_numpy(np.concatenate((data["views"], invented))).to(device)
+    labels = torch.from_numpy(np.append(data["label"], np.full(len(invented), len(recipe.classes)))).to(device)
     network = ViewNet(inputs.shape[1], len(recipe.classes) + 1).to(device)
     network.mean.copy_(inputs[:50_000].float().mean(dim=0))
     network.scale.copy_(inputs[:50_000].float().std(dim=0) + 1e-3)
@@ -76,7 +78,14 @@ def _view_network(recipe: Recipe, data: Examples, device: torch.device, checkpoi
     def loss_of(batch: Tensor) -> Tensor:
         return functional.cross_entropy(network(inputs[batch].float())[1], labels[batch], label_smoothing=0.01)
 
-    optimise(network, [(list(network.parameters()), 1.0)], loss_of, recipe, checkpoint, advance)
+    optimise(
+        network,
+        [(list(network.parameters()), 1.0)],
+        loss_of,
+        replace(recipe, examples=len(inputs)),
+        checkpoint,
+        advance,
+    )
     return network
 
 
@@ -147,7 +156,9 @@ def train(recipe: Recipe, device: torch.device, work: Path, out: Path, stage: St
     work.mkdir(parents=True, exist_ok=True)
     data = generate(recipe, "training", work, stage("Generating examples", recipe.examples))
     held_out = generate(recipe, "validation", work, stage("Generating validation examples", recipe.validation))
-    model = fit(recipe, data, held_out, device, work, stage("Training", recipe.epochs * recipe.examples))
+    data["invented_views"] = generate(recipe, "invented", work, stage("Generating outliers", recipe.invented))["views"]
+    per_epoch = recipe.examples + (recipe.invented if recipe.recogniser == "waveform" else 0)
+    model = fit(recipe, data, held_out, device, work, stage("Training", recipe.epochs * per_epoch))
     card = {
         "recogniser": recipe.recogniser,
         "classes": recipe.classes,
