@@ -3,6 +3,8 @@
 Series are held as [batch, channels, 1, time] in channels-last order: the 2-D kernels are the fast ones.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -37,20 +39,22 @@ class HybridAttention(nn.Module):
         self.over_channels = _bottleneck(channels)
 
     def forward(self, x: Tensor) -> Tensor:
-        by_time = self.over_time(x.mean(dim=(1, 2)))[:, None, None, :]
-        by_channel = self.over_channels(x.mean(dim=(2, 3)))[:, :, None, None]
-        return x * by_time * by_channel
+        # Seen in the order of its memory, so that the result and the gradients stay channels-last.
+        points = x.permute(0, 2, 3, 1)
+        by_time = self.over_time(points.mean(dim=(1, 3)))[:, None, :, None]
+        by_channel = self.over_channels(points.mean(dim=(1, 2)))[:, None, None, :]
+        return (points * by_time * by_channel).permute(0, 3, 1, 2)
 
 
 class ReuseBlock(nn.Module):
     """Halves the length and doubles the channels: new features beside the old ones, aligned in time."""
 
-    def __init__(self, channels: int, length: int) -> None:
+    def __init__(self, channels: int, length: int, attention: bool = True) -> None:
         super().__init__()
         self.main = nn.Sequential(
             _convolution(channels, channels, 7, 2),
             _convolution(channels, channels, 7),
-            HybridAttention(channels, length // 2),
+            HybridAttention(channels, length // 2) if attention else nn.Identity(),
         )
         self.shortcut = nn.Sequential(nn.AvgPool2d((1, 4), (1, 2), (0, 1)), _convolution(channels, channels, 1))
 
@@ -58,23 +62,39 @@ class ReuseBlock(nn.Module):
         return torch.cat((self.main(x), self.shortcut(x)), dim=1)
 
 
-class HAFRNet(nn.Module):
-    """[batch, channels, 1024] to [batch, 16]."""
+def plain_block(channels: int, length: int) -> nn.Module:
+    """The block of the paper's CNN (Figure 6b), which has neither shortcut nor attention."""
+    return nn.Sequential(_convolution(channels, channels, 7, 2), _convolution(channels, 2 * channels, 7))
 
-    def __init__(self, channels: int) -> None:
+
+class HAFRNet(nn.Module):
+    """[batch, channels, 1024] to [batch, features]. Another `block(channels, length)` gives FRNet or the CNN."""
+
+    def __init__(
+        self, channels: int, block: Callable[[int, int], nn.Module] = ReuseBlock, features: int = FEATURES
+    ) -> None:
         super().__init__()
+        self.features = features
         self.layers = nn.Sequential(
             _convolution(channels, 32, 7, 2),
-            ReuseBlock(32, WINDOW_SAMPLES // 2),
-            ReuseBlock(64, WINDOW_SAMPLES // 4),
-            ReuseBlock(128, WINDOW_SAMPLES // 8),
+            block(32, WINDOW_SAMPLES // 2),
+            block(64, WINDOW_SAMPLES // 4),
+            block(128, WINDOW_SAMPLES // 8),
             nn.AvgPool2d((1, 4)),
             nn.Flatten(),
-            nn.Linear(256 * WINDOW_SAMPLES // 64, FEATURES),
+            nn.Linear(256 * WINDOW_SAMPLES // 64, features),
         )
 
     def forward(self, x: Tensor) -> Tensor:
         return self.layers(x[:, :, None, :].contiguous(memory_format=torch.channels_last))
+
+
+def directions(count: int, features: int) -> Tensor:
+    """Unit vectors: at right angles where there is room, and otherwise evenly round a circle."""
+    if count <= features:
+        return nn.init.orthogonal_(torch.empty(count, features))
+    angles = 2 * torch.pi * torch.randperm(count) / count
+    return functional.pad(torch.stack((angles.cos(), angles.sin()), dim=1), (0, features - 2))
 
 
 class PrototypeNet(nn.Module):
@@ -86,10 +106,10 @@ class PrototypeNet(nn.Module):
     # At the network's own pace, the centre loss pulls the prototypes of classes that are not yet told apart into one.
     PROTOTYPE_PACE = 0.02
 
-    def __init__(self, channels: int, classes: int) -> None:
+    def __init__(self, channels: int, classes: int, extractor: HAFRNet | None = None) -> None:
         super().__init__()
-        self.extractor = HAFRNet(channels)
-        self.prototypes = nn.Parameter(2.5 * nn.init.orthogonal_(torch.empty(classes, FEATURES)))
+        self.extractor = HAFRNet(channels) if extractor is None else extractor
+        self.prototypes = nn.Parameter(2.5 * directions(classes, self.extractor.features))
         self.radius = nn.Parameter(torch.tensor(2.5))
 
     def paces(self) -> list[tuple[list[nn.Parameter], float]]:

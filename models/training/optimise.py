@@ -1,7 +1,8 @@
-"""The training loop that both networks share, with a checkpoint after each epoch."""
+"""The training loop that all networks share, with a checkpoint after each epoch."""
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,23 @@ from models.training.recipe import Recipe
 _WARM_UP = 0.05
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """Emulated, it is slower than single precision."""
-    return torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+@dataclass(frozen=True)
+class Passes:
+    examples: int
+    epochs: int
+    batch: int
+    seed: int
+
+
+def half_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 where the processor has it. Emulated, it is slower than single precision."""
+    has_it = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_it)
+
+
+def cosine(done: float) -> float:
+    """The share of the full learning rate when this share of the run is done: a short warm-up, then a cosine."""
+    return min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
 
 
 def _save(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer, epochs_done: int) -> None:
@@ -45,36 +60,36 @@ def _resume(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer) ->
     return int(card["epochs_done"])
 
 
-def optimise(
+def descend(
     network: nn.Module,
-    paces: list[tuple[list[nn.Parameter], float]],
+    optimiser: torch.optim.Optimizer,
+    schedule: Callable[[float], float],
     loss_of: Callable[[Tensor], Tensor],
-    recipe: Recipe,
+    passes: Passes,
     checkpoint: Path,
     advance: Callable[[int], None],
 ) -> None:
-    """AdamW under a cosine schedule.
+    """Train from where the checkpoint stands, and leave the network in evaluation mode.
 
     Args:
-        paces: The network's parameters in groups, each with its share of the learning rate.
+        schedule: From the share of the run that is done to the share of each group's learning rate.
         loss_of: Takes the indices of a batch.
         advance: Counts examples.
     """
     device = next(network.parameters()).device
-    optimiser = torch.optim.AdamW([{"params": parameters} for parameters, _ in paces], weight_decay=0.05)
+    rates = [group["lr"] for group in optimiser.param_groups]
     first_epoch = _resume(checkpoint, network, optimiser)
-    advance(first_epoch * recipe.examples)
-    steps = max(1, recipe.examples // recipe.batch)
+    advance(first_epoch * passes.examples)
+    steps = max(1, passes.examples // passes.batch)
     network.train()
-    for epoch in range(first_epoch, recipe.epochs):
+    for epoch in range(first_epoch, passes.epochs):
         # Seeded by epoch, so that a resumed run ends with the weights of an unbroken one.
-        torch.manual_seed(int(np.random.default_rng([recipe.seed, epoch]).integers(1 << 62)))
-        for step, batch in enumerate(torch.randperm(recipe.examples).to(device).tensor_split(steps)):
-            done = (epoch * steps + step + 1) / (recipe.epochs * steps + 1)
-            rate = recipe.learning_rate * min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
-            for group, (_, pace) in zip(optimiser.param_groups, paces, strict=True):
-                group["lr"] = rate * pace
-            with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+        torch.manual_seed(int(np.random.default_rng([passes.seed, epoch]).integers(1 << 62)))
+        for step, batch in enumerate(torch.randperm(passes.examples).to(device).tensor_split(steps)):
+            share = schedule((epoch * steps + step + 1) / (passes.epochs * steps + 1))
+            for group, rate in zip(optimiser.param_groups, rates, strict=True):
+                group["lr"] = rate * share
+            with half_precision(device):
                 loss = loss_of(batch)
             optimiser.zero_grad()
             loss.backward()
@@ -83,3 +98,17 @@ def optimise(
             advance(len(batch))
         _save(checkpoint, network, optimiser, epoch + 1)
     network.eval()
+
+
+def optimise(
+    network: nn.Module,
+    paces: list[tuple[list[nn.Parameter], float]],
+    loss_of: Callable[[Tensor], Tensor],
+    recipe: Recipe,
+    checkpoint: Path,
+    advance: Callable[[int], None],
+) -> None:
+    """AdamW under a cosine schedule. `paces` are the parameters in groups, each with its share of the learning rate."""
+    groups = [{"params": parameters, "lr": recipe.learning_rate * pace} for parameters, pace in paces]
+    passes = Passes(recipe.examples, recipe.epochs, recipe.batch, recipe.seed)
+    descend(network, torch.optim.AdamW(groups, weight_decay=0.05), cosine, loss_of, passes, checkpoint, advance)
