@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from monitor import messages
-from monitor.cli.engine_options import Device, Models, NoveltyThreshold, Sensor, make_settings
+from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, Sensor, data_folder
 from monitor.cli.source_options import with_file_options
+from monitor.config import load_config
 from monitor.errors import InputError
 from monitor.service.signals import stop_requests
 from monitor.sources import SourceOptions, open_recording
@@ -23,6 +24,8 @@ def analyze(
         Path | None, typer.Option(metavar="OUT", help="Write the emissions as SigMF annotations.")
     ] = None,
     plot: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw a labelled spectrogram.")] = None,
+    data_dir: DataDir = None,
+    config_file: ConfigFile = None,
     device: Device = "auto",
     models: Models = None,
     sensor: Sensor = None,
@@ -31,8 +34,14 @@ def analyze(
     """Find, measure and label the emissions in a recording."""
     from monitor.outputs import refuse_existing
     from monitor.sigmf_out import meta_path
+    from monitor.site import Site
 
-    settings = make_settings(sensor, novelty_threshold)
+    config = load_config(config_file)
+    settings = config.settings_with(sensor, novelty_threshold)
+    options = config.source_with(str(file), options)[1]
+    folder = data_folder(data_dir, config)
+    # A configuration can be tried before its sensor has ever run.
+    site = Site(folder if data_dir or (config_file and folder.exists()) else None, read_only=True)
     recording = open_recording(file, options)
     if annotate and annotate.suffix != ".json":
         annotate = meta_path(annotate)
@@ -46,7 +55,7 @@ def analyze(
         from monitor.offline.annotate import write_annotations
         from monitor.offline.table import Table
 
-        recognisers = load_recognisers(device, models)
+        recognisers = load_recognisers(*config.models_with(device, models))
         table, emissions, picture = Table(), [], None
         if plot:
             from monitor.offline.plot import Spectrogram
@@ -55,9 +64,8 @@ def analyze(
             picture = Spectrogram(recording.info, (last.stream_sample + last.samples) / recording.info.sample_rate_hz)
         with open_feed(str(file.absolute()), options) as feed:
             items = itertools.takewhile(lambda _: not stopped(), feed)
-            for message in analyze_stream(
-                items, feed.info, recognisers, settings, picture.add_spectra if picture else None
-            ):
+            on_spectra = picture.add_spectra if picture else None
+            for message in analyze_stream(items, feed.info, recognisers, settings, on_spectra, site, options):
                 for line in [messages.encode(message).decode()] if json else table.lines(message):
                     print(line)
                 for emission in ended([message]):

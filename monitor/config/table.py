@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 # Nobody tunes to 433.92 Hz, but whether they meant MHz or kHz is not ours to guess.
 _LEAST_BARE_HZ = 10_000
-_BAND = re.compile(r"(.*?[^\se])\s*(?:\bto\b|\.\.|[-\u2013\u2014])\s*(.+)", re.IGNORECASE)
+_BAND = re.compile(r"(.*?[^\se])\s*(?:\bto\b|\.\.|[-:\u2013\u2014])\s*(.+)", re.IGNORECASE)
 _UNIT = re.compile(r"[a-z]*$", re.IGNORECASE)
 _QUANTITY = re.compile(r"([+-]?[0-9]*\.?[0-9]+(?:e[+-]?[0-9]+)?)\s*([a-z]*)")
 

@@ -7,6 +7,8 @@ from models.recognisers import Recognisers, load_recognisers
 from monitor.engine import Engine
 from monitor.messages import Emission, Message
 from monitor.settings import Settings
+from monitor.site import Site
+from monitor.sources import SourceOptions
 from monitor.spectrum import Spectra
 from monitor.stream import Block, Notice, StreamInfo
 
@@ -19,9 +21,11 @@ def analyze_stream(
     recognisers: Recognisers,
     settings: Settings | None = None,
     on_spectra: Callable[[Spectra], None] | None = None,
+    site: Site | None = None,
+    options: SourceOptions | None = None,
 ) -> Iterator[Message]:
-    """Every message of one run over these blocks, such as those of a `Feed`."""
-    engine = Engine(recognisers, settings or Settings(), info, on_spectra=on_spectra)
+    """Every message of one run over these blocks, such as those of a `Feed`. `options` may state the gain."""
+    engine = Engine(recognisers, settings or Settings(), info, on_spectra=on_spectra, site=site, tuning=lambda: options)
     yield engine.status()
     for item in items:
         yield from engine.feed(item) if isinstance(item, Block) else engine.notice(item)
@@ -35,11 +39,12 @@ def analyze_samples(
     center_hz: float | None = None,
     settings: Settings | None = None,
     clip_level: float | None = None,
+    site: Site | None = None,
 ) -> list[Message]:
     """Every message of one run over an array of finite samples."""
     block = Block(samples.astype("complex64", copy=False), sample_rate_hz, center_hz=center_hz, clip_level=clip_level)
     info = StreamInfo("samples", "cf32", sample_rate_hz, center_hz, len(samples))
-    return list(analyze_stream([block], info, recognisers, settings))
+    return list(analyze_stream([block], info, recognisers, settings, site=site))
 
 
 def ended(messages: Iterable[Message]) -> list[Emission]:

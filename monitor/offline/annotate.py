@@ -30,6 +30,7 @@ def _annotation(recording: Recording, emission: Emission) -> dict[str, Any]:
         confidence=waveform and waveform.confidence,
         novelty=waveform and waveform.novelty,
         jamming=jamming and jamming.label,
+        group=emission.group,
     ) | {"core:generator": "bandwatch"}
 
 

@@ -73,7 +73,7 @@ class Spectrogram:
                 axes.text(
                     corner[0],
                     top_khz,
-                    f"{emission.id} {label}",
+                    f"{emission.id} {emission.group if label == UNKNOWN and emission.group else label}",
                     color=colour,
                     va="bottom",
                     bbox=plate,

@@ -1,5 +1,6 @@
 """The table that `analyze` prints: a row as each emission ends, so that a long file needs no memory."""
 
+from models.labels import UNKNOWN
 from monitor.messages import Alert, Emission, Jamming, Message, Status, Waveform
 from monitor.units import format_hz
 
@@ -10,6 +11,13 @@ def _label(verdict: Waveform | Jamming | None) -> str:
     if verdict is None:
         return "-"
     return verdict.label if verdict.label != verdict.nearest else f"{verdict.label} {verdict.confidence:.0%}"
+
+
+def _waveform(emission: Emission) -> str:
+    if emission.group is None:
+        return _label(emission.waveform)
+    is_unknown = emission.waveform is None or emission.waveform.label == UNKNOWN
+    return emission.group if is_unknown else f"{_label(emission.waveform)} ({emission.group})"
 
 
 class Table:
@@ -47,7 +55,7 @@ class Table:
             format_hz(message.bandwidth_hz, 3),
             f"{message.power_dbfs:.1f}",
             f"{message.snr_db:.1f}",
-            _label(message.waveform),
+            _waveform(message),
             _label(message.jamming),
         )
         return [_ROW.format(*heading), row] if self._emissions == 1 else [row]
