@@ -12,6 +12,7 @@ from monitor.cli.gui import gui
 from monitor.cli.history import clips, history
 from monitor.cli.info import info
 from monitor.cli.listen import listen
+from monitor.cli.report import report
 from monitor.cli.run import run
 from monitor.cli.simulate import simulate
 from monitor.cli.train import train
@@ -29,6 +30,7 @@ app.command()(analyze)
 app.command()(listen)
 app.command()(history)
 app.command()(clips)
+app.command()(report)
 app.command()(info)
 app.command()(devices)
 app.command()(simulate)

@@ -17,6 +17,7 @@ from monitor.service.recorder import Recorder
 from monitor.service.runner import STEP_S, Runner
 from monitor.service.source_kind import is_path
 from monitor.settings import Settings
+from monitor.site import Site
 from monitor.sources import MissingFormat, MissingRate, Recording, open_recording
 from monitor.store.keeper import Store
 from monitor.stream import Block
@@ -110,6 +111,10 @@ class Host:
     def _open(self, request: control.Open) -> None:
         # A file is checked first, so that picking a bad one does not stop the monitoring.
         recording = open_recording(request.source, request.options) if is_path(request.source) else None
+        store, site = self._store, None
+        # A clip's alert is in the history already. Playing it must not count it again, nor push out other clips.
+        if store and recording and recording.data_path.parent.resolve() == store.clips.folder.resolve():
+            store, site = None, Site(store.folder, read_only=True)
         if self._runner and not self._runner.done:
             self._end(self._runner)
         # A recording always loops, and `_play` ends the run with the pass, so Loop can change without a new run.
@@ -120,7 +125,8 @@ class Host:
             self._recognisers,
             self._settings,
             self._publisher,
-            store=self._store,
+            store=store,
+            site=site,
             options=request.options,
             on_message=self._on_message,
             on_block=self._take,

@@ -15,6 +15,7 @@ from monitor.service.outbox import Outbox
 from monitor.service.pacing import Pacer
 from monitor.service.publisher import Publisher
 from monitor.settings import Settings
+from monitor.site import Site
 from monitor.sources.options import SourceOptions
 from monitor.spectrum import Spectra
 from monitor.store.keeper import Store
@@ -47,12 +48,17 @@ class Runner:
         publisher: Publisher,
         *,
         store: Store | None = None,
+        site: Site | None = None,
         options: SourceOptions | None = None,
         stop_at_s: float | None = None,
         on_message: Callable[[Message], None] = lambda message: None,
         on_block: Callable[[Block], None] = lambda block: None,
     ) -> None:
-        """`options` are those that the feed was opened with. They tell the gain where no radio reads it back."""
+        """
+        Args:
+            site: For a run with no `store`, which brings its own.
+            options: Those that the feed was opened with. They tell the gain where no radio reads it back.
+        """
         self.feed = feed
         self.info = _dated(feed)
         self.engine = Engine(
@@ -60,7 +66,7 @@ class Runner:
             settings,
             self.info,
             on_spectra=self._frame,
-            site=store.site if store else None,
+            site=store.site if store else site,
             tuning=lambda: feed.tuning or options,
         )
         self._outbox = Outbox(self.engine, store, self._send)

@@ -16,7 +16,7 @@ from monitor.store.records import Band, Occupancy, Record, Run
 from monitor.store.tape import Cut, Stretch, Tape
 from monitor.stream import Block, StreamInfo
 
-_CLIP_KINDS = ("unknown", "jamming")
+CLIP_KINDS = ("unknown", "jamming")
 _ENDED_REMEMBERED = 2000
 # The end of an emission is published up to a quarter of a second after it.
 _ANNOTATION_WAIT_S = 0.3
@@ -97,7 +97,7 @@ class Journal:
             emission = ends.get(alert.emission) or self._latest(alert.emission)
             if emission:
                 self._alerted[alert.id] = emission
-                if alert.kind in _CLIP_KINDS and self._tape and (cut := self._tape.cut(alert, emission)):
+                if alert.kind in CLIP_KINDS and self._tape and (cut := self._tape.cut(alert, emission)):
                     self._cuts.append(cut)
                 if emission.state != "end":
                     self._store.writer.put([records.of_emission(self._run, emission)])

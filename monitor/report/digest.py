@@ -1,0 +1,92 @@
+"""What a report says, gathered from the history or from a recording as the messages pass."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+from monitor.messages import Alert, Emission
+from monitor.report.emitters import Emitters
+from monitor.report.grid import Grid
+from monitor.service.frames import Picture
+from monitor.store.records import Occupancy, Run
+
+MOST_ALERTS = 500
+MOST_PICTURES = 60
+
+# While gathering. To make room, the one observed for the least time goes.
+_MOST_SECTIONS, _MOST_TUNINGS = 60, 24
+
+
+@dataclass
+class Section:
+    """One source on one sensor. Its times are Unix times or, for a recording with no date, those of its stream."""
+
+    run: Run
+    emitters: Emitters = field(default_factory=Emitters)
+    grids: dict[tuple[float, float, bool], Grid] = field(default_factory=dict)
+    observed_s: float = 0.0
+    left_out: int = 0
+
+
+@dataclass
+class Incident:
+    """An alert from its raising to its clearing, with its evidence or a `note` on why there is none."""
+
+    run: Run
+    alert: Alert
+    cleared_s: float | None = None
+    emission: Emission | None = None
+    picture: Picture | None = None
+    note: str = ""
+
+
+class Digest:
+    """`incidents` are the latest alerts, oldest first. `kinds` counts them all, as the other totals count all sections."""
+
+    def __init__(self, since_s: float | None = None, until_s: float | None = None) -> None:
+        self.since_s = -math.inf if since_s is None else since_s
+        self.until_s = math.inf if until_s is None else until_s
+        self.sections: dict[tuple[str, str, str | None], Section] = {}
+        self.incidents: dict[tuple[str, int], Incident] = {}
+        self.kinds: Counter[str] = Counter()
+        self.emissions = self.left_out = 0
+        self.observed_s = 0.0
+
+    def add_emission(self, run: Run, emission: Emission) -> None:
+        origin_s, since_s, until_s = self._axis(run)
+        start_s, stop_s = max(origin_s + emission.start_s, since_s), min(origin_s + emission.stop_s, until_s)
+        self.emissions += 1
+        self._section(run).emitters.add(emission, start_s, max(start_s, stop_s))
+
+    def add_occupancy(self, run: Run, period: Occupancy) -> None:
+        section, tuning = self._section(run), (period.low_hz, period.high_hz, period.tuned)
+        grid = section.grids.get(tuning) or Grid(period)
+        before_s = grid.observed_s
+        grid.add(period, *self._axis(run))
+        section.observed_s += grid.observed_s - before_s
+        self.observed_s += grid.observed_s - before_s
+        if grid.observed_s and tuning not in section.grids:
+            if len(section.grids) >= _MOST_TUNINGS:
+                del section.grids[min(section.grids, key=lambda each: section.grids[each].observed_s)]
+                section.left_out += 1
+            section.grids[tuning] = grid
+
+    def add_incident(self, incident: Incident) -> None:
+        self.kinds[incident.alert.kind] += 1
+        self.incidents[incident.run.id, incident.alert.id] = incident
+        if len(self.incidents) > MOST_ALERTS:
+            del self.incidents[next(iter(self.incidents))]
+
+    def _axis(self, run: Run) -> tuple[float, float, float]:
+        """Where stream time 0, and the two ends of the period, lie on the axis of the run's section."""
+        shift_s = 0.0 if run.dated else run.epoch_s
+        return run.epoch_s - shift_s, self.since_s - shift_s, self.until_s - shift_s
+
+    def _section(self, run: Run) -> Section:
+        key = (run.sensor, run.source, None if run.dated else run.id)
+        if key not in self.sections:
+            if len(self.sections) >= _MOST_SECTIONS:
+                del self.sections[min(self.sections, key=lambda each: self.sections[each].observed_s)]
+                self.left_out += 1
+            self.sections[key] = Section(run)
+        return self.sections[key]

@@ -1,0 +1,72 @@
+"""A report's contents from a recording, which is analysed for it. Nothing is stored."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from monitor.engine import Engine
+from monitor.messages import Alert, Emission, Message
+from monitor.report.digest import MOST_PICTURES, Digest, Incident
+from monitor.report.grid import COLUMNS
+from monitor.service import detail
+from monitor.settings import Settings
+from monitor.site import Site
+from monitor.sources import Recording
+from monitor.store.occupancy import Meter
+from monitor.store.preview import picture_around
+from monitor.store.records import Run
+from monitor.store.tape import clip_window
+from monitor.stream import Block, Notice
+
+if TYPE_CHECKING:
+    from models.recognisers import Recognisers
+
+
+def digest_recording(
+    recording: Recording, items: Iterable[Block | Notice], recognisers: "Recognisers", settings: Settings, site: Site
+) -> Digest:
+    """`items` are those of the recording's feed."""
+    info, digest = recording.info, Digest()
+    epoch_s = info.start_time.timestamp() if info.start_time else 0.0
+    run = Run("", settings.sensor, info.name, epoch_s, info.start_time is not None)
+    meter = Meter(partial(digest.add_occupancy, run), detail.duration_s(recording) / COLUMNS)
+    meter.one_sided = recording.one_sided
+    engine = Engine(recognisers, settings, info, on_spectra=meter.add, site=site)
+    on_air: dict[int, Emission] = {}
+    alerted: dict[int, list[Incident]] = {}
+    for message in _messages(engine, items):
+        match message:
+            case Emission(state="end"):
+                on_air.pop(message.id, None)
+                digest.add_emission(run, message)
+                for incident in alerted.pop(message.id, ()):
+                    incident.emission = message
+            case Emission():
+                on_air[message.id] = message
+            case Alert(state="raised"):
+                digest.add_incident(incident := Incident(run, message))
+                if message.emission in on_air:
+                    alerted.setdefault(message.emission, []).append(incident)
+            case Alert() if raised := digest.incidents.get((run.id, message.id)):
+                raised.cleared_s = message.stream_s
+    meter.flush()
+    for incident in list(digest.incidents.values())[-MOST_PICTURES:]:
+        if block := _samples_of(recording, incident):
+            incident.picture = picture_around(block, incident.emission)
+    return digest
+
+
+def _messages(engine: Engine, items: Iterable[Block | Notice]) -> Iterator[Message]:
+    for item in items:
+        yield from engine.feed(item) if isinstance(item, Block) else engine.notice(item)
+    yield from engine.finish()
+
+
+def _samples_of(recording: Recording, incident: Incident) -> Block | None:
+    """What a clip would hold."""
+    alert, emission, rate_hz = incident.alert, incident.emission, recording.info.sample_rate_hz
+    start_s, stop_s = clip_window(alert, emission, rate_hz)
+    within_s = (emission.start_s + emission.stop_s) / 2 if emission else alert.stream_s
+    begins_s = (segment.stream_sample / rate_hz for segment in recording.segments)
+    start_s = max(start_s, max((each for each in begins_s if each < within_s), default=0.0))
+    return detail.stretch(recording, start_s, min(stop_s, detail.duration_s(recording)))
