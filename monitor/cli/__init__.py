@@ -6,6 +6,7 @@ import typer
 
 from models.errors import ModelError
 from monitor.cli.analyze import analyze
+from monitor.cli.baseline import baseline
 from monitor.cli.devices import devices
 from monitor.cli.evaluate import evaluate
 from monitor.cli.gui import gui
@@ -15,6 +16,7 @@ from monitor.cli.listen import listen
 from monitor.cli.report import report
 from monitor.cli.run import run
 from monitor.cli.simulate import simulate
+from monitor.cli.teach import teach
 from monitor.cli.train import train
 from monitor.errors import InputError
 
@@ -31,6 +33,8 @@ app.command()(listen)
 app.command()(history)
 app.command()(clips)
 app.command()(report)
+app.command()(teach)
+app.command()(baseline)
 app.command()(info)
 app.command()(devices)
 app.command()(simulate)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, Sensor
+from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, Sensor, data_folder
 from monitor.cli.history import Run, Since, Until, existing_folder
 from monitor.cli.source_options import with_file_options
 from monitor.config import load_config
@@ -61,6 +61,7 @@ def report(
     if file:
         config = load_config(config_file)
         settings = config.settings_with(sensor, novelty_threshold)
+        options = config.source_with(str(file), options)[1]
         recording = open_recording(file, options)
         from monitor.feed import open_feed
         from monitor.offline import load_recognisers
@@ -68,11 +69,13 @@ def report(
         from monitor.service.detail import duration_s
         from monitor.site import Site
 
-        site = Site(data_dir or config.data_dir, read_only=True)
+        folder = data_folder(data_dir, config)
+        site = Site(folder if data_dir or (config_file and folder.exists()) else None, read_only=True)
         recognisers = load_recognisers(*config.models_with(device, models))
         with open_feed(str(file.absolute()), options) as feed:
             items = _with_progress(feed, duration_s(recording))
-            digest, subject = digest_recording(recording, items, recognisers, settings, site), recording.info.name
+            digest = digest_recording(recording, items, recognisers, settings, site, options)
+        subject = recording.info.name
     else:
         query, folder = make_query(since, until, run=run), existing_folder(data_dir, config_file)
         from monitor.report.period import digest_period

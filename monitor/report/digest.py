@@ -41,7 +41,7 @@ class Incident:
 
 
 class Digest:
-    """`incidents` are the latest alerts, oldest first. `kinds` counts them all, as the other totals count all sections."""
+    """`incidents` are the latest alerts, oldest first. `kinds` and the other totals leave nothing out."""
 
     def __init__(self, since_s: float | None = None, until_s: float | None = None) -> None:
         self.since_s = -math.inf if since_s is None else since_s

@@ -11,7 +11,7 @@ from monitor.report.grid import COLUMNS
 from monitor.service import detail
 from monitor.settings import Settings
 from monitor.site import Site
-from monitor.sources import Recording
+from monitor.sources import Recording, SourceOptions
 from monitor.store.occupancy import Meter
 from monitor.store.preview import picture_around
 from monitor.store.records import Run
@@ -23,7 +23,12 @@ if TYPE_CHECKING:
 
 
 def digest_recording(
-    recording: Recording, items: Iterable[Block | Notice], recognisers: "Recognisers", settings: Settings, site: Site
+    recording: Recording,
+    items: Iterable[Block | Notice],
+    recognisers: "Recognisers",
+    settings: Settings,
+    site: Site,
+    options: SourceOptions,
 ) -> Digest:
     """`items` are those of the recording's feed."""
     info, digest = recording.info, Digest()
@@ -31,7 +36,7 @@ def digest_recording(
     run = Run("", settings.sensor, info.name, epoch_s, info.start_time is not None)
     meter = Meter(partial(digest.add_occupancy, run), detail.duration_s(recording) / COLUMNS)
     meter.one_sided = recording.one_sided
-    engine = Engine(recognisers, settings, info, on_spectra=meter.add, site=site)
+    engine = Engine(recognisers, settings, info, on_spectra=meter.add, site=site, tuning=lambda: options)
     on_air: dict[int, Emission] = {}
     alerted: dict[int, list[Incident]] = {}
     for message in _messages(engine, items):
