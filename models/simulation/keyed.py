@@ -27,6 +27,13 @@ def _manchester(bits: Array) -> Array:
     return np.stack((bits, 1 - bits), axis=1).ravel()
 
 
+def _held_exactly(levels: Array, count: int, per_symbol: float) -> Array:
+    """A sample that two symbols share takes its part of each, so that every symbol turns the phase as far."""
+    levels = np.resize(levels, int(count / per_symbol) + 2)
+    turned = np.interp(np.arange(count + 1) / per_symbol, np.arange(len(levels) + 1), np.append(0, np.cumsum(levels)))
+    return (np.diff(turned) * per_symbol).astype(np.float32)
+
+
 def fsk(rng: Rng, count: int) -> IQ:
     """2, 4 and 8 levels; abrupt, Gaussian or raised-cosine shifts; from MSK to tones far apart."""
     order = pick(rng, (2, 2, 2, 2, 2, 2, 4, 4, 4, 8))
@@ -54,13 +61,14 @@ def fsk(rng: Rng, count: int) -> IQ:
         per_symbol = round(per_symbol)
         track = _as_large_as(raised_cosine(levels, per_symbol, 0.2, chance(rng, 0.6)).real[:count], levels)
     else:
-        track = hold(levels, count, per_symbol)
+        track = _held_exactly(levels, count, per_symbol)
     if shaping == "gaussian":
         sigma = 0.1325 * per_symbol / pick(rng, (0.3, 0.35, 0.5, 0.5, 1.0, 2.0))
         track = ndimage.gaussian_filter1d(track, sigma) if sigma < 4 else smooth(track, sigma * 2.45)
     if chance(rng, 0.2):
         track[: int(count * log_uniform(rng, 0.005, 0.2))] = pick(rng, (0, -0.5))
-    x = oscillator(track * index / per_symbol)
+    # A digital modulator keeps its index exactly; an analogue one misses it a little.
+    x = oscillator(track * index * pick(rng, (1, 1, rng.uniform(0.95, 1.05))) / per_symbol)
     if shaping == "abrupt" and index >= 1 and chance(rng, 0.15):
         x *= hold(phasor(rng.random(order))[data], count, per_symbol)
     return slots(rng, x, 60 * per_symbol) if chance(rng, 0.3) else x
