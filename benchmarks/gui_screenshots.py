@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from PyQt5.QtTest import QTest
-from PyQt5.QtWidgets import QApplication
+from PyQt5.QtWidgets import QApplication, QWidget
 
 from gui import theme
 from gui.state.preferences import Preferences
@@ -43,9 +43,9 @@ def crowded_band(folder: Path) -> Path:
 
 
 class Camera:
-    def __init__(self, folder: Path, width: int, height: int) -> None:
+    def __init__(self, folder: Path, data_dir: Path, width: int, height: int) -> None:
         self.folder, preferences = folder, Preferences()
-        self.session = Session(Launch(settings=Settings(sensor="roof")), preferences)
+        self.session = Session(Launch(settings=Settings(sensor="roof"), data_dir=str(data_dir)), preferences, data_dir)
         self.window = Window(self.session, preferences)
         self.window.resize(width, height)
         self.window.show()
@@ -65,10 +65,10 @@ class Camera:
         self.session.watch.selected = emission_id
         self.until(lambda: emission_id is None or self.session.evidence)
 
-    def take(self, name: str) -> None:
+    def take(self, name: str, window: QWidget | None = None) -> None:
         QTest.qWait(700)
         path = self.folder / f"{name}.png"
-        self.window.grab().save(str(path))
+        (window or self.window).grab().save(str(path))
         Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
 
     def recording(self, path: Path, options: SourceOptions, name: str) -> None:
@@ -87,6 +87,19 @@ class Camera:
         self.select(strange[-1] if strange else None)
         self.take("demo")
 
+    def history(self) -> None:
+        self.until(lambda: self.session.watch.view.now_s > 17.5)
+        self.session.toggle_play()
+        self.window.commands.history.trigger()
+        window = self.window.commands.archive_window
+        records = window.records
+        self.until(lambda: any(row.clip for row in records.list.things))
+        first = next(number for number, row in enumerate(records.list.things) if row.clip)
+        records.list.setCurrentItem(records.list.topLevelItem(first))
+        self.until(lambda: records.preview.picture)
+        self.take("history", window)
+        window.close()
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -98,17 +111,20 @@ def main() -> None:
     arguments = parser.parse_args()
     app = QApplication([])
     theme.apply(app)
-    camera = Camera(arguments.folder, *map(int, arguments.size.split("x")))
+    data_dir = tempfile.TemporaryDirectory()
+    camera = Camera(arguments.folder, Path(data_dir.name), *map(int, arguments.size.split("x")))
     try:
         if arguments.source:
             options = SourceOptions(sample_rate_hz=arguments.rate, center_hz=arguments.center)
             camera.recording(arguments.source, options, arguments.source.stem)
         else:
             camera.demo()
+            camera.history()
             with tempfile.TemporaryDirectory() as folder:
                 camera.recording(crowded_band(Path(folder)), SourceOptions(), "crowded")
     finally:
         camera.session.close()
+        data_dir.cleanup()
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def launch(target: Launch | str, first: Open | None, stopped: Callable[[], bool]
     app = _application()
     path = preferences.default_path()
     remembered = preferences.load(path)
-    with closing(Session(target, remembered)) as session:
+    with closing(Session(target, remembered, data_dir)) as session:
 
         def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
             # Left to itself, PyQt aborts on an exception in a slot, which would end the monitoring too.

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from PyQt5.QtWidgets import QAction, QActionGroup, QMenu, QMenuBar, QToolBar, QToolButton, QWidget
 
+from gui.archive.window import ArchiveWindow
 from gui.panels import dialogs
 from gui.panels.label import literal
+from gui.panels.naming import NameDialog
 from gui.panels.start import describe
 from gui.present import present
 from gui.state.markers import Markers
@@ -30,6 +33,9 @@ class Commands:
         self.demo = self._action("Play the &demo", "Ctrl+D", lambda: self.open("demo", SourceOptions()))
         self.record = self._action("Record &IQ", "Ctrl+I", self._record, "Record the samples as SigMF")
         self.export_action = self._action("&Export the emission…", "Ctrl+E", self.export)
+        self.name = self._action("&Name the emission…", "F2", self._ask_for_name)
+        self.history = self._action("Histor&y", "Ctrl+H", self._show_history, "Stored records, groups and names")
+        self.archive_window: ArchiveWindow | None = None
         self.picture = self._action("&Save picture…", "Ctrl+S", self._ask_for_picture, "Save the window as PNG")
         self.hold = self._action("&Hold view", "Space", self._hold, "Stop the picture while monitoring goes on")
         self.home = self._action("&Reset view", "Home", lambda: self._view.go_home(), "The whole span, and the present")
@@ -62,6 +68,9 @@ class Commands:
             button.setMenu(sources)
             bar.addWidget(button)
             bar.addAction(self.record)
+        if self._session.archive:
+            file.addActions([self.name, self.history])
+            bar.addAction(self.history)
         file.addActions([self.picture, self._action("&Quit", "Ctrl+Q", self._window.close)])
         bar.addAction(self.picture)
         bar.addSeparator()
@@ -78,6 +87,9 @@ class Commands:
         self.record.setChecked(session.pulse.recorded_bytes is not None)
         self.record.setEnabled(session.running)
         self.export_action.setEnabled(bool(session.evidence and session.evidence.samples))
+        self.name.setEnabled(session.can_name)
+        if self.archive_window:
+            self.archive_window.refresh()
         self.recent.setEnabled(bool(self._preferences.recent))
 
     def open(self, source: str, options: SourceOptions) -> None:
@@ -144,6 +156,24 @@ class Commands:
         for recent in self._preferences.recent:
             action = present(self.recent.addAction(literal(describe(recent))))
             action.triggered.connect(lambda _, recent=recent: self.open(recent.source, recent.options))
+
+    def _show_history(self) -> None:
+        if self.archive_window is None:
+            self.archive_window = ArchiveWindow(self._window, present(self._session.archive), self._preferences)
+            self.archive_window.records.play_button.setVisible(self._session.remote is None)
+            self.archive_window.records.play.connect(self.open_file)
+        self.archive_window.show()
+        self.archive_window.raise_()
+        self.archive_window.activateWindow()
+
+    def _ask_for_name(self) -> None:
+        session = self._session
+        archive, evidence = session.archive, session.evidence
+        if archive and session.can_name and (entry := session.watch.emissions.get(session.watch.selected)):
+            emission, alone = entry.message, None
+            if evidence and evidence.samples:
+                alone = partial(archive.teach_evidence, emission=emission, evidence=evidence)
+            NameDialog(self._window, archive, emission.group, alone, session.notes.append).open()
 
     def _ask_for_radio(self) -> None:
         dialog = dialogs.RadioDialog(self._window, self._session)

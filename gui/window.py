@@ -52,7 +52,8 @@ class Window(QMainWindow):
         self.display = DisplayBar(session, preferences)
         self.status = StatusBar()
         self.commands = Commands(self, session, preferences)
-        self.start = StartPage(self.commands.starters)
+        history = {self.commands.history: "What was stored, and what you have taught"}
+        self.start = StartPage(self.commands.starters | (history if session.archive else {}))
         self.tabs = QTabWidget()
         self.tabs.setDocumentMode(True)
         self.pages = QStackedWidget()
@@ -111,6 +112,8 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         self.timer.stop()
+        if self.commands.archive_window:
+            self.commands.archive_window.close()
         self.preferences.layout = {name: splitter.saveState().data() for name, splitter in self._splitters.items()}
         self.preferences.layout["window"] = self.saveGeometry().data()
 
@@ -161,6 +164,7 @@ class Window(QMainWindow):
         self.alert_list.sound.setChecked(self.preferences.sound)
         self.alert_list.sound.toggled.connect(lambda on: setattr(self.preferences, "sound", on))
         self.evidence.export_button.clicked.connect(self.commands.export)
+        self.evidence.name_button.clicked.connect(self.commands.name.trigger)
         self.start.chosen.connect(lambda recent: self.commands.open(recent.source, recent.options))
 
     def _select(self, emission_id: int | None) -> None:

@@ -59,6 +59,8 @@ class EvidencePanel(QStackedWidget):
         self.heading.setFont(bold)
         self.export_button = QPushButton("Export…")
         self.export_button.setToolTip("Save these samples as SigMF")
+        self.name_button = QPushButton("Name…")
+        self.name_button.setToolTip("Teach a name for signals like this one")
         self.waveform = Scores("Waveform", "What kind of signal it is. Novelty says how unlike the known ones it is.")
         self.jamming = Scores("Jammer shape", "Which jammer it resembles. A shape alone raises no alert.")
         self.absence = Plain(wrap=True)
@@ -94,6 +96,8 @@ class EvidencePanel(QStackedWidget):
         if evidence != self._evidence:
             self._evidence = evidence
             self._draw(evidence)
+        self.name_button.setVisible(session.archive is not None)
+        self.name_button.setEnabled(session.can_name)
         self.export_button.setEnabled(self.views is not None)
         self._pictures.setCurrentIndex(int(self.views is not None))
         self.absence.setText(_absence(session, entry))
@@ -152,6 +156,7 @@ class EvidencePanel(QStackedWidget):
         self._pictures.addWidget(plots)
         top, scores = QHBoxLayout(), QHBoxLayout()
         top.addWidget(self.heading, 1)
+        top.addWidget(self.name_button)
         top.addWidget(self.export_button)
         scores.setSpacing(16)
         scores.addWidget(self.waveform)

@@ -101,7 +101,7 @@ class EmissionTable(QWidget):
     def natural_width(self) -> int:
         """Enough for every column, the longest label and the scroll bar."""
         figures = sum(self.view.columnWidth(section) for section in range(1, len(COLUMNS)))
-        return figures + self.fontMetrics().horizontalAdvance("phase-coded") + 40
+        return figures + self.fontMetrics().horizontalAdvance("? unknown-00") + 40
 
     def refresh(self, watch: Watch) -> None:
         header, view = present(self.view.horizontalHeader()), watch.view

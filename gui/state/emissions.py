@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Literal
 
 from monitor.messages import AlertKind, Emission
+from monitor.site.names import BUILT_IN
 
 LIMIT = 5000
 """Ended emissions kept. The oldest ordinary one goes first, and `forgotten` counts it."""
@@ -30,15 +31,22 @@ class Entry:
     @property
     def kind(self) -> Kind:
         waveform = self.message.waveform
+        # The user has named it since its alert.
+        if self.alerted == "unknown" and self.is_taught:
+            return "ordinary"
         if self.alerted == "ordinary" and waveform is not None and waveform.label == "unknown":
             return "unknown"
         return self.alerted
 
     @property
+    def is_taught(self) -> bool:
+        return self.message.waveform is not None and self.message.waveform.label not in BUILT_IN
+
+    @property
     def short_label(self) -> str:
         """Unknown and jamming carry a sign of their own, so they never depend on colour."""
         if self.kind != "ordinary":
-            return "! jamming" if self.kind == "jamming" else "? unknown"
+            return "! jamming" if self.kind == "jamming" else f"? {self.message.group or 'unknown'}"
         return self.message.waveform.label if self.message.waveform else "unjudged"
 
     @property

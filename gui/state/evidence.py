@@ -67,6 +67,8 @@ def reason(entry: Entry) -> str:
         return "It has a jammer's shape and does harm."
     if waveform is None:
         return "Too weak or too short to judge" + (" so far." if entry.on_air else ".")
+    if entry.is_taught:
+        return f"It looks like the examples that were taught as {waveform.label}."
     if waveform.label != "unknown":
         return f"It looks like known {waveform.label} signals."
     if jamming is not None and jamming.label != "unknown":

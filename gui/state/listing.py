@@ -81,4 +81,6 @@ def listed(watch: Watch, scope: Scope, words: str, column: int, *, descending: b
 
 
 def _matches(entry: Entry, word: str) -> bool:
-    return word in (frequency_of(entry) if word.lstrip("+-")[:1].isdigit() else entry.label.lower())
+    return word in (
+        frequency_of(entry) if word.lstrip("+-")[:1].isdigit() else f"{entry.label} {entry.message.group or ''}".lower()
+    )

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from gui.state.archive import Archive
 from gui.state.preferences import Preferences
 from gui.state.refiner import Refiner
 from gui.state.watch import Watch
@@ -28,16 +29,18 @@ class Session:
     """Call `poll` for each screen frame, and draw the attributes.
 
     Attributes:
+        archive: The data folder, if there is one to browse and teach in.
         opening: The source asked for and not yet open.
         question: A source that opens only once the user gives its rate or format.
         problem: The latest error, with its remedy.
         notes: Confirmations waiting to be shown.
     """
 
-    def __init__(self, target: control.Launch | str, preferences: Preferences) -> None:
+    def __init__(self, target: control.Launch | str, preferences: Preferences, data_dir: Path | None = None) -> None:
         self.watch = Watch("", preferences.span_s)
         self.remote = target if isinstance(target, str) else None
         self.engine: EngineProcess | None = None
+        self.archive = Archive(data_dir, None if isinstance(target, str) else target) if data_dir else None
         self.health: Health = "starting"
         self.opening: control.Open | None = None
         self.opened: control.Opened | None = None
@@ -59,6 +62,12 @@ class Session:
     @property
     def running(self) -> bool:
         return self.opened is not None and not self.watch.ended and self.health != "dead"
+
+    @property
+    def can_name(self) -> bool:
+        """Whether the selected emission has a group or samples to teach from."""
+        entry = self.watch.emissions.get(self.watch.selected)
+        return bool(self.archive and entry and (entry.message.group or (self.evidence and self.evidence.samples)))
 
     @property
     def position_s(self) -> float:
@@ -93,6 +102,8 @@ class Session:
         self.watch.persist = "persistence" in self._preferences.traces
         self.watch.view.glide()
         self._ask_for_evidence()
+        if self.archive:
+            self.archive.poll()
 
     def refine(self, width: int, height: int) -> None:
         """Asks for whatever would show more in a waterfall of this many pixels."""
@@ -144,6 +155,8 @@ class Session:
             self.open(request.source, request.options, position_s)
 
     def close(self) -> None:
+        if self.archive:
+            self.archive.close()
         if self.engine:
             self.engine.close()
         self._subscriber.close()

@@ -1,0 +1,114 @@
+"""The pages that list the groups of unknowns, and the classes that the user has taught."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PyQt5.QtCore import Qt, pyqtSignal
+from PyQt5.QtWidgets import QHBoxLayout, QMessageBox, QPushButton, QVBoxLayout, QWidget
+
+from gui import theme
+from gui.archive.listing import Listing
+from gui.panels.label import Plain
+from gui.panels.naming import NameDialog
+from gui.state import text
+from gui.state.archive import Archive
+from monitor import site
+
+_TIME = "%Y-%m-%d %H:%M:%S"
+
+
+class _Page(QWidget):
+    """`sought` carries a label to look for in the history."""
+
+    sought = pyqtSignal(str)
+
+    def __init__(self, archive: Archive, say: Callable[[str], object], listing: Listing, hint: str, verb: str) -> None:
+        super().__init__()
+        self._archive, self._say = archive, say
+        self.list = listing
+        self.act_button, self.find_button = QPushButton(verb), QPushButton("Show in the history")
+        row = QHBoxLayout()
+        row.addWidget(Plain(hint, wrap=True), 1)
+        row.addWidget(self.find_button)
+        row.addWidget(self.act_button)
+        layout = QVBoxLayout(self)
+        layout.addLayout(row)
+        layout.addWidget(listing)
+        listing.currentItemChanged.connect(self._enable_buttons)
+        self.find_button.clicked.connect(lambda: listing.chosen and self.sought.emit(listing.chosen.name))
+        self._enable_buttons()
+
+    def _enable_buttons(self) -> None:
+        for button in (self.act_button, self.find_button):
+            button.setEnabled(self.list.chosen is not None)
+
+
+class GroupsPage(_Page):
+    def __init__(self, archive: Archive, say: Callable[[str], object]) -> None:
+        headings = ("Group", "Emissions", "First seen (UTC)", "Last seen", "Frequency", "Width", "Named")
+        hint = "Unknown signals that look alike. Name a group, and its kind is recognised from then on."
+        super().__init__(archive, say, Listing("Unknown groups", headings), hint, "Name…")
+        self.act_button.clicked.connect(self._name)
+        self.list.itemActivated.connect(self._name)
+
+    def reload(self) -> None:
+        self._archive.ask(partial(site.list_groups, self._archive.folder), self._fill, self._say, "groups")
+
+    def _fill(self, groups: list[site.Group]) -> None:
+        latest_first = sorted(groups, key=lambda group: group.last_seen, reverse=True)
+        self.list.fill(
+            (each.name, each, _cells(each), theme.DIM if each.taught else theme.TEXT) for each in latest_first
+        )
+        self._enable_buttons()
+
+    def _name(self) -> None:
+        if group := self.list.chosen:
+            NameDialog(self, self._archive, group.name, None, self._say).open()
+
+
+class ClassesPage(_Page):
+    def __init__(self, archive: Archive, say: Callable[[str], object]) -> None:
+        listing: Listing[site.TaughtClass] = Listing("Taught classes", ("Name", "Examples", "Taught (UTC)"))
+        hint = "The names that you have taught. To copy them to another sensor, use bandwatch teach --export."
+        super().__init__(archive, say, listing, hint, "Remove…")
+        self.act_button.clicked.connect(self._confirm)
+
+    def reload(self) -> None:
+        self._archive.ask(partial(site.list_classes, self._archive.folder), self._fill, self._say, "classes")
+
+    def _fill(self, classes: list[site.TaughtClass]) -> None:
+        self.list.fill(
+            (each.name, each, (each.name, str(each.examples), f"{each.taught_at:{_TIME}}"), theme.TEXT)
+            for each in classes
+        )
+        self._enable_buttons()
+
+    def _confirm(self) -> None:
+        if (taught := self.list.chosen) is None:
+            return
+        question = QMessageBox(self)
+        question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        question.setWindowTitle("Remove a taught class")
+        question.setTextFormat(Qt.TextFormat.PlainText)
+        question.setText(f"Remove {taught.name} and its {taught.examples} example(s)? This cannot be undone.")
+        remove = question.addButton("Remove", QMessageBox.ButtonRole.DestructiveRole)
+        question.setDefaultButton(question.addButton(QMessageBox.StandardButton.Cancel))
+        question.buttonClicked.connect(lambda button: self._remove(taught.name) if button is remove else None)
+        question.open()
+
+    def _remove(self, name: str) -> None:
+        removal = partial(site.remove_class, self._archive.folder, name)
+        self._archive.ask(removal, lambda _: self._say(f"Removed {name}."), self._say)
+
+
+def _cells(group: site.Group) -> tuple[str, ...]:
+    middle_hz = group.offset_hz if group.center_hz is None else group.center_hz
+    return (
+        group.name,
+        f"{group.count:,}",
+        f"{group.first_seen:{_TIME}}",
+        f"{group.last_seen:{_TIME}}",
+        text.frequency(middle_hz, 100.0, tuned=group.center_hz is not None),
+        text.width(group.bandwidth_hz),
+        group.taught or "",
+    )
