@@ -79,7 +79,7 @@ def run(
         publisher = stack.enter_context(Publisher([publish or config.publish or DEFAULT_ENDPOINT]))
         # A recording opens first, so that a bad one is refused at once. A radio opens last, or it would overflow.
         feed = stack.enter_context(open_feed(source, options, loop=loop)) if is_path(source) else None
-        store = stack.enter_context(Store(data_folder(data_dir, config), config.storage))
+        store = stack.enter_context(Store(data_folder(data_dir, config), config.storage if config_file else None))
         metrics = None if metrics_port is None else stack.enter_context(Metrics(metrics_port, store))
 
         recognisers = load_for_service(*config.models_with(device, models))

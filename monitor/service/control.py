@@ -33,7 +33,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
     models: str | None = None
     publish: str | None = None
     data_dir: str | None = None
-    storage: Storage = msgspec.field(default_factory=Storage)
+    storage: Storage | None = None
     metrics_port: int | None = None
 
 

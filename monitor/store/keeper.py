@@ -14,7 +14,7 @@ from typing import Self
 
 from monitor.config import Storage
 from monitor.site import Site
-from monitor.store import database
+from monitor.store import database, quota
 from monitor.store.clips import SPARE_BYTES, Clips, clip_name
 from monitor.store.history import refuse_newer
 from monitor.store.tape import MOST_SAMPLES, Cut
@@ -40,13 +40,15 @@ class Store:
         clip_samples: The most in one clip, which takes no more than a quarter of the quota. 0 saves none.
     """
 
-    def __init__(self, folder: Path, quota: Storage) -> None:
+    def __init__(self, folder: Path, storage: Storage | None = None) -> None:
+        """`storage` sets the folder's quotas. Without it, they stay as they were last set."""
         refuse_newer(folder)
+        self._unsaved_storage, storage = storage, storage or quota.recall(folder)
         self.folder, self.site = folder, Site(folder)
         self.clips = Clips(folder)
-        self.writer = Writer(folder, round(quota.history_mb * 1e6), self.clips.kept)
+        self.writer = Writer(folder, round(storage.history_mb * 1e6), self.clips.kept)
         self.dropped_clips = 0
-        self._clip_quota = round(quota.clips_mb * 1e6)
+        self._clip_quota = round(storage.clips_mb * 1e6)
         self.clip_samples = min(self._clip_quota // 32, MOST_SAMPLES)
         self._cuts: dict[str, Cut] = {}
         self._errors: dict[str, Exception] = {}
@@ -104,6 +106,10 @@ class Store:
         while True:
             self._wake.clear()
             is_last = self._closing
+            if (storage := self._unsaved_storage) and self._attempt(
+                "quota", partial(quota.remember, self.folder, storage)
+            ):
+                self._unsaved_storage = None
             if self.clip_samples and not is_tidy:
                 is_tidy = self._attempt("tidy", lambda: self.clips.tidy(self._clip_quota))
             self._attempt("clips", self._save_clips)
