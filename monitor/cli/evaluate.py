@@ -7,11 +7,16 @@ from typing import Annotated
 import typer
 
 from monitor.cli.engine_options import Device, Models, NoveltyThreshold, make_settings
+from monitor.cli.papers import hcpl, waveform
 from monitor.cli.progress import progress_bars
 
 evaluate = typer.Typer(
-    help="Measure the recognisers on generated signals.", no_args_is_help=True, rich_markup_mode=None
+    help="Measure the recognisers on generated signals, or rerun the papers' experiments.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
 )
+evaluate.command()(hcpl)
+evaluate.command()(waveform)
 
 
 @evaluate.command()

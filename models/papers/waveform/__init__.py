@@ -1,0 +1,1 @@
+"""Open-set classification of seven waveforms, after arXiv 2110.00252."""

@@ -1,0 +1,49 @@
+"""Who is let in as known: by the paper's forests, by one-class SVMs, and by our rejection."""
+
+import numpy as np
+from sklearn.svm import OneClassSVM
+
+from models import forests
+from models.arrays import Array
+from models.papers import rejection
+from models.papers.store import Arrays
+from models.papers.waveform.signals import KNOWN
+
+LEAST_SNR_DB = 0
+KEPT_SHARE = 0.97
+_MOST_PER_MODEL = 5000
+_CONTAMINATION = 0.02
+
+
+def _by_class(training: Arrays, seed: int) -> list[Array]:
+    rng = np.random.default_rng(seed)
+    return [rng.permutation(training["narrow"][training["label"] == k])[:_MOST_PER_MODEL] for k in range(len(KNOWN))]
+
+
+def forest_votes(training: Arrays, narrow: Array, seed: int) -> Array:
+    """[examples, classes]: whether each class's forest accepts the 32-wide layer."""
+    grown = forests.Forests.of([forests.grow(points, seed) for points in _by_class(training, seed)])
+    return np.stack([grown.score(narrow, np.full(len(narrow), k)) >= 0 for k in range(len(KNOWN))], axis=1)
+
+
+def svm_votes(training: Arrays, narrow: Array, seed: int) -> Array:
+    machines = [OneClassSVM(nu=_CONTAMINATION).fit(points) for points in _by_class(training, seed)]
+    return np.stack([machine.predict(narrow) > 0 for machine in machines], axis=1)
+
+
+def our_novelty(training: Arrays, validation: Arrays, test: Arrays) -> Array:
+    """Above zero is unknown. One threshold serves every SNR, and it is set on known signals from 0 dB."""
+
+    def rows(data: Arrays, chosen: Array | slice, label: str) -> Arrays:
+        labels = data[label][chosen]
+        return {name: data[name][chosen] for name in ("views", "hidden")} | {"label": labels, "group": 0 * labels}
+
+    is_clear = validation["snr_db"] >= LEAST_SNR_DB
+    calibration, tested = rows(validation, is_clear, "predicted"), rows(test, slice(None), "predicted")
+    parts = rejection.strangeness(
+        rows(training, training["snr_db"] >= LEAST_SNR_DB, "label"),
+        rows(validation, is_clear, "label"),
+        {name: np.concatenate((calibration[name], tested[name])) for name in tested},
+    )
+    known, asked = np.split(parts @ rejection.WEIGHTS, [is_clear.sum()])
+    return asked - np.quantile(known, KEPT_SHARE)
