@@ -1,0 +1,144 @@
+import json
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+import sigmf
+
+from monitor.config import Storage
+from monitor.errors import InputError
+from monitor.sources import open_recording
+from monitor.store import Clips, keeper, tape
+from monitor.store.clips import NoRoom, clip_name
+from monitor.store.keeper import Store
+from monitor.store.tape import Stretch, Tape
+from monitor.stream import Block
+from tests.monitor.service import samples
+from tests.monitor.store import sensors
+from tests.monitor.store.sensors import Sensor
+
+RUN = "aaaa1111bbbb"
+
+
+def cut_of(blocks, start_s, alert_s, number=1, most_samples=tape.MOST_SAMPLES, **fields):
+    """The clip of an emission that is still on air at its alert."""
+    held, stretch = Tape(most_samples, datetime(2026, 1, 1, tzinfo=UTC)), None
+    for block in blocks:
+        stretch = stretch if held.continues(block) else Stretch({"source": "radio"}, None)
+        held.add(stretch, block)
+    alert = samples.alert(number, run=RUN, emission=number, stream_s=alert_s)
+    return held.cut(alert, samples.emission(number, run=RUN, start_s=start_s, stop_s=alert_s, **fields))
+
+
+def save(folder, number, quota_bytes=10**9, **fields):
+    cut = cut_of([Block(np.ones(10_000, np.complex64), 1e4)], 0.5, 0.8, number, **fields)
+    Clips(folder).save(clip_name(datetime.now(UTC), cut.alert), cut.size_bytes, cut.encode, quota_bytes)
+
+
+def numbers(folder):
+    return [clip.emission for clip in Clips(folder).all()]
+
+
+@pytest.mark.parametrize(("length_s", "bits"), [(1.6, None), (0.7, 8)], ids=["mid-stream", "raised as the file ends"])
+def test_an_alert_saves_the_very_samples_from_before_its_emission(recognisers, tmp_path, length_s, bits):
+    scene = sensors.write_scene(tmp_path / "scene", length_s, bits=bits)
+    with Sensor(recognisers, scene, tmp_path, loop=False, speed=100) as sensor:
+        sensor.play_out()
+    (clip,), (alert,) = Clips(tmp_path).all(), sensor.alerts("jamming")
+    read = sigmf.fromfile(clip.path)
+    read.validate()
+    first = round(read.get_global_field("bandwatch:start_s") * sensors.RATE_HZ)
+    assert first / sensors.RATE_HZ == pytest.approx(sensors.TONE_S[0] - 0.25, abs=0.01)
+    assert read.get_global_field("core:datatype") == ("ci16_le" if bits else "cf32_le")
+    np.testing.assert_array_equal(open_recording(clip.path).read(0, 10**6), open_recording(scene).read(first, 10**5))
+    marked = clip.annotation(alert.emission)
+    assert first + marked["core:sample_start"] == pytest.approx(sensors.TONE_S[0] * sensors.RATE_HZ, abs=500)
+    assert marked["core:sample_count"] == pytest.approx((min(length_s, 0.9) - 0.6) * sensors.RATE_HZ, abs=1000)
+    assert marked["core:freq_lower_edge"] < sensors.GNSS_HZ + sensors.TONE_HZ < marked["core:freq_upper_edge"]
+    receiver = read.get_global_field("bandwatch:receiver")
+    assert (receiver["center_hz"], receiver["gain"]) == (sensors.GNSS_HZ, 30)
+    assert clip.messages()[0] == alert
+
+
+@pytest.mark.parametrize("rate_hz", [8e3, 2.4e6, 20e6])
+def test_a_clip_is_bounded_and_begins_before_its_emission_at_any_rate(rate_hz):
+    piece = np.zeros(round(rate_hz / 25), np.complex64)
+    cut = cut_of([Block(piece, rate_hz, number / 25) for number in range(250)], 9.7, 10.0)
+    assert cut.blocks[0].start_s <= cut.start_s < 9.7 < cut.stop_s
+    assert tape.LEAST_SAMPLES <= round((cut.stop_s - cut.start_s) * rate_hz) <= tape.MOST_SAMPLES
+
+
+def test_an_old_emissions_clip_surrounds_the_alert_and_none_spans_a_gap():
+    blocks = [Block(np.full(10**5, number, np.complex64), 1e5, number, gap=number == 9) for number in range(10)]
+    late = cut_of(blocks[:9], 1.0, 9.0)
+    assert late.start_s < 8.9 and late.stop_s > 9.0
+    for start_s, alert_s, value in ((8.6, 8.9, 8), (9.05, 9.3, 9)):
+        data, metadata = cut_of(blocks, start_s, alert_s).encode()
+        assert set(np.frombuffer(data, "<c8")) == {value}
+        assert json.loads(metadata)["captures"][0]["core:datetime"].startswith(f"2026-01-01T00:00:0{value}")
+
+
+def test_the_quota_takes_the_oldest_and_spares_what_is_kept_or_is_not_a_clip(tmp_path):
+    save(tmp_path, 1)
+    (tmp_path / "clips" / "mine.sigmf-data").write_bytes(bytes(10**6))
+    Clips(tmp_path).keep(RUN, 1)
+    for number in range(2, 12):
+        save(tmp_path, number, 270_000)
+        assert sum(clip.size_bytes for clip in Clips(tmp_path).all()) <= 270_000
+    assert numbers(tmp_path) == [1, 10, 11] and (tmp_path / "clips" / "mine.sigmf-data").exists()
+    with pytest.raises(NoRoom):
+        save(tmp_path, 12, 100_000)
+    assert numbers(tmp_path) == [1, 10, 11]
+
+
+def test_what_a_kill_leaves_is_no_clip_and_is_tidied(tmp_path):
+    for number in (1, 2):
+        save(tmp_path, number)
+    orphan = Clips(tmp_path).all()[1].path
+    orphan.rename(f"{orphan}.part")
+    assert numbers(tmp_path) == [1]
+    Store(tmp_path).close()
+    assert sorted(path.suffix for path in (tmp_path / "clips").iterdir()) == [".sigmf-data", ".sigmf-meta"]
+
+
+def test_a_run_without_a_configuration_keeps_to_the_quota_that_was_last_set(tmp_path):
+    Store(tmp_path, Storage(clips_mb=0.2)).close()
+    for number in (1, 2, 3):
+        save(tmp_path, number)
+    Store(tmp_path).close()
+    assert numbers(tmp_path) == [2, 3]
+    Store(tmp_path, Storage(clips_mb=0)).close()
+    assert numbers(tmp_path) == [2, 3], "turning clips off removes none"
+
+
+def test_clips_that_wait_for_the_disk_take_bounded_memory(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(keeper, "CLIP_BACKLOG_BYTES", 200_000)
+    (tmp_path / "clips").touch()
+    with Store(tmp_path) as store:
+        for number in range(5):
+            store.save_clip(cut_of([Block(np.ones(10_000, np.complex64), 1e4)], 0.5, 0.8, number))
+        assert store.dropped_clips == 3 and store.problem()
+    assert "5 clip(s) could not be stored" in caplog.text
+
+
+def test_clips_are_listed_kept_and_released_from_the_command_line(bandwatch, tmp_path):
+    def kept():
+        return [
+            json.loads(line)["kept"] for line in bandwatch("clips", "--data-dir", tmp_path, "--json")[1].splitlines()
+        ]
+
+    for number, name in enumerate(sensors.NAMES):
+        save(tmp_path, number, label=name, sensor=name)
+    assert {path.parent.name for path in tmp_path.rglob("*.sigmf-*")} == {"clips"}
+    assert [clip.annotation(clip.emission)["core:label"] for clip in Clips(tmp_path).all()] == list(sensors.NAMES)
+    assert open_recording(Clips(tmp_path).all()[0].path).info.center_hz is None, "its name is not read as a tuning"
+    assert (
+        bandwatch("clips", "--data-dir", tmp_path, "--keep", "aaaa:1", "--keep", Clips(tmp_path).all()[3].path)[0] == 0
+    )
+    assert kept() == [False, True, False, True]
+    assert bandwatch("clips", "--data-dir", tmp_path, "--release", "aaaa1111:3")[0] == 0
+    assert kept() == [False, True, False, False]
+    for wrong in ("aaaa:99", "../x"):
+        assert bandwatch("clips", "--data-dir", tmp_path, "--keep", wrong)[0] == 2
+    with pytest.raises(InputError):
+        Clips(tmp_path).keep("../x", 1)
