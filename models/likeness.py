@@ -1,6 +1,7 @@
 """How alike two cut-outs are, whatever their level, offset and length. It groups unknowns and finds taught classes.
 
-A small network turns the views into a unit vector. It shares nothing with the recognisers, and needs no torch.
+The views are projected on the directions in which transmitters differ most from each other, and one transmitter least
+from itself. Distance is 1 less the cosine. It shares nothing with the recognisers, and needs no torch.
 """
 
 import hashlib
@@ -13,33 +14,46 @@ import numpy as np
 
 from models import modelfile
 from models.arrays import IQ, Array
-from models.views import views
 
 SHIPPED = Path(__file__).parent / "weights" / "likeness.safetensors"
-MOST_DEVIATIONS = 5.0
 
-# Vectors that were made in another way are made again from their samples.
-_METHOD = b"1"
+_MOST_DEVIATIONS = 5.0
+# The share of all known signals that lie within a class's reach, for emissions called known and called unknown.
+_KNOWN_SHARE, _UNKNOWN_SHARE = 0.0045, 0.025
+_KNOWN_REACH = 0.75
+# The 99% band of keyed signals moves with the SNR by about this much.
+_BANDWIDTH_RATIO = 1.7
 
 
 def unit_rows(vectors: Array) -> Array:
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + np.float32(1e-9))
 
 
+def standardised(view_batch: Array, mean: Array, scale: Array) -> Array:
+    return np.clip((np.nan_to_num(view_batch) - mean) / scale, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+
+
 @dataclass(frozen=True)
 class Metric:
+    """
+    Attributes:
+        reach: The distance within which two unknown signals are taken for one kind.
+        crowd: The vectors of many transmitters of the known classes.
+    """
+
     mean: Array
     scale: Array
-    direct: Array
+    directions: Array
     reach: Array
+    crowd: Array
 
     @property
     def size(self) -> int:
-        return int(self.direct.shape[1])
+        return int(self.directions.shape[1])
 
     def embed(self, view_batch: Array) -> Array:
-        x = np.clip((np.nan_to_num(view_batch) - self.mean) / self.scale, -MOST_DEVIATIONS, MOST_DEVIATIONS)
-        return unit_rows(x @ self.direct)
+        """Unit vectors, for the views of one cut-out or of many."""
+        return unit_rows(standardised(view_batch, self.mean, self.scale) @ self.directions)
 
 
 @cache
@@ -49,16 +63,40 @@ def shipped() -> Metric:
 
 @cache
 def fingerprint() -> str:
-    return hashlib.sha256(_METHOD + SHIPPED.read_bytes()).hexdigest()[:16]
+    """Stored vectors carry this. Those with another are made again from their samples."""
+    return hashlib.sha256(SHIPPED.read_bytes()).hexdigest()[:16]
 
 
-def example_vectors(samples: IQ, snr_db: float) -> Array:
+def example_vectors(samples: IQ) -> Array:
+    """For both orientations: noise decides which way up a symmetric signal is cut out."""
+    from models.views import views
+
     return shipped().embed(np.stack([views(samples), views(samples.conj())]))
 
 
 class Pattern:
-    def __init__(self, vectors: Sequence[Array], bandwidths_hz: Sequence[float]) -> None:
-        self._middle = unit_rows(np.concatenate(vectors).mean(axis=0))
+    """A taught class: all that lies near one of its examples.
 
-    def distance(self, vector: Array, bandwidth_hz: float, is_unknown: bool) -> float:
-        return float(1 - vector @ self._middle) / (float(shipped().reach) * (1 if is_unknown else 0.3))
+    Its reach stops short of the known signals around it. So it is wide for a strange kind, and narrow for one
+    doorbell among all the other `ook` transmitters.
+    """
+
+    def __init__(self, vectors: Sequence[Array], bandwidths_hz: Sequence[float]) -> None:
+        metric = shipped()
+        self._vectors, self._bandwidths_hz = np.concatenate(vectors), np.array(bandwidths_hz)
+        crowd = 1 - (metric.crowd @ self._vectors.T).max(axis=1)
+        known, unknown = np.maximum(np.quantile(crowd, (_KNOWN_SHARE, _UNKNOWN_SHARE)), 1e-3)
+        self._known_reach = min(float(known), _KNOWN_REACH * float(metric.reach))
+        self._unknown_reach = min(float(unknown), float(metric.reach))
+
+    def distance(self, vector: Array, bandwidth_hz: float, is_unknown: bool) -> float | None:
+        """To the nearest example, or None if it is out of reach.
+
+        A signal that the recognisers know must also be about as wide as an example, which the views cannot tell.
+        """
+        distance = 1 - float((self._vectors @ vector).max())
+        if distance > (self._unknown_reach if is_unknown else self._known_reach):
+            return None
+        ratios = bandwidth_hz / self._bandwidths_hz
+        is_as_wide = ((ratios < _BANDWIDTH_RATIO) & (ratios > 1 / _BANDWIDTH_RATIO)).any()
+        return distance if is_unknown or is_as_wide else None

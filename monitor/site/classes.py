@@ -6,21 +6,18 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
 from models.arrays import IQ
 from models.cutout import LEAST_SAMPLES, RATE_PER_WIDTH
+from models.likeness import Pattern, fingerprint, shipped
 from monitor.errors import InputError
 from monitor.site.database import EXAMPLE_COLUMNS, opened, transaction
 from monitor.site.examples import LEAST_SNR_DB, Example
 from monitor.site.groups import examples_of
 from monitor.site.names import checked_name, folded, group_number
-
-if TYPE_CHECKING:
-    from models.likeness import Pattern
 
 MOST_CLASSES = 100
 MOST_EXAMPLES = 20
@@ -74,8 +71,6 @@ def remove_class(data_dir: Path, name: str) -> None:
 
 def teach(data_dir: Path, lessons: Mapping[str, Sequence[Example]], group: int | None = None) -> list[TaughtClass]:
     """Add examples to these classes, all or none. A class keeps its latest `MOST_EXAMPLES`, each of them once."""
-    from models.likeness import fingerprint
-
     checked = [(checked_name(name), examples[-MOST_EXAMPLES:]) for name, examples in lessons.items()]
     # The slow part comes before the lock, for which a running sensor would have to wait.
     vectors = {each: each.vectors().astype("<f4").tobytes() for _, examples in checked for each in examples}
@@ -132,16 +127,12 @@ def teach_samples(
     return teach(data_dir, {name: [example]})[0]
 
 
-def load_patterns(db: sqlite3.Connection, *, may_write: bool) -> dict[str, "Pattern"]:
+def load_patterns(db: sqlite3.Connection, *, may_write: bool) -> dict[str, Pattern]:
     """Vectors that another metric made are made again from the examples."""
     rows = db.execute(
         "SELECT name, examples.id, metric, vectors, bandwidth_hz FROM examples JOIN classes ON class_id = classes.id "
         "ORDER BY folded, examples.id"
     ).fetchall()
-    if not rows:
-        return {}
-    from models.likeness import Pattern, fingerprint, shipped
-
     found: dict[str, tuple[list, list]] = {}
     for name, example_id, metric, vectors, bandwidth_hz in rows:
         if metric != fingerprint():

@@ -7,6 +7,7 @@ import numpy as np
 
 from models.arrays import IQ, Array
 from models.cutout import FFT_SAMPLES, LEAST_SAMPLES
+from models.likeness import example_vectors
 
 LEAST_SNR_DB = 3.0
 
@@ -44,6 +45,4 @@ class Example(msgspec.Struct, frozen=True):
         return (parts / np.float32(np.sqrt(2 * np.mean(parts**2) + 1e-30))).view(np.complex64)
 
     def vectors(self) -> Array:
-        from models.likeness import example_vectors
-
-        return example_vectors(self.samples, self.snr_db)
+        return example_vectors(self.samples)

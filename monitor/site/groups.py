@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from models.arrays import Array
+from models.likeness import fingerprint
 from monitor.site.database import EXAMPLE_COLUMNS, opened
 from monitor.site.examples import Example
 from monitor.site.names import group_name
@@ -74,10 +75,6 @@ def load(db: sqlite3.Connection) -> dict[int, Tally]:
         f"SELECT number, metric, vector, (SELECT count(*) FROM examples WHERE group_number = number), {_COLUMNS} "
         "FROM groups ORDER BY number"
     ).fetchall()
-    if not rows:
-        return {}
-    from models.likeness import fingerprint
-
     groups = {}
     for number, metric, vector, examples, *columns in rows:
         tally = Tally(*columns, np.frombuffer(vector, "<f4"), examples)  # type: ignore[call-arg, arg-type]
@@ -89,12 +86,7 @@ def load(db: sqlite3.Connection) -> dict[int, Tally]:
 
 
 def has_stale(db: sqlite3.Connection) -> bool:
-    metrics = {metric for (metric,) in db.execute("SELECT metric FROM groups")}
-    if not metrics:
-        return False
-    from models.likeness import fingerprint
-
-    return metrics != {fingerprint()}
+    return bool(db.execute("SELECT 1 FROM groups WHERE metric != ?", (fingerprint(),)).fetchall())
 
 
 def examples_of(db: sqlite3.Connection, number: int) -> list[Example]:
@@ -103,8 +95,6 @@ def examples_of(db: sqlite3.Connection, number: int) -> list[Example]:
 
 
 def save(db: sqlite3.Connection, number: int, tally: Tally, examples: Iterable[Example] = ()) -> None:
-    from models.likeness import fingerprint
-
     names = [*_COLUMNS.split(", "), "vector", "metric"]
     values = [*(getattr(tally, name) for name in names[:-2]), tally.vector.astype("<f4").tobytes(), fingerprint()]
     db.execute(

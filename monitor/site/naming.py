@@ -1,5 +1,6 @@
 """Following one emission's looks to a taught name or a group."""
 
+import itertools
 import time
 from collections import deque
 from datetime import datetime
@@ -20,29 +21,24 @@ _COUNTED_AT_S = 2.0
 _SEEN_EVERY_S = 10.0
 _LOOKS_KEPT = 4
 _EXAMPLE_SAMPLES = 32768
-# Two groups this close, in reaches, are one kind: two runs met it at once, or its first member was odd.
-_TWINS = 0.7
-
-
-def _distances(groups: dict[int, Tally], vector: Array, weight: float) -> Array:
-    """In reaches. A mean of few members is itself unsure, so more is allowed around it."""
-    means, weights = np.stack([tally.vector for tally in groups.values()]), [tally.weight for tally in groups.values()]
-    apart = 1 - likeness.unit_rows(means) @ likeness.unit_rows(vector)
-    doubt = 1 / max(weight, 1) + 1 / np.maximum(weights, 1)
-    return apart / (float(likeness.shipped().reach) * (0.75 + 0.125 * doubt))
 
 
 def nearest_group(groups: dict[int, Tally], vector: Array) -> int | None:
-    """Of twins it is the one with the lower number, so that every run comes to use the same name."""
+    """By the mean distance to a group's members, which a chain of near misses cannot stretch.
+
+    Two groups within reach of each other are one kind: two runs met it at once, or its first member was odd. The lower
+    number then takes the newcomers, so that every run comes to use the same name.
+    """
     if not groups:
         return None
-    distances = _distances(groups, vector, 1)
-    if distances.min() > 1:
+    means, least = np.stack([tally.vector for tally in groups.values()]), 1 - likeness.shipped().reach
+    cosines = means @ vector
+    best = int(np.argmax(cosines))
+    if cosines[best] < least:
         return None
-    numbers = list(groups)
-    best = groups[numbers[int(np.argmin(distances))]]
-    are_twins = (_distances(groups, best.vector, best.weight) <= _TWINS) & (distances <= 1)
-    return min(number for number, is_twin in zip(numbers, are_twins, strict=True) if is_twin)
+    are_twins = (means @ means[best] >= least) & (cosines >= least)
+    are_twins[best] = True
+    return min(itertools.compress(groups, are_twins))
 
 
 def example_of(evidence: Evidence, bandwidth_hz: float, most_samples: int | None = None) -> Example:
@@ -88,11 +84,12 @@ class Trail:
             return None
         if self._named_by is not taught:
             is_unknown = sighting.waveform.label == UNKNOWN
-            distance, name = min(
-                (pattern.distance(self.vector, sighting.bandwidth_hz, is_unknown), name)
+            near = [
+                (distance, name)
                 for name, pattern in taught.items()
-            )
-            self._name, self._named_by = name if distance <= 1 else None, taught
+                if (distance := pattern.distance(self.vector, sighting.bandwidth_hz, is_unknown)) is not None
+            ]
+            self._name, self._named_by = min(near)[1] if near else None, taught
         return self._name
 
     def group(self, sighting: Sighting, is_settled: bool) -> str | None:

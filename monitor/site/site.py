@@ -4,19 +4,16 @@ import sqlite3
 import threading
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from models.arrays import Array
+from models.likeness import Pattern
 from monitor.errors import InputError
 from monitor.site import baselines, classes, groups
 from monitor.site.database import NewerFormat, connect, explained, transaction
 from monitor.site.examples import Example
 from monitor.site.groups import Tally
-
-if TYPE_CHECKING:
-    from models.likeness import Pattern
 
 # A name is published before it can be saved, so each run takes some numbers for itself in advance.
 _RESERVED_NUMBERS = 16
