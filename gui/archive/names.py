@@ -35,8 +35,12 @@ class _Page(QWidget):
         layout.addLayout(row)
         layout.addWidget(listing)
         listing.currentItemChanged.connect(self._enable_buttons)
-        self.find_button.clicked.connect(lambda: listing.chosen and self.sought.emit(listing.chosen.name))
+        self.find_button.clicked.connect(self._find)
         self._enable_buttons()
+
+    def _find(self) -> None:
+        if chosen := self.list.chosen:
+            self.sought.emit(chosen.name)
 
     def _enable_buttons(self) -> None:
         for button in (self.act_button, self.find_button):

@@ -61,7 +61,7 @@ class RecordsPage(QWidget):
         self.list.currentItemChanged.connect(self._look)
         self.keep.clicked.connect(self._keep)
         self.name_button.clicked.connect(self._name)
-        self.play_button.clicked.connect(lambda: self.details.clip and self.play.emit(self.details.clip.path))
+        self.play_button.clicked.connect(self._play)
         self._show(_NOTHING)
 
     def reload(self) -> None:
@@ -110,6 +110,10 @@ class RecordsPage(QWidget):
     def _keep(self, kept: bool) -> None:
         if (row := self.list.chosen) and row.emission_id is not None:
             self._archive.ask(partial(self._archive.keep, row.run.id, row.emission_id, kept), lambda _: None, self._say)
+
+    def _play(self) -> None:
+        if self.details.clip:
+            self.play.emit(self.details.clip.path)
 
     def _name(self) -> None:
         if emission := self.details.emission:

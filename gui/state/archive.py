@@ -124,8 +124,10 @@ class Archive:
         with History(self.folder) as history:
             found = [stored.message() for stored in history.find(query, last=1)]
         clip = row.clip or self._clips.of(row.run.id, row.emission_id)
-        emission = next((each for each in found if isinstance(each, Emission)), row.clip and row.clip.messages()[1])
-        return Details(emission, clip, clip and picture_of_clip(clip, emission))
+        emission = next((each for each in found if isinstance(each, Emission)), None)
+        if emission is None and row.clip:
+            emission = row.clip.messages()[1]
+        return Details(emission, clip, picture_of_clip(clip, emission) if clip else None)
 
     def keep(self, run: str, emission_id: int, kept: bool) -> None:
         self._clips.keep(run, emission_id, kept)

@@ -43,7 +43,7 @@ def occupancy(grid: Grid, dated: bool) -> str:
     for (axes, side), (values, overall, scale, colours, title) in zip(panels, layers, strict=True):
         axes.set_facecolor(_UNOBSERVED)
         shown = {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
-        image = axes.imshow(values.T, colormaps[colours], scale, extent=(*times, *band), **shown)  # type: ignore[arg-type]
+        image = axes.imshow(values.T, colormaps[colours], scale, extent=(*times, *band), **shown)
         axes.set(xlim=((grid.start_s - origin_s) / per_s, (grid.stop_s - origin_s) / per_s), ylabel=label)
         axes.ticklabel_format(axis="y", useOffset=False)
         if is_calendar:

@@ -114,7 +114,7 @@ class Host:
         store, site = self._store, None
         # A clip's alert is in the history already. Playing it must not count it again, nor push out other clips.
         if store and recording and recording.data_path.parent.resolve() == store.clips.folder.resolve():
-            store, site = None, Site(store.folder, read_only=True)
+            site, store = Site(store.folder, read_only=True), None
         if self._runner and not self._runner.done:
             self._end(self._runner)
         # A recording always loops, and `_play` ends the run with the pass, so Loop can change without a new run.

@@ -31,4 +31,4 @@ def picture_of_clip(clip: Clip, emission: Emission | None) -> Picture | None:
     start_s = clip.metadata["global"]["bandwatch:start_s"]
     recording = open_recording(clip.path)
     block = detail.stretch(recording, 0.0, MOST_SAMPLES / recording.info.sample_rate_hz)
-    return block and picture_around(replace(block, start_s=start_s), emission)
+    return picture_around(replace(block, start_s=start_s), emission) if block else None
