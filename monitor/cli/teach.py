@@ -148,7 +148,8 @@ def teach(
             from monitor.offline.lessons import Choice, describe, lessons_in
 
             choice = Choice(ids or (), label, band_hz, takes_all)
-            found, left_out = lessons_in(file, options, name, choice, load(), config.settings)
+            settings = msgspec.structs.replace(config.settings, allowed=(), rules=())
+            found, left_out = lessons_in(file, options, name, choice, load(), settings)
             examples += found
             if left_out:
                 print(f"Left out of {file} as unlike the rest (--all takes them):", file=sys.stderr)
@@ -156,7 +157,7 @@ def teach(
         taught = classes.teach(folder, {name: examples}) if examples else []
         for each in group or ():
             taught = [site.teach_group(folder, name, each)]
-            Clips(folder).keep_group(each.strip())
+            Clips(folder).keep_group(each)
         for each in emission or ():
             taught = [_from_history(folder, name, each, load)]
     if taught and as_json:

@@ -83,8 +83,7 @@ def teach(data_dir: Path, lessons: Mapping[str, Sequence[Example]], group: int |
             )
             class_id = _id(db, data_dir, name)
             for example in examples:
-                # An example that is taught again under another name is a correction.
-                db.execute("DELETE FROM examples WHERE class_id IS NOT NULL AND codes = ?", (example.codes,))
+                db.execute("DELETE FROM examples WHERE class_id = ? AND codes = ?", (class_id, example.codes))
                 db.execute(
                     f"INSERT INTO examples (class_id, metric, vectors, {EXAMPLE_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
                     (class_id, fingerprint(), vectors[example], *msgspec.structs.astuple(example)),
@@ -95,17 +94,16 @@ def teach(data_dir: Path, lessons: Mapping[str, Sequence[Example]], group: int |
                 (class_id, MOST_EXAMPLES),
             )
             db.execute("UPDATE groups SET class_id = ? WHERE number = ?", (class_id, group))
-        db.execute("DELETE FROM classes WHERE NOT EXISTS (SELECT 1 FROM examples WHERE class_id = classes.id)")
         db.execute("UPDATE state SET revision = random()")
         if len(listed := _listed(db)) > MOST_CLASSES:
             raise InputError(f"A sensor holds at most {MOST_CLASSES} taught classes. Remove some first.")
-    return [listed[folded(name)] for name, _ in checked if folded(name) in listed]
+    return [listed[folded(name)] for name, _ in checked]
 
 
 def teach_group(data_dir: Path, name: str, group: str) -> TaughtClass:
     """`group` is a name such as `unknown-3`."""
     checked_name(name)
-    number = group_number(group) or group_number(f"unknown-{group.strip()}")
+    number = group_number(group)
     with opened(data_dir) as db:
         examples = examples_of(db, number) if number else []
     if not examples:
@@ -128,10 +126,10 @@ def teach_samples(
 
 
 def load_patterns(db: sqlite3.Connection, *, may_write: bool) -> dict[str, Pattern]:
-    """Vectors that another metric made are made again from the examples."""
+    """The latest taught first. Vectors that another metric made are made again from the examples."""
     rows = db.execute(
         "SELECT name, examples.id, metric, vectors, bandwidth_hz FROM examples JOIN classes ON class_id = classes.id "
-        "ORDER BY folded, examples.id"
+        "ORDER BY taught_at DESC, folded, examples.id"
     ).fetchall()
     found: dict[str, tuple[list, list]] = {}
     for name, example_id, metric, vectors, bandwidth_hz in rows:

@@ -21,22 +21,23 @@ _COUNTED_AT_S = 2.0
 _SEEN_EVERY_S = 10.0
 _LOOKS_KEPT = 4
 _EXAMPLE_SAMPLES = 32768
+_TWIN_REACH = 0.6
 
 
 def nearest_group(groups: dict[int, Tally], vector: Array) -> int | None:
     """By the mean distance to a group's members, which a chain of near misses cannot stretch.
 
-    Two groups within reach of each other are one kind: two runs met it at once, or its first member was odd. The lower
-    number then takes the newcomers, so that every run comes to use the same name.
+    Two groups well within reach of each other are one kind: two runs met it at once, or its first member was odd. The
+    lower number then takes the newcomers, so that every run comes to use the same name.
     """
     if not groups:
         return None
-    means, least = np.stack([tally.vector for tally in groups.values()]), 1 - likeness.shipped().reach
-    cosines = means @ vector
-    best = int(np.argmax(cosines))
-    if cosines[best] < least:
+    means, reach = np.stack([tally.vector for tally in groups.values()]), likeness.shipped().reach
+    distances = 1 - means @ vector
+    best = int(np.argmin(distances))
+    if distances[best] > reach:
         return None
-    are_twins = (means @ means[best] >= least) & (cosines >= least)
+    are_twins = (1 - means @ means[best] <= _TWIN_REACH * reach) & (distances <= reach)
     are_twins[best] = True
     return min(itertools.compress(groups, are_twins))
 
@@ -89,7 +90,9 @@ class Trail:
                 for name, pattern in taught.items()
                 if (distance := pattern.distance(self.vector, sighting.bandwidth_hz, is_unknown)) is not None
             ]
-            self._name, self._named_by = min(near)[1] if near else None, taught
+            # Where one example was taught under two names, the later is the correction, and it comes first.
+            self._name = min(near, key=lambda each: round(each[0], 4))[1] if near else None
+            self._named_by = taught
         return self._name
 
     def group(self, sighting: Sighting, is_settled: bool) -> str | None:

@@ -159,6 +159,7 @@ class Site:
             # The engine may have run out, and taken some of them unreserved, while they were being written.
             self._numbers += [number for number in reserved if number not in self._news.unreserved]
             self._news.unreserved -= set(reserved)
+            self._next_number = max(self._next_number, max(reserved, default=0) + 1)
             self._news.keep(set(self._news.tallies) - renamed)
 
     def _load(self, db: sqlite3.Connection) -> None:

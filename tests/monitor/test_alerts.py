@@ -128,3 +128,12 @@ def test_a_gain_change_by_the_user_does_not(recognisers):
     found = engine.feed(Block(samples[:500_000], 500e3))
     found += engine.feed(Block(samples[500_000:] * 10, 500e3, 1.0, retuned=True)) + engine.finish()
     assert [message.state for message in found] == ["running", "running", "ended"]
+
+
+def test_a_failing_disk_raises_one_alert_until_it_recovers(recognisers):
+    engine = Engine(recognisers, Settings(), StreamInfo("test", "cf32", 500e3))
+    (raised,) = engine.storage_notice("The disk is full.")
+    assert (raised.kind, engine.storage_notice("The disk is read-only.")) == ("storage", [])
+    assert [alert.id for alert in engine.status().open_alerts] == [raised.id]
+    (cleared,) = engine.storage_notice(None)
+    assert (cleared.id, cleared.state, engine.storage_notice(None)) == (raised.id, "cleared", [])
