@@ -52,7 +52,7 @@ class Window(QMainWindow):
         self.display = DisplayBar(session, preferences)
         self.status = StatusBar()
         self.commands = Commands(self, session, preferences)
-        history = {self.commands.history: "What was stored, and what you have taught"}
+        history = {self.commands.history: "Past alerts and names"}
         self.start = StartPage(self.commands.starters | (history if session.archive else {}))
         self.tabs = QTabWidget()
         self.tabs.setDocumentMode(True)

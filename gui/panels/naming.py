@@ -26,7 +26,7 @@ class NameDialog(QDialog):
         self._archive, self._told = archive, told
         self._is_closed = False
         self.name = QLineEdit()
-        self.name.setPlaceholderText("such as doorbell; a name in use gets more examples")
+        self.name.setPlaceholderText("such as doorbell")
         self.name.setAccessibleName("Name")
         self.complaint = Plain(wrap=True)
         self.ways: dict[QRadioButton, Teach] = {}

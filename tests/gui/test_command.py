@@ -16,7 +16,9 @@ import pytest
 
 from monitor.messages import Emission, Status
 from monitor.service.subscriber import Subscriber
+from monitor.store import Query
 from tests.monitor.service.commands import COMMAND, PATIENCE_S, assert_refused, bandwatch
+from tests.monitor.store.sensors import stored
 
 # Closes the window as its title bar would, on a line from standard input, and then reports on the process.
 CLOSING = """
@@ -77,6 +79,8 @@ def watch_the_demo(command, stop, **environment):
             finally:
                 process.kill()
         assert len(states) >= 3 and set(states.values()) == {"end"}
+        history = stored(Path(os.environ["XDG_DATA_HOME"]) / "bandwatch", Query(types=("emission",)))
+        assert sorted(json.loads(line)["id"] for line in history) == sorted(states)
         assert children and not list(Path(folder).glob("bandwatch-*"))
         while any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in children):
             assert time.monotonic() < deadline

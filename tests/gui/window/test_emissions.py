@@ -54,8 +54,9 @@ def test_selecting_an_emission_shows_its_evidence_and_exports_it(played, tmp_pat
     assert max(waveform.probabilities, key=waveform.probabilities.get) == "fsk"
     assert waveform.novelty == burst.message.waveform.novelty < waveform.threshold
     assert len(jamming.probabilities) == 9
-    # FSK has a steady envelope, and a frequency that swings within its band.
-    assert panel.views.envelope.std() < 0.25 * panel.views.envelope.mean()
+    # Between its packets' pauses, FSK has a steady envelope, and a frequency that swings within its band.
+    is_on = np.isfinite(panel.views.frequency_hz)
+    assert is_on.mean() > 0.8 and panel.views.envelope[is_on].std() < 0.25 * panel.views.envelope[is_on].mean()
     assert 3e3 < np.nanstd(panel.views.frequency_hz) < 30e3
 
     played.click(panel.export_button)
