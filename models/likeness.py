@@ -19,10 +19,12 @@ SHIPPED = Path(__file__).parent / "weights" / "likeness.safetensors"
 
 _MOST_DEVIATIONS = 5.0
 # The share of all known signals that lie within a class's reach, for emissions called known and called unknown.
-_KNOWN_SHARE, _UNKNOWN_SHARE = 0.0045, 0.025
-_KNOWN_REACH = 0.75
-# The 99% band of keyed signals moves with the SNR by about this much.
-_BANDWIDTH_RATIO = 1.7
+_KNOWN_SHARE, _UNKNOWN_SHARE = 0.01, 0.025
+_KNOWN_REACH = 0.68
+# A known signal must be this much nearer to an example than to its sixth neighbour among the known.
+_NEARER, _NEIGHBOUR = 0.75, 5
+# The 99% band of keyed signals moves with the SNR by up to this factor.
+_WIDTH_SLACK = np.log(1.7)
 
 
 def unit_rows(vectors: Array) -> Array:
@@ -92,11 +94,16 @@ class Pattern:
     def distance(self, vector: Array, bandwidth_hz: float, is_unknown: bool) -> float | None:
         """To the nearest example, or None if it is out of reach.
 
-        A signal that the recognisers know must also be about as wide as an example, which the views cannot tell.
+        A signal that the recognisers know must also be more like the example than like others of its class, and about
+        as wide, which the views cannot tell.
         """
         distance = 1 - float((self._vectors @ vector).max())
-        if distance > (self._unknown_reach if is_unknown else self._known_reach):
+        if is_unknown:
+            return distance if distance <= self._unknown_reach else None
+        if (
+            distance > self._known_reach
+            or np.abs(np.log(max(bandwidth_hz, 1) / self._bandwidths_hz)).min() > _WIDTH_SLACK
+        ):
             return None
-        ratios = bandwidth_hz / self._bandwidths_hz
-        is_as_wide = ((ratios < _BANDWIDTH_RATIO) & (ratios > 1 / _BANDWIDTH_RATIO)).any()
-        return distance if is_unknown or is_as_wide else None
+        usual = np.partition(1 - shipped().crowd @ vector, _NEIGHBOUR)[_NEIGHBOUR]
+        return distance if distance <= _NEARER * usual else None

@@ -30,7 +30,7 @@ _SHRINKAGE = 0.1
 # A family is three transmitters of one make, each heard twice. Their parameters differ by this share of the range.
 _VARIANTS, _SPREAD = (0, 0, 1, 1, 2, 2), 0.15
 # The reach takes in this share of the pairs of outliers from different recipes, neither of which the fit has seen.
-_MISTAKEN_PAIRS = 0.01
+_MISTAKEN_PAIRS = 0.007
 _FOLDS = 3
 
 _ORDINARY = tuple(kind for kind in KNOWN if kind.name not in ("strange", "floor"))

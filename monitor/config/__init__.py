@@ -79,7 +79,8 @@ def _parse(path: Path) -> dict[str, Any]:
     if len(content) > MOST_BYTES:
         raise InputError(f"{path} is over the limit of 1 MiB for a configuration. Check the path given to --config.")
     try:
-        text = content.decode("utf-8-sig")
+        # A no-break space comes with text that was pasted from a web page.
+        text = content.decode("utf-8-sig").replace("\u00a0", " ")
         return tomllib.loads(text)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text, which TOML requires. Save it again as UTF-8.") from error

@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -63,10 +64,11 @@ class Table:
             self.fail(key, re.sub(r"--(?=[a-z])", "", str(error)))
 
     def text(self, key: str) -> str | None:
-        value: str | None = self._get(key, (str,), "text in quotes")
-        if value is not None and not (value.strip() and value.replace("\u00a0", " ").isprintable()):
+        """Empty text counts as none."""
+        value: str = self._get(key, (str,), "text in quotes") or ""
+        if any(unicodedata.category(character) == "Cc" for character in value):
             self.fail(key, f"It is {_shown(value)}. Give one line of text, and put a path with \\ in 'single quotes'.")
-        return value and value.strip()
+        return value.strip() or None
 
     def texts(self, key: str) -> tuple[str, ...]:
         value = self._get(key, (str, list), 'a name or a list of names, such as ["fsk", "ook"]')

@@ -39,6 +39,8 @@ def test_the_manuals_sample_means_what_it_says(load, sample, tmp_path):
     assert (settings.rules[0].band_hz, settings.rules[0].min_duration_s) == ((433.05e6, 434.79e6), 10)
     assert msgspec.json.decode(msgspec.json.encode(settings), type=Settings) == settings
     assert load(sample.replace("\n", "\r\n"), "utf-8-sig") == config
+    assert load(sample.replace(" ", "\u00a0")) == config
+    assert load("sensor = '\U0001f469\u200d\U0001f527'").settings.sensor == "\U0001f469\u200d\U0001f527"
     assert load("") == load_config(None) == Config()
 
 
