@@ -15,6 +15,11 @@ FEATURES = 16
 _COMPRESSION = 8
 
 
+def as_rows(x: Tensor) -> Tensor:
+    """[batch, channels, time] in the layers' layout. `contiguous` would leave a single channel in the slow one."""
+    return x[:, :, None, :].clone(memory_format=torch.channels_last)
+
+
 def _convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, (1, size), (1, stride), (0, size // 2), bias=False),
@@ -86,7 +91,7 @@ class HAFRNet(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.layers(x[:, :, None, :].contiguous(memory_format=torch.channels_last))
+        return self.layers(as_rows(x))
 
 
 def directions(count: int, features: int) -> Tensor:

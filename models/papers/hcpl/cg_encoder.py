@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.hafrnet import directions
+from models.hafrnet import as_rows, directions
 from models.papers.hcpl.jammers import SAMPLES
 
 LATENT = 32
@@ -62,7 +62,7 @@ class CGEncoder(nn.Module):
         self.classifier = nn.Linear(LATENT, classes)
 
     def forward(self, x: Tensor) -> Tensor:
-        code = self.extractor(x[:, :, None, :].contiguous(memory_format=torch.channels_last)).float()
+        code = self.extractor(as_rows(x)).float()
         mean, log_variance = code[:, :LATENT], code[:, LATENT:].clamp(-10, 4)
         latent = mean + torch.randn_like(mean) * (log_variance / 2).exp() if self.training else mean
         grid = self.expand(latent).view(len(x), 1, _POINTS, -1).permute(0, 3, 1, 2)
