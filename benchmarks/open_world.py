@@ -1,6 +1,6 @@
 """How well unseen kinds are grouped and taught, through the whole pipeline. It prints JSON.
 
-Run `python benchmarks/open_world.py`. It takes about two minutes of one core.
+Run `python benchmarks/open_world.py`. It takes about three minutes of one core.
 """
 
 import argparse

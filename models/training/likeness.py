@@ -1,6 +1,6 @@
 """Fitting the metric of `models.likeness`, on the known kinds and the composed outliers alone.
 
-Run `python -m models.training.likeness OUT.safetensors`. It takes about three minutes of one core.
+Run `python -m models.training.likeness OUT.safetensors`. It takes about four minutes of one core.
 """
 
 from collections.abc import Iterable

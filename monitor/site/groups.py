@@ -77,7 +77,7 @@ def load(db: sqlite3.Connection) -> dict[int, Tally]:
     ).fetchall()
     groups = {}
     for number, metric, vector, examples, *columns in rows:
-        tally = Tally(*columns, np.frombuffer(vector, "<f4"), examples)  # type: ignore[call-arg, arg-type]
+        tally = Tally(*columns, np.frombuffer(vector, "<f4"), examples)  # type: ignore[call-arg]
         if metric == fingerprint():
             groups[number] = tally
         elif vectors := [example.vectors()[0] for example in examples_of(db, number)]:

@@ -130,4 +130,5 @@ class Trail:
         is_wanted = learns and self._site.wants_example(self._number)
         example = example_of(self._evidence, sighting.bandwidth_hz, _EXAMPLE_SAMPLES) if is_wanted else None
         self._number = self._site.add(self._number, tally, example)
-        self._seen_s, self._learnt = sighting.stop_s, self.vector
+        if self._number is not None:
+            self._seen_s, self._learnt = sighting.stop_s, self.vector

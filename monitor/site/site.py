@@ -64,6 +64,7 @@ class Site:
         self._news = _News()
         self._numbers: list[int] = []
         self._next_number = 1
+        self._can_reserve = False
         self._revision: int | None = None
         # The engine takes only the first lock, which is never held while the disk is used.
         self._lock, self._sync_lock = threading.Lock(), threading.Lock()
@@ -79,13 +80,15 @@ class Site:
             if read_only or isinstance(error, NewerFormat):
                 raise explained(data_dir, error) from error
 
-    def add(self, number: int | None, tally: Tally, example: Example | None) -> int:
-        """Add to a group, or to a new one for None. Returns its number."""
+    def add(self, number: int | None, tally: Tally, example: Example | None) -> int | None:
+        """Add to a group, or to a new one for None. Returns its number, or None until `sync` has reserved more."""
         examples = [example] if example else []
         tally = replace(tally, examples=len(examples))
         with self._lock:
             if number is None and self._numbers:
                 number = self._numbers.pop(0)
+            elif number is None and self._can_reserve:
+                return None
             elif number is None:
                 number, self._next_number = self._next_number, self._next_number + 1
                 self._news.unreserved.add(number)
@@ -122,12 +125,18 @@ class Site:
         """
         if self._folder is None:
             return
-        with self._sync_lock, connect(self._folder, create=True) as db:
+        with self._sync_lock:
+            is_saved = False
             try:
-                self._save(db, is_last)
+                with connect(self._folder, create=True) as db:
+                    try:
+                        self._save(db, is_last)
+                        is_saved = True
+                    finally:
+                        # A full disk must not keep a run from learning what was taught.
+                        self._load(db)
             finally:
-                # A full disk must not keep a run from learning what was taught.
-                self._load(db)
+                self._can_reserve = is_saved and not is_last
 
     def _set_groups(self, known: dict[int, Tally]) -> None:
         for number in groups.surplus(known):
@@ -138,8 +147,7 @@ class Site:
         with self._lock:
             news, self._news = self._news, _News()
             spare, self._numbers = (self._numbers, []) if is_last else ([], self._numbers)
-            wanted = 0 if is_last or len(self._numbers) > _RESERVED_NUMBERS // 2 else _RESERVED_NUMBERS // 2
-            wanted *= 1 if self._numbers else 2
+            wanted = 0 if is_last else _RESERVED_NUMBERS - len(self._numbers)
             next_number = self._next_number
         try:
             if not (news.tallies or news.floors or spare or wanted or groups.has_stale(db)):

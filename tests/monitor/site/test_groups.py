@@ -64,6 +64,14 @@ def test_two_runs_never_give_one_name_to_two_kinds_and_come_to_agree(tmp_path):
     assert sum(counts(tmp_path).values()) == 10
 
 
+def test_a_flood_of_new_kinds_waits_for_numbers_rather_than_take_another_runs(tmp_path):
+    one, other = Site(tmp_path), Site(tmp_path)
+    names = [meet(one, kind) for kind in range(17)]
+    assert (names, meet(other, 99)) == ([*range(1, 17), None], 17)
+    one.sync()
+    assert meet(one, 16) == 33
+
+
 def test_a_killed_run_leaves_a_site_that_opens_and_its_names_are_not_reused(tmp_path, pytestconfig):
     script = (
         "import itertools, pathlib, sys\n"
@@ -90,7 +98,7 @@ def test_groups_are_bounded_and_regulars_outlast_passers_by(tmp_path):
     for kind in range(1, 3 * MOST_GROUPS):
         meet(site, kind)
         assert len(site.groups) <= MOST_GROUPS
-        if kind % 50 == 0:
+        if kind % 15 == 0:
             site.sync()
     site.sync()
     saved = list_groups(tmp_path)
