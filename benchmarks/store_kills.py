@@ -4,6 +4,7 @@
 
 Every run shares one folder. The scene raises an alert, and so saves a clip, several times a second. Each run is forked
 from this process, which has loaded the recognisers' libraries, so that the kills land in the work and not in imports.
+In every other run each commit is slowed, since a fast disk would hide a message that was sent before it was stored.
 """
 
 import argparse
@@ -26,8 +27,10 @@ import monitor.service.runner  # noqa: F401
 from models.recognisers import load_recognisers
 from monitor.cli import app
 from monitor.sigmf_out import write_recording
+from monitor.store import writer
 
 RATE_HZ, LENGTH_S, BURST_S = 250e3, 8.0, 0.08
+SLOW_COMMIT_S = 0.1
 CONFIG = "[storage]\nclips_mb = 40\n"
 
 
@@ -43,7 +46,10 @@ def write_scene(path: Path) -> Path:
     return write_recording(path, samples, RATE_HZ, 1575.42e6)
 
 
-def sensor(arguments: list[str]) -> None:
+def sensor(arguments: list[str], is_slow: bool) -> None:
+    insert = writer._insert
+    if is_slow:
+        writer._insert = lambda *rows: (time.sleep(SLOW_COMMIT_S), insert(*rows))
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     app(arguments)
 
@@ -53,7 +59,7 @@ def received_until_killed(work: Path, rng: np.random.Generator, trial: int) -> l
     endpoint = f"ipc://{work}/messages"
     arguments = ["run", f"{work}/scene.sigmf-meta", "--loop", "--speed", "100", "--quiet", "--wait-for-subscriber"]
     arguments += ["--publish", endpoint, "--data-dir", f"{work}/data", "--config", f"{work}/sensor.toml"]
-    process = multiprocessing.get_context("fork").Process(target=sensor, args=(arguments,))
+    process = multiprocessing.get_context("fork").Process(target=sensor, args=(arguments, trial % 2 == 1))
     process.start()
     received = []
     with zmq.Context() as context, context.socket(zmq.SUB) as socket:
