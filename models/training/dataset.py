@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from models import modelfile
 from models.arrays import Array, Rng
-from models.cutout import FFT_SAMPLES, LEAST_SAMPLES
+from models.cutout import FFT_SAMPLES, LEAST_SAMPLES, CutOut
 from models.labels import UNKNOWN
 from models.simulation.air import example
 from models.simulation.basics import chance
@@ -62,8 +62,25 @@ def _draw(rng: Rng, recipe: Recipe) -> tuple[Kind, int, float]:
     return kind, recipe.classes.index(label), rng.triangular(-12, 4, 8) if is_weak else rng.uniform(4, 42)
 
 
+def row(rng: Rng, cut: CutOut, label: int, with_windows: bool) -> dict[str, Any]:
+    """What training keeps of a cut-out."""
+    kept: dict[str, Any] = {
+        "label": np.int64(label),
+        "snr_db": np.float32(cut.snr_db),
+        "length": np.int64(min(len(cut.samples), FFT_SAMPLES)),
+        "views": views(cut.samples).astype(np.float16),
+    }
+    if with_windows:
+        kept["windows"] = np.rint(windows(cut.samples, 3)[rng.integers(3)] / WINDOW_STEP).astype(np.int8)
+    return kept
+
+
+def stacked(rows: list[dict[str, Any]]) -> Examples:
+    return {name: np.array([each[name] for each in rows]) for name in (rows[0] if rows else ())}
+
+
 def _shard(recipe: Recipe, part: Part, first: int, count: int, path: Path) -> int:
-    rows: dict[str, list[Any]] = defaultdict(list)
+    rows = []
     for index in range(first, first + count):
         if part == "invented":
             rng = np.random.default_rng([recipe.seed, 2, 0, index])
@@ -74,14 +91,8 @@ def _shard(recipe: Recipe, part: Part, first: int, count: int, path: Path) -> in
         cut = example(rng, kind, snr_db)
         while len(cut.samples) < LEAST_SAMPLES:
             cut = example(rng, kind, snr_db)
-        rows["label"].append(np.int64(label))
-        rows["snr_db"].append(np.float32(cut.snr_db))
-        rows["length"].append(np.int64(min(len(cut.samples), FFT_SAMPLES)))
-        if recipe.recogniser == "jamming" and part != "invented":
-            chosen = windows(cut.samples, 3)[rng.integers(3)]
-            rows["windows"].append(np.rint(chosen / WINDOW_STEP).astype(np.int8))
-        rows["views"].append(views(cut.samples).astype(np.float16))
-    modelfile.write(path, {name: np.array(values) for name, values in rows.items()}, {})
+        rows.append(row(rng, cut, label, recipe.recogniser == "jamming" and part != "invented"))
+    modelfile.write(path, stacked(rows), {})
     return count
 
 

@@ -21,6 +21,7 @@ from models.recognisers import JammingScorer, Scores, WaveformScorer, load_weigh
 from models.training.dataset import WINDOW_STEP, Examples, generate
 from models.training.optimise import optimise
 from models.training.recipe import Recipe
+from models.training.recorded import Recorded
 from models.windows import CHANNELS, ODD_CHANNELS
 
 Advance = Callable[[int], None]
@@ -133,6 +134,14 @@ def _fit_jamming(recipe: Recipe, data: Examples, device: torch.device, checkpoin
     return arrays | _stored_spread(scorer.spread), score, scorer.WEIGHTS
 
 
+def _judged(score: Callable[[Examples], Scores], data: Examples) -> tuple[Array, Array]:
+    """The scores of strangeness, and whether each example is named right."""
+    starts = range(0, len(data["label"]), 256)
+    batches = [score({name: rows[at : at + 256] for name, rows in data.items()}) for at in starts]
+    is_right = np.concatenate([batch.probabilities.argmax(axis=1) for batch in batches]) == data["label"]
+    return np.concatenate([batch.strangeness for batch in batches]), is_right
+
+
 def fit(
     recipe: Recipe, data: Examples, held_out: Examples, device: torch.device, work: Path, advance: Advance
 ) -> Model:
@@ -142,24 +151,33 @@ def fit(
     arrays, score, weights = fit_network(recipe, data, device, work / "checkpoint.safetensors", advance)
 
     known = {name: rows[held_out["label"] < len(recipe.classes)] for name, rows in held_out.items()}
-    starts = range(0, len(known["label"]), 256)
-    batches = [score({name: rows[at : at + 256] for name, rows in known.items()}) for at in starts]
-    strangeness = np.concatenate([batch.strangeness for batch in batches])
-    is_right = np.concatenate([batch.probabilities.argmax(axis=1) for batch in batches]) == known["label"]
+    strangeness, is_right = _judged(score, known)
     novelty = Novelty.fit(weights, strangeness, known["snr_db"], known["length"])
     accuracy = float(is_right[known["snr_db"] >= 10].mean())
     return Model(arrays | modelfile.pack("novelty", novelty), score, novelty, accuracy)
 
 
-def train(recipe: Recipe, device: torch.device, work: Path, out: Path, stage: Stage) -> dict[str, Any]:
+def _joined(own: Examples, generated: Examples) -> Examples:
+    """The user's come first, since the distances and the forests are fitted on the first of each class."""
+    return generated | {name: np.concatenate((rows, generated[name])) for name, rows in own.items()}
+
+
+def train(
+    recipe: Recipe, device: torch.device, work: Path, out: Path, stage: Stage, own: Recorded | None = None
+) -> dict[str, Any]:
     """Write the model to `out` and return its card. `stage(name, total)` gives the function that counts progress."""
     work.mkdir(parents=True, exist_ok=True)
     data = generate(recipe, "training", work, stage("Generating examples", recipe.examples))
     held_out = generate(recipe, "validation", work, stage("Generating validation examples", recipe.validation))
     data["invented_views"] = generate(recipe, "invented", work, stage("Generating outliers", recipe.invented))["views"]
-    per_epoch = recipe.examples + (recipe.invented if recipe.recogniser == "waveform" else 0)
-    model = fit(recipe, data, held_out, device, work, stage("Training", recipe.epochs * per_epoch))
-    card = {
+    if own:
+        data, held_out = _joined(own.training, data), _joined(own.validation, held_out)
+        work = work / f"recorded-{own.digest}"
+        work.mkdir(exist_ok=True)
+    whole = replace(recipe, examples=len(data["label"]))
+    per_epoch = whole.examples + (recipe.invented if recipe.recogniser == "waveform" else 0)
+    model = fit(whole, data, held_out, device, work, stage("Training", recipe.epochs * per_epoch))
+    card: dict[str, Any] = {
         "recogniser": recipe.recogniser,
         "classes": recipe.classes,
         "views_version": views.VERSION,
@@ -168,5 +186,8 @@ def train(recipe: Recipe, device: torch.device, work: Path, out: Path, stage: St
         "trained_on": device.type,
         "validation_accuracy_from_10_db": round(model.accuracy_from_10_db, 4),
     }
+    if own:
+        accuracy = round(float(_judged(model.score, own.validation)[1].mean()), 4) if own.validation else None
+        card["recorded"] = {"examples": len(own.training["label"]), "held_out_accuracy": accuracy}
     modelfile.write(out, model.arrays, card)
     return card
