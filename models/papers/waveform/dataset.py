@@ -15,7 +15,7 @@ from models.papers.store import Advance, Arrays, kept
 from models.papers.waveform.channel import CONDITIONS, SNRS_DB, received
 from models.papers.waveform.signals import KNOWN, UNKNOWN
 
-PARTS = ("training", "validation", "test")
+PARTS = ("training", "validation", "impairment", "test")
 POOLED_BINS = 1024
 _SHARD = 50
 
@@ -64,16 +64,16 @@ def _shard(setup: Setup, part: str, condition: str, label: int, indices: range) 
     }
 
 
-def size(setup: Setup, part: str, condition: str = "all") -> tuple[int, int]:
-    """The classes, and the examples of each at one SNR. Only the full test has the unknown classes."""
-    if condition != "all":
+def size(setup: Setup, part: str) -> tuple[int, int]:
+    """The classes, and the examples of each at one SNR. Only the test has the unknown classes."""
+    if part == "impairment":
         return len(KNOWN), -(-setup.test_examples // 5)
     classes = len(KNOWN + UNKNOWN if part == "test" else KNOWN)
     return classes, setup.examples if part == "training" else setup.test_examples
 
 
 def examples(setup: Setup, part: str, condition: str, work: Path, advance: Advance) -> Arrays:
-    classes, count = size(setup, part, condition)
+    classes, count = size(setup, part)
 
     def load(job: tuple[int, range]) -> Arrays:
         label, indices = job

@@ -32,7 +32,10 @@ def svm_votes(training: Arrays, narrow: Array, seed: int) -> Array:
 
 
 def our_novelty(training: Arrays, validation: Arrays, test: Arrays) -> Array:
-    """Above zero is unknown. One threshold serves every SNR, and it is set on known signals from 0 dB."""
+    """The distances and the network's doubt, less the threshold: above zero is unknown.
+
+    One threshold serves every SNR, and it is set on known signals from 0 dB.
+    """
 
     def rows(data: Arrays, chosen: Array | slice, label: str) -> Arrays:
         labels = data[label][chosen]
@@ -45,5 +48,7 @@ def our_novelty(training: Arrays, validation: Arrays, test: Arrays) -> Array:
         rows(validation, is_clear, "label"),
         {name: np.concatenate((calibration[name], tested[name])) for name in tested},
     )
-    known, asked = np.split(parts @ rejection.WEIGHTS, [is_clear.sum()])
+    usual = validation["doubt"][is_clear]
+    doubt = rejection.scaled(np.concatenate((usual, test["doubt"])), usual)
+    known, asked = np.split(parts @ rejection.WEIGHTS + doubt, [is_clear.sum()])
     return asked - np.quantile(known, KEPT_SHARE)

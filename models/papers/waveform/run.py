@@ -94,7 +94,7 @@ def run(setup: Setup, device: torch.device, work: Path, stage: Stage) -> Result:
     """Examples and networks that `work` already holds are not made again."""
 
     def generate(part: str, condition: str = "all") -> Arrays:
-        total = int(np.prod(dataset.size(setup, part, condition))) * len(SNRS_DB)
+        total = int(np.prod(dataset.size(setup, part))) * len(SNRS_DB)
         return dataset.examples(setup, part, condition, work, stage(f"Generating {part} examples: {condition}", total))
 
     seen, validation = generate("training"), generate("validation")
@@ -103,7 +103,7 @@ def run(setup: Setup, device: torch.device, work: Path, stage: Stage) -> Result:
     paper = training.train_paper(setup, seen, device, paper_file, stage("Training the paper's", setup.epochs * count))
     our_file = work / f"ours_views{views.VERSION}_{ending}"
     ours = training.train_ours(setup, seen, device, our_file, stage("Training ours", training.OUR_EPOCHS * count))
-    tests = {condition: generate("test", condition) for condition in CONDITIONS}
+    tests = {name: generate("test" if name == "all" else "impairment", name) for name in CONDITIONS}
 
     def judge(network: DenseNet, reads: str) -> Result:
         def through(data: Arrays) -> Arrays:

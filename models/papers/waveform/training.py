@@ -59,10 +59,12 @@ def train_ours(setup: Setup, data: Arrays, device: torch.device, checkpoint: Pat
 
 @torch.inference_mode()
 def outputs(network: DenseNet, inputs: Array) -> Arrays:
-    """The 256-wide layer as `hidden`, the 32-wide one as `narrow`, and the class as `predicted`."""
+    """The layers `hidden` (256 wide) and `narrow` (32), the `predicted` class, and the log odds against it, `doubt`."""
     device, hidden = next(network.parameters()).device, []
     linear = next(k for k, layer in enumerate(network.body) if getattr(layer, "out_features", 0) == _HIDDEN_WIDTH)
     with network.body[linear + 2].register_forward_hook(lambda _, __, out: hidden.append(out)):
         narrow, logits = zip(*(network(x.to(device).float()) for x in torch.from_numpy(inputs).split(512)), strict=True)
-    out = {"hidden": torch.cat(hidden), "narrow": torch.cat(narrow), "predicted": torch.cat(logits).argmax(dim=1)}
+    ranked, order = torch.cat(logits).sort(dim=1, descending=True)
+    out = {"hidden": torch.cat(hidden), "narrow": torch.cat(narrow), "predicted": order[:, 0]}
+    out["doubt"] = ranked[:, 1:].logsumexp(dim=1) - ranked[:, 0]
     return {name: np.asarray(tensor.cpu()) for name, tensor in out.items()}

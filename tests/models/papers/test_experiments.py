@@ -90,7 +90,11 @@ def test_rejection_is_calibrated_in_each_group_and_finds_what_lies_between_the_c
 def test_no_test_example_moves_the_score_or_the_threshold_of_another():
     def part(seed, count):
         data = blobs(seed, count, 7)
-        return data | {"predicted": data["label"], "snr_db": 10 * data["group"] - 10}
+        return data | {
+            "predicted": data["label"],
+            "doubt": data["views"][:, 20].copy(),
+            "snr_db": 10 * data["group"] - 10,
+        }
 
     seen, validation, test = part(0, 2800), part(1, 2800), part(2, 2800)
     alone = open_set.our_novelty(seen, validation, test)
@@ -101,11 +105,11 @@ def test_no_test_example_moves_the_score_or_the_threshold_of_another():
     assert (beside[100:] > 0).all()
 
 
-def test_only_the_full_test_of_the_waveform_task_has_unknown_classes(tmp_path, monkeypatch):
+def test_only_the_test_of_the_waveform_task_has_unknown_classes(tmp_path, monkeypatch):
     names = set()
     monkeypatch.setattr(dataset, "received", lambda rng, name, *rest: names.add(name) or np.ones(8, np.complex64))
     monkeypatch.setattr(dataset.views, "views", np.abs)
-    for part, condition in (("training", "all"), ("validation", "all"), ("test", "fading"), ("test", "all")):
+    for part, condition in (("training", "all"), ("validation", "all"), ("impairment", "fading"), ("test", "all")):
         assert not names & {"ble", "white-noise"}
         dataset.examples(Setup(1, 1, 1), part, condition, tmp_path, lambda count: None)
     assert len(names) == 9
