@@ -10,7 +10,9 @@ from models.papers.store import Arrays
 from models.papers.waveform.signals import KNOWN
 
 LEAST_SNR_DB = 0
+# Of known validation signals. One threshold serves every SNR; the others show what moving it would do.
 KEPT_SHARE = 0.97
+OTHER_SHARES = (0.95, 0.96, 0.98, 0.99)
 _MOST_PER_MODEL = 5000
 _CONTAMINATION = 0.02
 
@@ -31,11 +33,8 @@ def svm_votes(training: Arrays, narrow: Array, seed: int) -> Array:
     return np.stack([machine.predict(narrow) > 0 for machine in machines], axis=1)
 
 
-def our_novelty(training: Arrays, validation: Arrays, test: Arrays) -> Array:
-    """The distances and the network's doubt, less the threshold: above zero is unknown.
-
-    One threshold serves every SNR, and it is set on known signals from 0 dB.
-    """
+def our_novelty(training: Arrays, validation: Arrays, test: Arrays) -> list[Array]:
+    """The distances and the network's doubt: for the known validation signals from 0 dB, and for the test."""
 
     def rows(data: Arrays, chosen: Array | slice, label: str) -> Arrays:
         labels = data[label][chosen]
@@ -50,5 +49,4 @@ def our_novelty(training: Arrays, validation: Arrays, test: Arrays) -> Array:
     )
     usual = validation["doubt"][is_clear]
     doubt = rejection.scaled(np.concatenate((usual, test["doubt"])), usual)
-    known, asked = np.split(parts @ rejection.WEIGHTS + doubt, [is_clear.sum()])
-    return asked - np.quantile(known, KEPT_SHARE)
+    return np.split(parts @ rejection.WEIGHTS + doubt, [is_clear.sum()])

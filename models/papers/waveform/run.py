@@ -82,10 +82,15 @@ def _paper_open_set(seen: Arrays, test: Arrays, seed: int) -> Result:
 
 
 def _our_open_set(seen: Arrays, validation: Arrays, test: Arrays) -> Result:
-    novelty = open_set.our_novelty(seen, validation, test)
+    usual, novelty = open_set.our_novelty(seen, validation, test)
     is_known, is_clear = test["label"] < len(KNOWN), test["snr_db"] >= open_set.LEAST_SNR_DB
+
+    def keeping(share: float) -> Result:
+        return system(test, novelty <= np.quantile(usual, share))
+
     return {
-        "open_set": {"ours": system(test, novelty <= 0)},
+        "open_set": {"ours": keeping(open_set.KEPT_SHARE)},
+        "other_thresholds": {f"{share:g}": keeping(share)["from_0_db"] for share in open_set.OTHER_SHARES},
         "auroc_from_0_db": rounded(auroc(novelty[is_known & is_clear], novelty[~is_known & is_clear])),
     }
 

@@ -97,12 +97,12 @@ def test_no_test_example_moves_the_score_or_the_threshold_of_another():
         }
 
     seen, validation, test = part(0, 2800), part(1, 2800), part(2, 2800)
-    alone = open_set.our_novelty(seen, validation, test)
-    assert np.mean(alone[test["snr_db"] >= 0] <= 0) == pytest.approx(open_set.KEPT_SHARE, abs=0.02)
+    usual, alone = open_set.our_novelty(seen, validation, test)
+    assert np.mean(alone[test["snr_db"] >= 0] <= np.quantile(usual, 0.97)) == pytest.approx(0.97, abs=0.02)
     test["views"][100:] += 50
-    beside = open_set.our_novelty(seen, validation, test)
-    np.testing.assert_allclose(beside[:100], alone[:100], atol=1e-4)
-    assert (beside[100:] > 0).all()
+    still_usual, beside = open_set.our_novelty(seen, validation, test)
+    np.testing.assert_allclose(np.append(still_usual, beside[:100]), np.append(usual, alone[:100]), atol=1e-4)
+    assert beside[100:].min() > np.quantile(usual, 0.97)
 
 
 def test_only_the_test_of_the_waveform_task_has_unknown_classes(tmp_path, monkeypatch):
