@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -69,7 +70,7 @@ def _paper_open_set(seen: Arrays, test: Arrays, seed: int) -> Result:
         "forests": open_set.forest_votes(seen, test["narrow"], seed),
         "svms": open_set.svm_votes(seen, test["narrow"], seed),
     }
-    rules = {
+    rules: dict[str, Any] = {
         "any-forest": votes["forests"].any(axis=1),
         "all-forests": votes["forests"].all(axis=1),
         "predicted-forest": votes["forests"][np.arange(len(test["label"])), test["predicted"]],
