@@ -43,6 +43,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         allowed: Signals that are published, and raise no alert.
         rules: Each raises `rule` alerts for what it selects.
         baseline: Whether to keep the noise floor from run to run. None does so where the gain is known and fixed.
+        every_window: Also run HAFRNet on every 1024 samples of the whole span, and count its labels in each status.
     """
 
     sensor: str = msgspec.field(default_factory=socket.gethostname)
@@ -52,3 +53,4 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     allowed: tuple[Selector, ...] = ()
     rules: tuple[Selector, ...] = ()
     baseline: bool | None = None
+    every_window: bool = False

@@ -79,7 +79,7 @@ def gui(
             models=str(models) if models else None,
             publish=publish,
             data_dir=str(folder) if folder else None,
-            storage=config.storage if config_file else None,
+            storage=config.storage,
             metrics_port=config.metrics_port,
         )
         launch(connect or engine, Open(source, options) if source else None, stopped, folder)

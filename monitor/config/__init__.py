@@ -22,10 +22,10 @@ MOST_BYTES = 1 << 20
 
 @dataclass(frozen=True)
 class Storage:
-    """The quotas of the data folder, in millions of bytes."""
+    """The quotas of the data folder, in millions of bytes. None leaves one as the folder has it."""
 
-    history_mb: float = 1000.0
-    clips_mb: float = 2000.0
+    history_mb: float | None = None
+    clips_mb: float | None = None
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,19 @@ class Config:
     models: Path | None = None
     storage: Storage = Storage()
 
-    def settings_with(self, sensor: str | None, novelty_threshold: float | None) -> Settings:
-        """The file's settings, under `--sensor` and `--novelty-threshold`."""
+    def settings_with(
+        self, sensor: str | None, novelty_threshold: float | None, every_window: bool = False
+    ) -> Settings:
+        """The file's settings, under those of the command line."""
         if novelty_threshold is None:
             novelty_threshold = self.settings.novelty_threshold
         if not 0.5 <= novelty_threshold <= 1:
             raise InputError(f"--novelty-threshold must lie between 0.5 and 1, as in 0.95, not {novelty_threshold}.")
         return msgspec.structs.replace(
-            self.settings, sensor=sensor or self.settings.sensor, novelty_threshold=novelty_threshold
+            self.settings,
+            sensor=sensor or self.settings.sensor,
+            novelty_threshold=novelty_threshold,
+            every_window=every_window,
         )
 
     def source_with(self, source: str | None, options: SourceOptions) -> tuple[str | None, SourceOptions]:
@@ -121,5 +126,5 @@ def load_config(path: Path | None) -> Config:
         metrics_port=top.whole("metrics_port", 0, 65535),
         device=device,
         models=top.path("models"),
-        storage=Storage(history_mb or Storage.history_mb, Storage.clips_mb if clips_mb is None else clips_mb),
+        storage=Storage(history_mb, clips_mb),
     )

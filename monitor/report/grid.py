@@ -60,7 +60,9 @@ class Grid:
         for column, sums in self._sums.items():
             observed_s[column - first] = self._observed_s[column]
             means[column - first] = sums / self._observed_s[column]
-        return Cells((first + np.arange(count + 1, dtype=np.float64)) * self._column_s, observed_s, means[:, 0], means[:, 1])
+        return Cells(
+            (first + np.arange(count + 1, dtype=np.float64)) * self._column_s, observed_s, means[:, 0], means[:, 1]
+        )
 
     def _add(self, column: int, observed_s: float, sums: Values) -> None:
         self._observed_s[column] = self._observed_s.get(column, 0.0) + observed_s

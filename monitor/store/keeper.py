@@ -41,14 +41,15 @@ class Store:
     """
 
     def __init__(self, folder: Path, storage: Storage | None = None) -> None:
-        """`storage` sets the folder's quotas. Without it, they stay as they were last set."""
+        """`storage` sets the folder's quotas. Those that it leaves out stay as they were last set."""
         refuse_newer(folder)
-        self._unsaved_storage, storage = storage, storage or quota.recall(folder)
+        quotas = quota.resolve(folder, storage or Storage())
+        self._unsaved_quotas = None if storage in (None, Storage()) else quotas
         self.folder, self.site = folder, Site(folder)
         self.clips = Clips(folder)
-        self.writer = Writer(folder, round(storage.history_mb * 1e6), self.clips.kept)
+        self.writer = Writer(folder, round(quotas.history_mb * 1e6), self.clips.kept)
         self.dropped_clips = 0
-        self._clip_quota = round(storage.clips_mb * 1e6)
+        self._clip_quota = round(quotas.clips_mb * 1e6)
         self.clip_samples = min(self._clip_quota // 32, MOST_SAMPLES)
         self._cuts: dict[str, Cut] = {}
         self._errors: dict[str, Exception] = {}
@@ -106,10 +107,10 @@ class Store:
         while True:
             self._wake.clear()
             is_last = self._closing
-            if (storage := self._unsaved_storage) and self._attempt(
-                "quota", partial(quota.remember, self.folder, storage)
+            if (quotas := self._unsaved_quotas) and self._attempt(
+                "quota", partial(quota.remember, self.folder, quotas)
             ):
-                self._unsaved_storage = None
+                self._unsaved_quotas = None
             if self.clip_samples and not is_tidy:
                 is_tidy = self._attempt("tidy", lambda: self.clips.tidy(self._clip_quota))
             self._attempt("clips", self._save_clips)

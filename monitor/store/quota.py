@@ -1,6 +1,7 @@
 """A data folder remembers its quotas, or a window opened with no configuration would cut it to the defaults."""
 
 import os
+from dataclasses import asdict
 from pathlib import Path
 
 import msgspec
@@ -12,26 +13,36 @@ FILE_NAME = "quota.json"
 VERSION = 1
 
 
+class Quotas(msgspec.Struct, frozen=True):
+    history_mb: float = 1000.0
+    clips_mb: float = 2000.0
+
+
 class _Remembered(msgspec.Struct, frozen=True):
     version: int
-    storage: Storage
+    storage: Quotas
 
 
-def recall(folder: Path) -> Storage:
-    """Those that the last configured run had, or else the defaults."""
+def resolve(folder: Path, stated: Storage) -> Quotas:
+    """Each quota as stated, or else as the folder last had it, or else the default."""
+    given = {name: value for name, value in asdict(stated).items() if value is not None}
+    return Quotas(**given) if len(given) == len(asdict(stated)) else msgspec.structs.replace(_recall(folder), **given)
+
+
+def _recall(folder: Path) -> Quotas:
     path = folder / FILE_NAME
     try:
         remembered = msgspec.json.decode(path.read_text("utf-8-sig"), type=_Remembered)
     except OSError:
-        return Storage()
+        return Quotas()
     except (msgspec.DecodeError, ValueError) as error:
-        raise InputError(f"{path} is damaged ({error}). Start with --config, or delete it for the defaults.") from None
+        raise InputError(f"{path} is damaged ({error}). Set both quotas in --config, or delete it.") from None
     if remembered.version > VERSION:
-        raise InputError(f"{path} has format version {remembered.version}. Upgrade bandwatch, or start with --config.")
+        raise InputError(f"{path} has format version {remembered.version}. Upgrade bandwatch, or set both quotas.")
     return remembered.storage
 
 
-def remember(folder: Path, storage: Storage) -> None:
+def remember(folder: Path, storage: Quotas) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     draft = folder / f"{FILE_NAME}.{os.getpid()}.part"
     try:

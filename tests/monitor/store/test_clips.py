@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import sigmf
 
-from monitor.config import Storage
+from monitor.config import Storage, load_config
 from monitor.errors import InputError
 from monitor.sources import open_recording
-from monitor.store import Clips, keeper, tape
+from monitor.store import Clips, keeper, quota, tape
 from monitor.store.clips import NoRoom, clip_name
 from monitor.store.keeper import Store
 from monitor.store.tape import Stretch, Tape
@@ -142,3 +142,10 @@ def test_clips_are_listed_kept_and_released_from_the_command_line(bandwatch, tmp
         assert bandwatch("clips", "--data-dir", tmp_path, "--keep", wrong)[0] == 2
     with pytest.raises(InputError):
         Clips(tmp_path).keep("../x", 1)
+
+
+def test_a_configuration_that_leaves_a_quota_out_does_not_reset_it(tmp_path):
+    Store(tmp_path, Storage(history_mb=5, clips_mb=9000)).close()
+    (tmp_path / "sensor.toml").write_text("[storage]\nhistory_mb = 7\n")
+    Store(tmp_path, load_config(tmp_path / "sensor.toml").storage).close()
+    assert quota.resolve(tmp_path, Storage()) == quota.Quotas(history_mb=7, clips_mb=9000)
