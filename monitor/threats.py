@@ -18,6 +18,8 @@ _VICTIM_AGE_S = 0.05
 _STRONG_SNR_DB = 10.0
 # A narrow capture of any of these often fills the span.
 _MAY_FILL_SPAN = ("ofdm", "sc-fdma", "sc", "fsk", "ook", "am", "fm")
+_WIDEST_AUDIO_FM_HZ = 400e3
+_LEAST_TEETH, _TOGETHER_S = 4, 0.003
 # The first look sees 40 ms. An emission that goes on gets its later looks before it is called unknown.
 _PATIENCE_S = 0.25
 
@@ -51,13 +53,36 @@ def _is_victim(other: Sighting, attacker: Sighting) -> bool:
     )
 
 
+def _may_fill_span(emission: Sighting) -> bool:
+    """A sweep that follows a sine is FM too, but no station's tone swings so far."""
+    assert emission.waveform is not None and emission.jamming is not None
+    is_wide_sweep = emission.jamming.nearest.endswith("-sweep") and emission.bandwidth_hz > _WIDEST_AUDIO_FM_HZ
+    return emission.waveform.label in _MAY_FILL_SPAN and not (emission.waveform.label == "fm" and is_wide_sweep)
+
+
+def _teeth(emission: Sighting, others: list[Sighting]) -> int:
+    """If it is the lowest of several bands of noise that came on together across most of the span, how many."""
+    if emission.from_outset or emission.unbroken_s < _SUSTAINED_S:
+        return 0
+    teeth = [
+        other
+        for other in others
+        if other.waveform and other.waveform.label == "noise" and abs(other.start_s - emission.start_s) < _TOGETHER_S
+    ]
+    if len(teeth) < _LEAST_TEETH or emission is not min(teeth, key=lambda tooth: tooth.low_hz):
+        return 0
+    reach_hz = max(tooth.high_hz for tooth in teeth) - emission.low_hz
+    return len(teeth) if emission.span_share * reach_hz >= _MOST_OF_SPAN * emission.bandwidth_hz else 0
+
+
 def harm(emission: Sighting, others: list[Sighting], center_hz: float | None, settings: Settings) -> str | None:
     """What harm the emission does, in words; None if it does none."""
     if emission.waveform is None:
         return None
-    label = emission.waveform.label
-    if emission.span_share >= _MOST_OF_SPAN and emission.unbroken_s >= _SUSTAINED_S and label not in _MAY_FILL_SPAN:
+    if emission.span_share >= _MOST_OF_SPAN and emission.unbroken_s >= _SUSTAINED_S and not _may_fill_span(emission):
         return "covers most of the span"
+    if emission.waveform.label == "noise" and (teeth := _teeth(emission, others)):
+        return f"is the lowest of {teeth} bands of noise that came on together across the span"
     if emission.stop_s - emission.start_s >= _SUSTAINED_S:
         for other in others:
             if other.waveform and _is_victim(other, emission):

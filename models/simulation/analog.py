@@ -158,7 +158,11 @@ def floor(rng: Rng, count: int) -> IQ:
 
 
 def noise(rng: Rng, count: int) -> IQ:
-    """Gaussian noise, flat or shaped as filters leave it: domed, tilted, rippled or peaked."""
+    """Gaussian noise, flat or shaped as filters leave it: domed, tilted, rippled, peaked or with sheer edges."""
+    if chance(rng, 0.3):
+        # A digital noise source has edges as sheer as OFDM's, which must not be what tells the two apart.
+        edge = log_uniform(rng, 1e-4, 0.02)
+        return filtered(white(rng, count), lambda f: np.clip(0.5 + (WIDTH / 2 - np.abs(f)) / edge, 0, 1))
     order = pick(rng, (1.0, 2.0, 3.0, 5.0, 10.0, 30.0, 30.0))
     cutoff = WIDTH / 2 * min(1, order / 4)
     shape_db = wander(rng, 512, log_uniform(rng, 20, 200)) * pick(rng, (0, 0.5, 1, 3))

@@ -65,6 +65,9 @@ def qpsk(rng: Rng, count: int) -> IQ:
 
 
 def qam(rng: Rng, count: int) -> IQ:
+    if chance(rng, 0.2):
+        levels = pick(rng, (4, 4, 8))
+        return _shaped(rng, _data(rng, (np.arange(levels) - (levels - 1) / 2).astype(np.complex64), count), count, 0.2)
     rings = np.concatenate((psk_points(4) * 0.4, psk_points(12) * 1.13))
     constellation = rings if chance(rng, 0.1) else qam_points(pick(rng, (16, 16, 64, 256)))
     x = _shaped(rng, _data(rng, constellation, count), count, 0.2)

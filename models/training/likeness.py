@@ -3,6 +3,7 @@
 Run `python -m models.training.likeness OUT.safetensors`. It takes about four minutes of one core.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +19,7 @@ from models.arrays import Array
 from models.cutout import LEAST_SAMPLES
 from models.labels import UNKNOWN
 from models.likeness import Metric, standardised, unit_rows
-from models.simulation import strange
+from models.simulation import invented, strange
 from models.simulation.basics import log_uniform
 from models.simulation.kinds import KNOWN, Kind
 from models.simulation.siblings import heard, transmitter
@@ -35,8 +36,8 @@ _FOLDS = 3
 
 _ORDINARY = tuple(kind for kind in KNOWN if kind.name not in ("strange", "floor"))
 _OUTLIERS = tuple(
-    Kind(recipe.__name__, recipe, UNKNOWN, UNKNOWN, strange.RECIPES.count(recipe))
-    for recipe in dict.fromkeys(strange.RECIPES)
+    Kind(recipe.__name__, recipe, UNKNOWN, UNKNOWN, count)
+    for recipe, count in Counter(strange.RECIPES + invented.RECIPES).items()
 )
 KINDS = _ORDINARY + _OUTLIERS
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from models.simulation.kinds import UNSEEN
+from models.simulation.kinds import HELD_OUT, UNSEEN
 from monitor.evaluation import naming, rejection, sensitivity, trials
 from monitor.evaluation.trials import Outcome
 from monitor.settings import Settings
@@ -41,9 +41,11 @@ def evaluate(
         kinds, step = trials.waveform_kinds(plan, count), trials.SIGNALS_PER_SCENE
         jobs += [("waveform", trials.crowd, (kinds[at : at + step], snr_db), {}) for at in range(0, len(kinds), step)]
         jobs += [("jamming", trials.alone, (kind, snr_db), {}) for kind in trials.jammer_kinds(count)]
-    for kind in UNSEEN:
-        jobs += [("unseen", trials.alone, (kind.name, UNSEEN_SNR_DB), {})] * size.per_class
-        jobs += [("covering", trials.alone, (kind.name, UNSEEN_SNR_DB), {"share": 0.85})] * max(1, size.per_class // 4)
+    for name, new_kinds, count in (("unseen", HELD_OUT, size.per_class), ("tried", UNSEEN, size.per_class // 2)):
+        for kind in new_kinds:
+            arguments = (kind.name, UNSEEN_SNR_DB)
+            jobs += [(name, trials.alone, arguments, {})] * count
+            jobs += [(f"{name} covering", trials.alone, arguments, {"share": 0.85})] * max(1, count // 2)
     for snr_db in BURST_SNRS_DB:
         jobs += [("bursts", sensitivity.weak_bursts, (snr_db,), {})] * max(1, size.per_class // 2)
     for snr_db in (10.0, 20.0, 30.0):
@@ -67,7 +69,8 @@ def evaluate(
         "novelty_threshold": settings.novelty_threshold,
         "waveform": naming.summarise(results["waveform"], "waveform"),
         "jamming": naming.summarise(results["jamming"], "jamming"),
-        "unseen": rejection.summarise(results["unseen"], results["covering"], clear),
+        "unseen": rejection.summarise(results["unseen"], results["unseen covering"], clear),
+        "unseen_in_development": rejection.summarise(results["tried"], results["tried covering"], clear),
         "false_alarms": silence | {"known_signals_alerted": naming.share(bool(outcome.alerts) for outcome in clear)},
         "detection": [
             {

@@ -27,17 +27,22 @@ def _rates(outcomes: list[Outcome]) -> dict[str, Any]:
     }
 
 
+def _alerts(outcomes: list[Outcome]) -> dict[str, Any]:
+    return {
+        "signals": len(outcomes),
+        "unknown_alert": share(UNKNOWN in outcome.alerts for outcome in outcomes),
+        "unknown_or_jamming_alert": share(bool({UNKNOWN, "jamming"} & outcome.alerts) for outcome in outcomes),
+    }
+
+
 def summarise(unseen: list[Outcome], covering: list[Outcome], known: list[Outcome]) -> dict[str, Any]:
     """`covering` are unseen kinds that fill the span; `known` are known ones at like SNR."""
     kinds = sorted({outcome.truth.kind for outcome in unseen})
     return {
         "all": _rates(unseen),
         "by_kind": {kind: _rates([outcome for outcome in unseen if outcome.truth.kind == kind]) for kind in kinds},
-        "covering_the_span": {
-            "signals": len(covering),
-            "unknown_alert": share(UNKNOWN in outcome.alerts for outcome in covering),
-            "unknown_or_jamming_alert": share(bool({UNKNOWN, "jamming"} & outcome.alerts) for outcome in covering),
-        },
+        "covering_the_span": _alerts(covering)
+        | {"by_kind": {kind: _alerts([each for each in covering if each.truth.kind == kind]) for kind in kinds}},
         "curve": [
             {
                 "threshold": threshold,

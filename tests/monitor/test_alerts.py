@@ -7,6 +7,7 @@ from models.simulation.kinds import KINDS
 from models.simulation.scene import Receiver, Transmission, transmit
 from monitor.engine import Engine
 from monitor.messages import Alert
+from monitor.offline import analyze_stream
 from monitor.settings import Settings
 from monitor.stream import Block, StreamInfo
 from tests import signals
@@ -108,6 +109,23 @@ def test_an_unseen_jammer_that_covers_the_span_is_unknown(hear):
     assert hear(air).kinds == ["unknown"]
 
 
+@pytest.mark.parametrize(("rate", "tone_hz", "alerts"), [(2e6, 2e3, 1), (200e3, 1e3, 0)])
+def test_a_sine_that_swings_across_the_span_is_a_jammer_unless_a_station_could_send_it(hear, rate, tone_hz, alerts):
+    air = Air(0.4, rate)
+    swing = 0.4 * rate * np.sin(2 * np.pi * tone_hz / rate * np.arange(air.count(0.3)))
+    air.add(signals.from_frequency(swing, rate), 0.1, 0, 20)
+    assert len(hear(air).alerts) == alerts
+
+
+@pytest.mark.parametrize(("reach", "kinds"), [(0.9, ["unknown"]), (0.4, [])])
+def test_a_comb_of_noise_across_the_span_is_one_possible_jammer(hear, reach, kinds):
+    air = Air(0.4, 1e6)
+    place = np.fft.fftfreq(air.count(0.3)) / reach + 0.5
+    is_tooth = (place > 0) & (place < 1) & (place * 6 % 1 < 0.4)
+    air.add(np.fft.ifft(signals.gaussian(air.rng, len(place)) * is_tooth), 0.1, 0, 15)
+    assert hear(air).kinds == kinds
+
+
 def test_a_rise_of_the_whole_floor_alerts_within_a_second_and_clears(hear):
     air = Air(4, 500e3)
     air.samples[air.count(1) : air.count(2.5)] *= np.sqrt(10)
@@ -120,6 +138,14 @@ def test_a_slow_rise_of_the_floor_alerts_too(hear):
     air = Air(20, 100e3)
     air.samples *= 10 ** (np.linspace(0, 10, len(air.samples)) / 20)
     assert hear(air).kinds == ["floor-rise"]
+
+
+def test_a_gap_does_not_make_barrage_noise_the_baseline(recognisers):
+    x = Air(4, 250e3).samples.astype(np.complex64)
+    x[250_000:] *= 4
+    blocks = [Block(x[:375_000], 250e3), Block(x[400_000:], 250e3, 1.6, gap=True)]
+    found = analyze_stream(blocks, StreamInfo("test", "cf32", 250e3), recognisers)
+    assert [(each.kind, each.state) for each in found if isinstance(each, Alert)] == [("floor-rise", "raised")]
 
 
 def test_a_gain_change_by_the_user_does_not(recognisers):
