@@ -9,7 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
+from models import decimation
 from models.arrays import IQ
+from models.transforms import long_fft
 
 RATE_PER_WIDTH = 2.0
 WINDOW_SAMPLES = 1024
@@ -58,23 +60,34 @@ def tapered(samples: IQ) -> IQ:
     return out
 
 
+def _widened(width: float, count: int) -> float:
+    """A short, narrow burst is decimated less, to fill one window."""
+    return max(width, min(1.05 * WINDOW_SAMPLES / RATE_PER_WIDTH / count, width * _MOST_WIDENING, 1.0))
+
+
 class Capture:
     """A stretch of samples, transformed once for any number of cut-outs."""
 
-    def __init__(self, samples: IQ) -> None:
-        self._count = len(samples)
-        self._spectrum = fft.fft(tapered(samples), fft.next_fast_len(len(samples)), overwrite_x=True)
+    def __init__(self, samples: IQ, factor: int = 1, margin: int = 0) -> None:
+        """
+        Args:
+            factor: The `samples` are one in so many of the stretch, filtered so that only one band can be cut out.
+            margin: The samples of the stretch that the filter used up at each end.
+        """
+        self._count, self._factor, self._margin = len(samples), factor, margin
+        self._spectrum = long_fft(tapered(samples), fft.next_fast_len(len(samples)))
+
+    @staticmethod
+    def factor_for(width: float, count: int) -> int:
+        """The decimation that leaves room for a cut-out of this width from a stretch of `count` samples."""
+        return max(1, int(decimation.CLEAN_SHARE / (2 * _SHUT * _widened(width, count))))
 
     def cut_out(
         self, center: float, width: float, snr_db: float, blocked: Sequence[tuple[float, float]] = ()
     ) -> CutOut:
-        """Shift, filter and resample the band of `width` around `center`, silencing the `blocked` bands in it.
-
-        A short, narrow burst is decimated less, to fill one window.
-        """
-        wanted = 1.05 * WINDOW_SAMPLES / RATE_PER_WIDTH / self._count
-        widened = max(width, min(wanted, width * _MOST_WIDENING, 1.0))
-        size = len(self._spectrum)
+        """Shift, filter and resample the band of `width` around `center`, silencing the `blocked` bands in it."""
+        count, size = self._count * self._factor, len(self._spectrum) * self._factor
+        widened = _widened(width, count)
         size_out = fft.next_fast_len(max(16, round(size * widened * RATE_PER_WIDTH)))
         middle = round(center * size)
         reach = min(int(_SHUT * widened * size), (size_out - 1) // 2)
@@ -83,15 +96,17 @@ class Capture:
         for low, high in blocked:
             first, last = np.searchsorted(steps, (low * size - middle, high * size - middle))
             gain[first:last] = 0
-        kept = self._spectrum[steps + middle] * gain
-        kept /= max(float(np.abs(kept).max(initial=0)), 1e-30)
+        kept = self._spectrum.take(steps + middle % len(self._spectrum), mode="wrap") * gain
+        sizes = np.abs(kept)
+        scale = 1 / max(float(sizes.max(initial=0)), 1e-30)
 
+        # Laid out backwards, so that a forward transform gives the samples.
         spectrum = np.zeros(size_out, np.complex64)
-        spectrum[steps] = kept
-        fade = fade_samples(self._count)
-        first, last = round(fade * size_out / size), round((self._count - fade) * size_out / size)
-        samples = fft.ifft(spectrum, overwrite_x=True)[first : max(first + 1, last)]
-        samples /= np.sqrt(max(float(np.vdot(samples, samples).real) / len(samples), 1e-30))
-        mirrored = bool(np.dot(np.abs(kept) ** 2, steps) < 0)
+        spectrum[-steps] = kept * scale
+        fade = fade_samples(self._count) * self._factor
+        first, last = round(fade * size_out / size), round((count - fade) * size_out / size)
+        samples = long_fft(spectrum)[first : max(first + 1, last)]
+        samples *= max(float(np.vdot(samples, samples).real) / len(samples), 1e-30) ** -0.5
+        mirrored = bool(np.dot(np.square(sizes * scale), steps) < 0)
         snr_db -= 10 * float(np.log10(widened / width))
-        return CutOut(samples.conj() if mirrored else samples, size_out / size, fade, mirrored, snr_db)
+        return CutOut(samples.conj() if mirrored else samples, size_out / size, self._margin + fade, mirrored, snr_db)

@@ -11,23 +11,27 @@ from threadpoolctl import threadpool_limits
 from torch import nn
 
 from models import modelfile, views
-from models.arrays import Array
+from models.arrays import IQ, Array
 from models.cutout import FFT_SAMPLES, CutOut
-from models.devices import choose_device
+from models.devices import choose_device, upload
 from models.distance import ClassSpread
 from models.errors import ModelError
 from models.forests import Forests
 from models.hafrnet import PrototypeNet
+from models.inference import Folded
 from models.labels import JAMMERS, WAVEFORMS
 from models.mlp import ViewNet
 from models.novelty import Novelty
 from models.opinion import Opinion, Opinions
+from models.span_windows import count_classes
 from models.windows import CHANNELS, windows
 
 SHIPPED = Path(__file__).parent / "weights"
 WINDOWS_PER_LOOK = 3
 
 _HAFRNET_SAY = 0.6
+# A weak carrier cannot be told from AM whose sidebands lie under the noise. On the air, carriers are commoner.
+_LOG_PRIOR = np.log([3 if label == "carrier" else 1 for label in WAVEFORMS], dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,11 @@ class Scores:
 
 def _outlier_odds(logits: Array) -> Array:
     """A dense network's last output is trained on signals of no known class."""
-    return logits[:, -1] - special.logsumexp(logits[:, :-1], axis=1)
+    return logits[:, -1] - np.logaddexp.reduce(logits[:, :-1], axis=1)
 
 
 def _on_device(network: nn.Module, array: Array) -> torch.Tensor:
-    return torch.from_numpy(array).to(next(network.parameters()).device).float()
+    return upload(array, next(network.parameters()).device).float()
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class WaveformScorer:
     @torch.inference_mode()
     def score(self, view_batch: Array) -> Scores:
         narrow, logits = (tensor.cpu().numpy() for tensor in self.network(_on_device(self.network, view_batch)))
-        known = logits[:, :-1]
+        known = logits[:, :-1] + _LOG_PRIOR
         classes = known.argmax(axis=1)
         forest = self.forests.score(narrow, classes)
         odds = _outlier_odds(logits)
@@ -125,6 +129,10 @@ class Recognisers:
         jamming = opinions(self.jamming.score(window_batch, view_batch), self.jamming_novelty)
         return [Opinions(*each) for each in zip(waveform, jamming, view_batch, strict=True)]
 
+    def count_windows(self, samples: IQ) -> Array:
+        """HAFRNet alone on each 1024 of these samples: a count per jammer, and then of the unknown."""
+        return count_classes(self.jamming.network, samples)
+
 
 def model_path(folder: Path, name: str) -> Path:
     return folder / f"{name}.safetensors"
@@ -173,14 +181,17 @@ def _assemble(waveform: dict[str, Array], jamming: dict[str, Array], where: torc
     load_weights(adviser, jamming, "adviser")
     load_weights(waveform_net, waveform)
     load_weights(jamming_net, jamming)
+    jamming_net.extractor = Folded(jamming_net.to(where).extractor)  # type: ignore[assignment]
+    for dense in (waveform_net, adviser):
+        dense.body = Folded(dense.to(where).body)  # type: ignore[assignment]
     return Recognisers(
         WaveformScorer(
-            waveform_net.to(where),
+            waveform_net,
             modelfile.unpack("forests", Forests, waveform),
             modelfile.unpack("spread", ClassSpread, waveform),
         ),
         modelfile.unpack("novelty", Novelty, waveform),
-        JammingScorer(jamming_net.to(where), adviser.to(where), modelfile.unpack("spread", ClassSpread, jamming)),
+        JammingScorer(jamming_net, adviser, modelfile.unpack("spread", ClassSpread, jamming)),
         modelfile.unpack("novelty", Novelty, jamming),
         where.type,
     )

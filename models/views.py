@@ -3,7 +3,7 @@
 All are independent of level and carrier phase. A change here needs new weights and a new `VERSION`.
 """
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy import fft, ndimage
 
 from models.arrays import IQ, Array
 from models.cutout import FFT_SAMPLES
+from models.transforms import long_fft
 
 VERSION = 1
 
@@ -21,7 +22,12 @@ _STATISTICS_SAMPLES = 16384
 
 
 def _power(x: Array) -> Array:
-    return x.real**2 + x.imag**2
+    return np.square(np.abs(x))
+
+
+def _doubled(z: IQ) -> IQ:
+    """Twice the phase at the same size."""
+    return z * z * (1 / (np.abs(z) + _TINY))
 
 
 def _log(x: Array | float, least: float = 1e-6) -> Array:
@@ -41,8 +47,8 @@ def _edges(length: int, groups: int, geometric: bool) -> tuple[Array, Array]:
 
 def _pool(values: Array, groups: int, geometric: bool = False) -> tuple[Array, Array]:
     """The mean and the largest of each group."""
-    starts, sizes = _edges(len(values), groups, geometric)
-    return np.add.reduceat(values, starts) / sizes, np.maximum.reduceat(values, starts)
+    starts, sizes = _edges(values.shape[-1], groups, geometric)
+    return np.add.reduceat(values, starts, -1) / sizes, np.maximum.reduceat(values, starts, -1)
 
 
 def _concentration(spectrum: Array) -> Array:
@@ -52,23 +58,39 @@ def _concentration(spectrum: Array) -> Array:
     return strongest[np.minimum([0, 2, 9, 29, 99, 299, 999], top - 1)] / (spectrum.sum() + _TINY)
 
 
-def _lines(z: IQ) -> Array:
-    """The three strongest lines of a complex series: share, prominence, and distance from the first."""
-    spectrum = fft.fftshift(_power(fft.fft(z)))
-    groups = 128 if len(z) >= 1024 else 32
+def _lines(series: IQ) -> Array:
+    """For each row, its three strongest lines: share, prominence, and distance from the first."""
+    spectrum = fft.fftshift(_power(fft.fft(series, overwrite_x=True)), axes=1)
+    groups = 128 if series.shape[1] >= 1024 else 32
     mean, peak = _pool(spectrum, groups)
-    around = ndimage.median_filter(mean, 7, mode="wrap") + _TINY
-    best = np.argsort(-peak / around)[:3]
-    total = spectrum.sum() + _TINY
-    distances = np.abs(best - np.array([groups / 2 - 0.5, best[0], best[0]])) / groups
-    return np.concatenate(
-        (_log(peak[best] / total), _log(peak[best] / around[best]), distances, [mean.max() / (mean.sum() + _TINY)])
-    )
+    around = np.sort(mean[:, (np.arange(groups)[:, None] + np.arange(-3, 4)) % groups])[:, :, 3] + _TINY
+    best = np.argsort(-peak / around)[:, :3]
+    peak, around = np.take_along_axis(peak, best, 1), np.take_along_axis(around, best, 1)
+    distances = np.abs(np.column_stack((best[:, 0] - (groups / 2 - 0.5), best[:, 1:] - best[:, :1]))) / groups
+    total = spectrum.sum(axis=1, keepdims=True) + _TINY
+    flatness = mean.max(axis=1) / (mean.sum(axis=1) + _TINY)
+    return np.column_stack((_log(peak / total), _log(peak / around), distances, flatness)).ravel()
 
 
-def _rhythm(series: Array) -> Array:
+def _real_transforms(envelope: Array, frequency: Array, spectrum: Array) -> tuple[Array, Array]:
+    """The power spectra of the two series, and the size of the autocorrelation, plain and flattened.
+
+    They are transformed together, since four series take little longer than one.
+    """
+    size = FFT_SAMPLES if len(envelope) > 16384 else 16384
+    batch = np.zeros((4, FFT_SAMPLES), np.float32)
+    for row, series in zip(batch, (envelope, frequency), strict=False):
+        np.subtract(series, series.mean(), out=row[: len(series)])
+    batch[2] = spectrum
+    # Flattening the spectrum first keeps lines and a narrow band from hiding the peaks.
+    mean = spectrum.reshape(256, -1).mean(axis=1, keepdims=True)
+    np.minimum(spectrum.reshape(256, -1) / (mean + 0.05 * mean.mean()), 6, out=batch[3].reshape(256, -1))
+    sizes = np.abs(fft.rfft(batch))
+    return np.square(sizes[:2, :: FFT_SAMPLES // size]), sizes[2:]
+
+
+def _rhythm(series: Array, spectrum: Array) -> Array:
     """The spectrum of a real series, on a log axis for slow patterns and a linear one for symbol rates."""
-    spectrum = _power(fft.rfft(series - series.mean(), FFT_SAMPLES if len(series) > 16384 else 16384))
     spectrum /= spectrum.mean() + _TINY
     slow, slow_peak = _pool(spectrum, 24, geometric=True)
     fast, fast_peak = _pool(spectrum, 28)
@@ -90,30 +112,29 @@ def _histogram(values: Array, low: float, high: float, bins: int, weights: Array
     return np.sqrt(counts / (counts.sum() + _TINY))
 
 
-def _repetition(x: IQ, spectrum: Array) -> Array:
+def _repetition(x: IQ, echoes: Array) -> Array:
     """Autocorrelation by lag, and whether the match at the best lag comes and goes as a cyclic prefix does."""
     count = len(x)
     lags = min(count * 3 // 4, FFT_SAMPLES // 2)
-    plain = np.abs(fft.rfft(spectrum)[:lags])
-    plain /= plain[0] + _TINY
-    # Flattening the spectrum first keeps lines and a narrow band from hiding the peaks.
-    mean = _pool(spectrum, 256)[0]
-    local = np.repeat(mean + 0.05 * mean.mean(), FFT_SAMPLES // 256)
-    flat = np.abs(fft.rfft(np.minimum(spectrum / local, 6))[:lags])
-    flat /= flat[0] + _TINY
-    padded = np.zeros((2, FFT_SAMPLES // 2), np.float32)
-    padded[0, :lags], padded[1, :lags] = plain, flat
+    padded = echoes[:, : FFT_SAMPLES // 2] / (echoes[:, :1] + _TINY)
+    padded[:, lags:] = 0
+    plain, flat = padded[:, :lags]
     mean_plain, peak_plain = _pool(padded[0], 32, geometric=True)
     peak_flat = _pool(padded[1], 40, geometric=True)[1]
 
     lag = 24 + int(np.argmax(flat[24:]))
     product = x[lag:] * x[:-lag].conj()
     step = max(1, lag // 48)
-    pooled = product[: len(product) // step * step].reshape(-1, step).mean(axis=1)
-    cycles = _power(fft.fft(pooled - pooled.mean(), fft.next_fast_len(2 * len(pooled))))
+    pooled = (
+        product
+        if step == 1
+        else product[: len(product) // step * step].reshape(-1, step) @ np.full(step, 1 / step, np.complex64)
+    )
+    size = fft.next_fast_len(2 * len(pooled))
     # A symbol lasts from 1.02 to 1.3 times the lag.
-    first, last = (int(len(cycles) * step / lag / ratio) for ratio in (1.3, 1.02))
-    symbol_line = cycles[first : last + 2].max(initial=0) / (cycles[: 4 * last + 8].mean() + _TINY)
+    first, last = (int(size * step / lag / ratio) for ratio in (1.3, 1.02))
+    cycles = _power(long_fft(pooled - pooled.mean(), size)[: 4 * last + 8])
+    symbol_line = cycles[first : last + 2].max(initial=0) / (cycles.mean() + _TINY)
     best = [np.log10(lag), flat[lag], plain[lag], flat[lag] * np.sqrt(count) / 30, np.log10(symbol_line + 0.1)]
     multiples = [flat[max(0, k - 2) : k + 3].max(initial=0) for k in (lag // 2, 2 * lag, 3 * lag)]
     return np.concatenate(
@@ -121,26 +142,31 @@ def _repetition(x: IQ, spectrum: Array) -> Array:
     )
 
 
+@cache
+def _hann(size: int) -> IQ:
+    return np.hanning(size).astype(np.complex64)
+
+
 def _short_time(x: IQ, size: int) -> Array:
     """How concentrated short transforms are, and how their ridge moves."""
     frames = len(x) // size
     if frames < 2:
         return np.zeros(30, np.float32)
-    grid = _power(fft.fft(x[: frames * size].reshape(frames, size) * np.hanning(size).astype(np.float32)))
-    energy = grid.sum(axis=1) + _TINY
+    grid = _power(fft.fft(x[: frames * size].reshape(frames, size) * _hann(size), overwrite_x=True))
+    energy = np.einsum("fk->f", grid) + _TINY
     weights = energy / energy.sum()
     share = grid / energy[:, None]
-    sharpness = (share**2).sum(axis=1)
-    mean = grid.mean(axis=0)
-    flicker = (grid**2).mean(axis=0) / (mean**2 + _TINY)
+    sharpness = np.einsum("fk,fk->f", share, share)
+    mean = np.einsum("fk->k", grid) / frames
+    flicker = np.einsum("fk,fk->k", grid, grid) / frames / (mean**2 + _TINY)
     ridge = grid.argmax(axis=1)
     moves = (np.diff(ridge) + size // 2) % size - size // 2
     both = np.minimum(weights[1:], weights[:-1])
-    likeness = (share[1:] * share[:-1]).sum(axis=1) / np.sqrt(sharpness[1:] * sharpness[:-1] + _TINY)
+    likeness = np.einsum("fk,fk->f", share[1:], share[:-1]) / np.sqrt(sharpness[1:] * sharpness[:-1] + _TINY)
     visits = np.bincount(ridge, weights, size)
     overall = [
         np.log10(weights @ sharpness * size + 1e-3),
-        weights @ share.max(axis=1),
+        weights @ share[np.arange(frames), ridge],
         np.log10(flicker @ mean / (mean.sum() + _TINY) + 1e-3),
         np.log10((mean**2).sum() / (mean.sum() ** 2 + _TINY) * size + 1e-3),
         likeness @ both / (both.sum() + _TINY),
@@ -223,7 +249,12 @@ def _symbols(x: IQ) -> Array:
         values = (values - values.mean()) / (values.std() + 1e-6)
         parts += [
             _histogram(values, -2.2, 2.2, 16),
-            [rate, np.log10(ratio[line] + 1e-3), np.mean(values**4) / 3, np.mean(values[1:] * values[:-1])],
+            [
+                rate,
+                np.log10(ratio[line] + 1e-3),
+                np.mean(np.square(values * values)) / 3,
+                np.mean(values[1:] * values[:-1]),
+            ],
         ]
     return np.concatenate(parts)
 
@@ -233,37 +264,37 @@ def views(samples: IQ) -> Array:
     x = samples[:FFT_SAMPLES]
     level = _power(x)
     scale = np.float32(level.mean() + _TINY)
-    x, level = x / np.sqrt(scale), level / scale
-    spectrum = _power(fft.fft(x, FFT_SAMPLES)) / np.float32(len(x)) + _TINY
+    x, level = x * (1 / np.sqrt(scale)), level / scale
+    envelope = np.sqrt(level)
+    spectrum = _power(long_fft(x, FFT_SAMPLES)) / np.float32(len(x)) + _TINY
     centred = fft.fftshift(spectrum)
     # The cut-out's filter is shut beyond 0.4 of its rate.
     passband = centred[FFT_SAMPLES // 8 : -FFT_SAMPLES // 8]
     coarse, peak = _pool(passband, 48)
     step = x[1:] * x[:-1].conj()
-    frequency = np.angle(step) * np.minimum(np.abs(step), 1)
+    frequency = np.angle(step) * np.minimum(envelope[1:] * envelope[:-1], 1)
+    rhythms, echoes = _real_transforms(envelope, frequency, spectrum)
     brief = _strongest_stretches(x, level)
-    steady = brief / np.sqrt(np.abs(brief) + _TINY)
+    steady = brief * (1 / np.sqrt(np.abs(brief) + _TINY))
     squared = steady * steady
     stretch = x[:_STATISTICS_SAMPLES] if level[:_STATISTICS_SAMPLES].mean() > 0.3 else brief
     stretch = stretch[: fft.prev_fast_len(len(stretch))]
-    stretch_squared = stretch * stretch / (np.abs(stretch) + _TINY)
+    stretch_squared = _doubled(stretch)
+    delayed = [stretch * np.roll(stretch, lag).conj() for lag in (4, 16, 64, 512)]
     parts: list[Any] = [
         _log(_pool(passband, 96)[0], 1e-4),
         _log(peak / coarse),
         _concentration(spectrum[:: max(1, FFT_SAMPLES // len(x))]),
-        _rhythm(np.sqrt(level)),
-        _rhythm(frequency),
-        _repetition(x, spectrum),
-        _lines(stretch),
-        _lines(stretch_squared),
-        _lines(stretch_squared**2 / (np.abs(stretch_squared) + _TINY)),
-        *(_lines(stretch * np.roll(stretch, lag).conj()) for lag in (4, 16, 64, 512)),
-        _histogram(np.sqrt(level), 0, 3.2, 20),
+        _rhythm(envelope, rhythms[0]),
+        _rhythm(frequency, rhythms[1]),
+        _repetition(x, echoes),
+        _lines(np.stack((stretch, stretch_squared, _doubled(stretch_squared), *delayed))),
+        _histogram(envelope, 0, 3.2, 20),
         _amplitude(brief),
         _frequency(brief),
         [
-            np.abs(np.mean(z[k:] * z[:-k].conj()))
-            for z in (steady, squared, squared**2 / (np.abs(squared) + _TINY))
+            abs(np.vdot(z[:-k], z[k:])) / (len(z) - k)
+            for z in (steady, squared, _doubled(squared))
             for k in (1, 2, 3, 5, 8, 16)
         ],
         _symbols(stretch[:8192]),

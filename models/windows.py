@@ -16,7 +16,7 @@ CHANNELS = 11
 ODD_CHANNELS = (1, 3, 4, 6, 7, 9, 10)
 
 _MIDDLE_SHARE = 1 / 12
-_SLOPE_POINTS = 5
+SLOPE_POINTS = 5
 
 
 def _traces(step: Array) -> list[Array]:
@@ -27,7 +27,7 @@ def _traces(step: Array) -> list[Array]:
     size = np.abs(step)
     amplitude = np.sqrt(size / (size.mean() + 1e-12))
     trust = np.minimum(amplitude, 1)
-    smoothed = ndimage.uniform_filter1d(step, _SLOPE_POINTS)
+    smoothed = ndimage.uniform_filter1d(step, SLOPE_POINTS)
     slope = np.angle(np.roll(smoothed, -2) * np.roll(smoothed, 2).conj())
     usual = np.abs(slope) @ size / (size.sum() + 1e-12) + 1e-6
     return [2 * amplitude - 1.5, 1.5 * trust * np.angle(step), 2 * trust * np.tanh(slope / (1.5 * usual))]

@@ -6,7 +6,7 @@ Its decisions follow stream time alone, so neither the machine's speed nor the s
 import itertools
 import math
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, timedelta
 from typing import TYPE_CHECKING, Any
@@ -14,15 +14,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from monitor.analysis.floor import Floor
+from monitor.analysis.rationing import Ration
 from monitor.analysis.sighting import Evidence
-from monitor.analysis.stretch import Findings, Stretch, count_clipped
-from monitor.messages import Message, RunState, Status
+from monitor.analysis.stretch import Findings, Stretch
+from monitor.analysis.window_tally import WindowTally
+from monitor.messages import Message, RunState, Shedding, Status
 from monitor.reporter import Reporter
 from monitor.settings import Settings
 from monitor.site import Site
 from monitor.sources.options import SourceOptions, Tuning
 from monitor.spectrum import Spectra
-from monitor.stream import Block, Notice, StreamInfo
+from monitor.stream import Block, Notice, StreamInfo, count_clipped
 
 if TYPE_CHECKING:
     from models.recognisers import Recognisers
@@ -53,6 +55,8 @@ class Engine:
         self._seq = itertools.count()
         self._reporter = Reporter(settings, info, site or Site(None), tuning, self._envelope)
         self._state: RunState = "running"
+        self._ration = Ration()
+        self._windows = WindowTally(recognisers) if settings.every_window else None
 
         # `_origin` is the first block since the last gap or retune, and `_position` counts samples from it.
         self._origin: Block | None = None
@@ -68,10 +72,14 @@ class Engine:
     def stream_s(self) -> float:
         return self._origin.start_s + self._position / self._origin.sample_rate_hz if self._origin else 0.0
 
-    def feed(self, block: Block) -> list[Message]:
+    def feed(self, block: Block, upcoming: Sequence[Block] = ()) -> list[Message]:
+        """`upcoming` may show the blocks that are certain to be fed next. Other cores then start on their spectra."""
         messages = self._begin(block) if block.gap or self._is_retune(block) else []
         assert self._origin is not None
         samples = block.samples
+        if self._stretch:
+            unbroken = itertools.takewhile(lambda each: not (each.gap or self._is_retune(each)), upcoming)
+            self._stretch.expect([samples, *(each.samples for each in unbroken)])
         while len(samples):
             to_status = (
                 math.ceil(round((self._next_status_s - self._origin.start_s) * block.sample_rate_hz, 3))
@@ -80,16 +88,25 @@ class Engine:
             piece = samples[: min(to_status, self._stretch.wanted) if self._stretch else to_status]
             if self._stretch is None:
                 piece = self._skip_flat(piece)
+                if self._stretch:
+                    self._stretch.expect([samples])
             samples = samples[len(piece) :]
             self._position += len(piece)
             self._samples += len(piece)
-            self._clipped += count_clipped(piece, block.clip_level)
+            clipped = count_clipped(piece, block)
+            self._clipped += clipped
+            if self._windows:
+                self._windows.add(piece)
             if self._stretch and len(piece):
-                messages += self._publish(self._stretch.feed(piece))
+                messages += self._publish(self._stretch.advance(len(piece), clipped))
             if len(piece) == to_status:
                 self._next_status_s += 1
                 messages.append(self.status())
         return messages
+
+    def shed(self, shedding: Shedding) -> None:
+        """Recognise less from now on, to keep up with a radio. Results then depend on when this was called."""
+        self._ration.shedding = shedding
 
     def notice(self, notice: Notice) -> list[Message]:
         """Raise or clear the `source` alert. A lost source also ends the open emissions."""
@@ -120,6 +137,10 @@ class Engine:
             device=self._recognisers.device,
             novelty_threshold=self._settings.novelty_threshold,
             open_alerts=self._reporter.standing,
+            shedding=self._ration.most_shed(),
+            skipped_looks=self._ration.skipped_looks,
+            delayed_emissions=self._ration.delayed_emissions,
+            windows=self._windows.take() if self._windows else {},
         )
 
     def finish(self) -> list[Message]:
@@ -155,6 +176,8 @@ class Engine:
         if self._is_retune(block):
             self._floor = None
             self._reporter.retune(block)
+        if self._windows:
+            self._windows.cut()
         self._gaps += block.gap
         self._dropped += block.dropped_samples
         self._origin, self._position = replace(block, samples=block.samples[:0].copy()), 0
@@ -171,7 +194,7 @@ class Engine:
             return piece[: int(np.argmax(differs))] if differs.any() else piece
         facts = replace(self._origin, start_s=self.stream_s, gap=False, dropped_samples=0, retuned=False)
         self._stretch = Stretch(
-            facts, self._recognisers, self._settings.novelty_threshold, self._floor, self._on_spectra
+            facts, self._recognisers, self._settings.novelty_threshold, self._floor, self._ration, self._on_spectra
         )
         return piece[:0]
 

@@ -5,11 +5,12 @@ import logging
 import re
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Self
 
 from monitor.capture.inbox import Inbox
+from monitor.capture.shelf import Shelf
 from monitor.capture.supervisor import Supervisor
 from monitor.capture.thread import CaptureThread
 from monitor.errors import InputError
@@ -25,7 +26,9 @@ from monitor.stream import Block, Notice, StreamInfo
 __all__ = ["Feed", "SourceOptions", "Tuning", "open_feed"]
 
 MAX_BLOCK_SAMPLES = 1 << 22
-_READ_AHEAD_SLOTS = 8
+_READ_AHEAD_SLOTS = 4
+_FAST_HZ = 15e6
+_MOST_UPCOMING_SAMPLES, _MOST_UPCOMING = 1 << 22, 16
 # Five seconds of 40 ms blocks, up to 6.5 MS/s. Only the part of a slot that gets written takes memory.
 _LIVE_SLOTS, _LIVE_SLOT_SAMPLES = 128, 1 << 18
 _FILE_OPTIONS = {"sample_rate_hz", "center_hz", "format", "channel"}
@@ -49,7 +52,9 @@ class Feed:
         *,
         live: bool,
         radio: Supervisor | None = None,
+        can_wait: Callable[[], bool] = lambda: True,
     ) -> None:
+        self._can_wait = can_wait
         self.info = info
         self.live = live
         self._inbox: Inbox | None = inbox
@@ -100,6 +105,26 @@ class Feed:
             elif deadline is not None and time.monotonic() >= deadline:
                 break
         return self._ready.popleft() if self._ready else None
+
+    def upcoming(self) -> list[Block]:
+        """The blocks that the next reads will give, as far as they have already come. It never waits."""
+        while self._inbox and self._inbox.waiting and len(self._ready) < _MOST_UPCOMING:
+            if sum(len(item.samples) for item in self._ready if isinstance(item, Block)) >= _MOST_UPCOMING_SAMPLES:
+                break
+            if (item := self._inbox.take(0)) is not None:
+                self._screen(self._finite.feed(item) if isinstance(item, Block) else [item])
+        return [
+            item
+            for item in itertools.takewhile(lambda each: isinstance(each, Block), self._ready)
+            if isinstance(item, Block)
+        ]
+
+    @property
+    def lag(self) -> float:
+        """The share of the ring that waits to be read. At 1 samples are lost. A source that can wait never lags."""
+        if not (self._inbox and self._inbox.waiting) or self._can_wait():
+            return 0.0
+        return min(1.0, self._inbox.waiting / self._inbox.ring.slots)
 
     def close(self) -> None:
         """Stop the capture side and let go of the ring."""
@@ -157,7 +182,7 @@ def open_feed(
     Args:
         loop: Repeat a recording for ever, with a gap between passes.
         start_s: The stream time at which a recording or the demo begins.
-        block_samples: The most samples in a block. The default is about 30 ms of them.
+        block_samples: The most samples in a block. The default is about 30 ms of them, up to a million.
 
     Raises:
         InputError: The source or an option is wrong. `MissingRate` and `MissingFormat` are kinds of it.
@@ -179,7 +204,8 @@ def open_feed(
         slot_samples = block_samples or _LIVE_SLOT_SAMPLES
         supervisor = Supervisor(source, options, _LIVE_SLOTS, slot_samples, reopen_on_stall=scheme != "zmq")
         info = StreamInfo(source, supervisor.format, supervisor.tuning.sample_rate_hz, supervisor.tuning.center_hz)
-        return Feed(info, supervisor.inbox, supervisor, live=True, radio=None if scheme == "zmq" else supervisor)
+        radio = None if scheme == "zmq" else supervisor
+        return Feed(info, supervisor.inbox, supervisor, live=True, radio=radio, can_wait=lambda: False)
     if re.match(r"\w+://", source):
         raise InputError(
             f"{scheme}:// is not a kind of source. Give a file, demo, -, soapy:driver=NAME, rtl_tcp://HOST:PORT "
@@ -191,7 +217,7 @@ def open_feed(
         pipe = Pipe(source, options)
         inbox = Inbox(Ring(_LIVE_SLOTS, block_samples or _LIVE_SLOT_SAMPLES))
         capture = CaptureThread(pipe.play(inbox.ring.slot_samples), inbox, may_overwrite=pipe.is_radio)
-        return Feed(pipe.info, inbox, capture, live=pipe.live)
+        return Feed(pipe.info, inbox, capture, live=pipe.live, can_wait=lambda: not pipe.keeps_pace())
 
     items: Iterator[Block | Condition]
     if source == "demo":
@@ -207,8 +233,8 @@ def open_feed(
         size = block_samples or _block_samples(info.sample_rate_hz)
         warnings = [Condition("format", recording.warning)] if recording.warning else []
         items = itertools.chain(warnings, playback.play(recording, size, start_s=start_s, loop=loop))
-    inbox = Inbox(Ring(_READ_AHEAD_SLOTS, size))
-    return Feed(info, inbox, CaptureThread(items, inbox), live=False)
+    shelved = Inbox(Shelf(_READ_AHEAD_SLOTS))
+    return Feed(info, shelved, CaptureThread(items, shelved), live=False)
 
 
 def _is_named_pipe(source: str) -> bool:
@@ -229,5 +255,5 @@ def _warn_of_unused(source: str, options: SourceOptions, used: set[str]) -> None
 
 
 def _block_samples(rate_hz: float) -> int:
-    """The power of two that lasts 20 to 40 ms, within limits."""
-    return min(max(1 << int(rate_hz * 0.02).bit_length(), 256), 1 << 18)
+    """The power of two that lasts 20 to 40 ms. At high rates, fewer and longer blocks disturb the worker less."""
+    return 1 << 20 if rate_hz >= _FAST_HZ else max(1 << int(rate_hz * 0.02).bit_length(), 256)

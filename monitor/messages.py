@@ -1,6 +1,6 @@
 """The published messages. docs/messages.md describes each field."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 
@@ -10,6 +10,8 @@ EmissionState = Literal["start", "update", "end"]
 AlertKind = Literal["unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage"]
 AlertState = Literal["raised", "cleared"]
 RunState = Literal["running", "reconnecting", "ended"]
+Shedding = Literal["nothing", "repeats", "new"]
+SHEDDINGS: tuple[Shedding, ...] = get_args(Shedding)
 
 
 class Waveform(msgspec.Struct, frozen=True):
@@ -81,6 +83,10 @@ class Status(Envelope, frozen=True, kw_only=True, tag="status"):
     device: str
     novelty_threshold: float
     open_alerts: tuple[OpenAlert, ...]
+    shedding: Shedding = "nothing"
+    skipped_looks: int = 0
+    delayed_emissions: int = 0
+    windows: dict[str, int] = {}
 
 
 Message = Emission | Alert | Status

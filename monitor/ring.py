@@ -7,7 +7,7 @@ import tempfile
 
 import numpy as np
 
-from monitor.stream import Block
+from monitor.stream import Block, peak_of
 
 # The counts are running totals, so that a reader who missed slots can tell exactly what went with them.
 _HEADER = np.dtype(
@@ -22,6 +22,7 @@ _HEADER = np.dtype(
         ("sample_rate_hz", "f8"),
         ("center_hz", "f8"),
         ("clip_level", "f8"),
+        ("peak", "f8"),
     ]
 )
 _COUNTER_BYTES = 64
@@ -89,6 +90,7 @@ class Ring:
             block.sample_rate_hz,
             math.nan if block.center_hz is None else block.center_hz,
             math.nan if block.clip_level is None else block.clip_level,
+            peak_of(block.samples),
         )
         self._written[0] = written + 1
 
@@ -117,6 +119,7 @@ class Ring:
                 retuned=bool(header["retunes"] > last["retunes"]),
                 clip_level=_optional(header["clip_level"]),
                 one_sided=bool(header["one_sided"]),
+                peak=float(header["peak"]),
             )
         return None
 

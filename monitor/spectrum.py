@@ -5,13 +5,13 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
-from scipy import fft
 
 from models.arrays import IQ, Array
 
 _BIN_HZ = 1000
 _ROW_S = 0.0005
-_FRAMES_PER_PASS = 32
+# From here on steps are longer: they cost the same at any length, and emissions are still announced within 100 ms.
+_FAST_HZ = 10e6
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ class Resolution:
 
     @property
     def rows_per_step(self) -> int:
+        if self.sample_rate_hz >= _FAST_HZ:
+            return 96
         return 64 if self.row_s < 0.00075 else 32
 
     def samples_for(self, rows: int) -> int:
@@ -91,25 +93,18 @@ class Spectra:
 def _window(bins: int) -> Array:
     """Hann, scaled so that bins sum to power. Its alternating sign puts the lowest frequency first."""
     window = np.hanning(bins + 1)[:-1]
-    return np.repeat(window / np.sqrt(bins * (window**2).sum()) * (-1) ** np.arange(bins), 2).astype(np.float32)
+    return (window / np.sqrt(bins * (window**2).sum()) * (-1) ** np.arange(bins)).astype(np.float32)
 
 
-def power_rows(samples: IQ, resolution: Resolution) -> Array:
-    """As many whole rows as `samples` hold."""
-    bins, per_row = resolution.bins, resolution.frames_per_row
-    rows = (len(samples) - resolution.hop) // resolution.row_samples
-    frames = np.lib.stride_tricks.sliding_window_view(samples.view(np.float32), 2 * bins)[::bins]
-    out = np.empty((rows, bins), np.float32)
-    # A few frames at a time stay in the cache.
-    rows_per_pass = max(1, _FRAMES_PER_PASS // per_row)
-    for first in range(0, rows, rows_per_pass):
-        last = min(rows, first + rows_per_pass)
-        windowed = (frames[first * per_row : last * per_row] * _window(bins)).view(np.complex64)
-        parts = fft.fft(windowed, overwrite_x=True).view(np.float32).reshape(last - first, per_row, 2 * bins)
-        squares = np.einsum("rfk,rfk->rk", parts, parts)
-        np.add(squares[:, ::2], squares[:, 1::2], out=out[first:last])
-    out /= np.float32(per_row)
-    return out
+def power_rows(samples: IQ, resolution: Resolution, device: str = "cpu") -> Array:
+    """As many whole rows as `samples` hold, which must be one or more."""
+    from monitor.kernels.fused import LEAST_BINS, fused_rows
+
+    if device == "cpu" and resolution.bins >= LEAST_BINS:
+        return fused_rows(samples, _window(resolution.bins), resolution.frames_per_row)
+    from monitor.kernels.on_device import device_rows
+
+    return device_rows(samples, _window(resolution.bins), resolution.frames_per_row, device)
 
 
 def noise_ceiling(independent: float, deviations: float) -> float:

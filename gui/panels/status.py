@@ -19,7 +19,7 @@ class StatusBar(QStatusBar):
         self.source = Line()
         self.source.setContentsMargins(6, 0, 0, 0)
         self.addWidget(self.source, 1)
-        names = ("recording", "missed", "state", "rate", "device", "load", "dropped", "clipping")
+        names = ("recording", "missed", "state", "rate", "device", "load", "shedding", "dropped", "clipping")
         self.fields = {name: Plain() for name in names}
         for field in self.fields.values():
             field.setContentsMargins(7, 0, 7, 0)
@@ -43,6 +43,8 @@ class StatusBar(QStatusBar):
             gaps = f" ({status.gaps:,} gap{'s' if status.gaps > 1 else ''})" if status.gaps else ""
             shown["rate"] = (text.rate(status.sample_rate_hz), False)
             shown["device"] = (status.device.upper(), False)
+            if status.shedding != "nothing":
+                shown["shedding"] = ("Labelling late" if status.shedding == "new" else "Relabelling less", True)
             shown["dropped"] = (f"Dropped {status.dropped_samples:,}{gaps}", status.dropped_samples > 0)
             shown["clipping"] = (f"Clipping {status.clipped_fraction:.1%}", status.clipped_fraction >= _CLIPPING)
         if frame and state == "Running":

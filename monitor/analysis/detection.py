@@ -15,38 +15,46 @@ _FLOOR_MARGIN = 1.26
 _WIDEST_PATCH_BINS = 128
 VALLEY_DB = 12.0
 
+# A product with this takes the mean of four several times as fast as `mean` does.
+_QUARTERS = np.full(4, 0.25, np.float32)
 
-def _halve(patches: Array) -> Array:
-    return (patches[:, ::2] + patches[:, 1::2]) * np.float32(0.5)
+
+def _patches(power: Array, limit: Array) -> Array:
+    """Over their limit, the means of pairs of bins."""
+    ratio = power * (0.5 / limit)
+    return ratio[:, ::2] + ratio[:, 1::2]
 
 
-def active_bins(power: Array, brief_limit: Array, mean_limit: Array, resolution: Resolution) -> Array:
+def active_bins(power: Array, mean: Array, brief_limit: Array, mean_limit: Array, resolution: Resolution) -> Array:
     """The bins in which some patch, from 1 row by 2 bins to the whole step by 128, stands out.
 
     Args:
+        mean: Of the rows of `power`.
         brief_limit: Per bin, the floor plus what known emissions reach for a moment.
         mean_limit: The floor plus what they reach over a whole step.
     """
     rows, bins = power.shape
-    grids = {1: _halve(power / brief_limit)}
+    grids = {1: _patches(power, brief_limit)}
     for height in (4, 16):
         if rows > height:
             finer = grids[height // 4]
-            grids[height] = finer[: len(finer) // 4 * 4].reshape(-1, 4, bins // 2).mean(axis=1)
-    grids[rows] = _halve(power.mean(axis=0, keepdims=True) / mean_limit)
+            grids[height] = _QUARTERS @ finer[: len(finer) // 4 * 4].reshape(-1, 4, bins // 2)
+    grids[rows] = _patches(mean[None], mean_limit)
 
     active, width = np.zeros(bins, bool), 2
     while True:
-        found = np.zeros(bins // width, bool)
-        for height, grid in grids.items():
-            found |= grid.max(axis=0) > _FLOOR_MARGIN * noise_ceiling(resolution.independent(height, width), DEVIATIONS)
-        active |= np.repeat(found, width)
+        limits = {
+            height: _FLOOR_MARGIN * noise_ceiling(resolution.independent(height, width), DEVIATIONS) for height in grids
+        }
+        if loud := [height for height, grid in grids.items() if grid.max() > limits[height]]:
+            found = np.any([grids[height].max(axis=0) > limits[height] for height in loud], axis=0)
+            active |= np.repeat(found, width)
+            for grid in grids.values():
+                # What a narrow patch has found must not light up the wide patch around it.
+                grid[:, found] = 1
         if 4 * width > min(_WIDEST_PATCH_BINS, bins // 8):
             return active
-        for height, grid in grids.items():
-            # What a narrow patch has found must not light up the wide patch around it.
-            grid[:, found] = 1
-            grids[height] = _halve(_halve(grid))
+        grids = {height: (grid.reshape(-1, 4) @ _QUARTERS).reshape(len(grid), -1) for height, grid in grids.items()}
         width *= 4
 
 

@@ -8,12 +8,13 @@ from models.labels import UNKNOWN
 from models.opinion import Opinions
 from monitor.analysis.floor import Floor
 from monitor.analysis.looks import Look
+from monitor.analysis.pair import are_alike
 from monitor.analysis.sighting import Evidence, Sighting
 from monitor.analysis.track import Track
 from monitor.analysis.verdict import Verdict
 
 _LOOK_GROWTH = 2.5
-_LOOK_EVERY_S = 2.0
+_LOOK_EVERY_S, _PLAIN_LOOK_EVERY_S = 2.0, 6.0
 
 
 def _db(ratio: float) -> float:
@@ -24,11 +25,11 @@ class Dossier:
     def __init__(self, track: Track, floor: Floor, start_s: float, novelty_threshold: float) -> None:
         self.track = track
         self.verdict: Verdict | None = None
-        self.is_published = False
-        self.looked_to = self.modulated_looks = 0
+        self.is_published = self.was_delayed = False
+        self.looked_to = self.modulated_looks = self.skipped_looks = 0
         self._floor, self._resolution = floor, floor.resolution
         self._start_s, self._threshold = start_s, novelty_threshold
-        self._looked_rows, self._looked_width = 0, 0.0
+        self._looked_rows, self._looked_width, self._looked_level = 0, 0.0, 0.0
         self._first_sample: int | None = None
         self._fine_band: tuple[float, float] | None = None
         self._look: Look | None = None
@@ -36,15 +37,16 @@ class Dossier:
         self._is_look_new = False
 
     @property
-    def from_outset(self) -> bool:
-        return self.track.first_row <= 1 + self.track.blur_rows
+    def is_new(self) -> bool:
+        """It has not had its first look."""
+        return not self._looked_rows
 
     @property
     def label(self) -> str | None:
         return self.verdict.waveform.label if self.verdict else None
 
     def is_due(self) -> bool:
-        """At once, then each time its age has grown 2.5-fold, then on a shared beat, and at its end."""
+        """At once and then on a shared beat. While in doubt, also as its age grows 2.5-fold, and at its end."""
         rows, before = self.track.rows, self._looked_rows
         if not before:
             return True
@@ -52,19 +54,31 @@ class Dossier:
             before // 2, self._resolution.rows_in(_LOOK_EVERY_S) // 4
         ):
             return False
-        if rows >= _LOOK_GROWTH * before:
+        if rows >= _LOOK_GROWTH * before and self._is_in_doubt():
             return True
         if self.track.is_over:
-            return rows > 1.25 * before
-        beat = self._resolution.rows_in(_LOOK_EVERY_S)
+            return rows > 1.25 * before and self._is_in_doubt()
+        beat = self._resolution.rows_in(_LOOK_EVERY_S if self._is_in_doubt() else _PLAIN_LOOK_EVERY_S)
         first = self.track.first_row
         return (first + rows) // beat > (first + before) // beat and rows - before > beat // 4
 
+    def _is_in_doubt(self) -> bool:
+        track = self.track
+        has_changed = not are_alike(track.width, self._looked_width, 1) or not are_alike(
+            track.level, self._looked_level, 3
+        )
+        return has_changed or not (self.is_published and self.verdict and self.verdict.is_plain)
+
+    def skip(self) -> None:
+        """Do without the look that is due."""
+        self._looked_rows = self.track.rows
+        self.skipped_looks += 1
+
     def note(self, looks: list[Look], opinions: list[Opinions]) -> None:
         """Take in the looks of one step. Those too short to judge have no opinions."""
-        width = self.track.width
+        width, self.skipped_looks = self.track.width, 0
         has_grown = width > 2 * self._looked_width + 4 and self._looked_rows * self._resolution.row_s < _LOOK_EVERY_S
-        self._looked_rows, self._looked_width = self.track.rows, width
+        self._looked_rows, self._looked_width, self._looked_level = self.track.rows, width, self.track.level
         for look, opinion in zip(looks, opinions, strict=False):
             # A look that holds all that the earlier ones saw replaces them.
             if self.verdict is None or self._first_sample is None or look.start <= self._first_sample or has_grown:
@@ -126,7 +140,7 @@ class Dossier:
             waveform=self.verdict.waveform if self.verdict else None,
             jamming=self.verdict.jamming if self.verdict else None,
             is_sure=self.verdict is not None and self.verdict.is_sure,
-            from_outset=self.from_outset,
+            from_outset=track.from_outset,
             span_share=(high - low) * bins / (valid.stop - valid.start),
             duty=track.duty,
             unbroken_s=track.longest_unbroken_rows * resolution.row_s,

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import fft
 
 from models.arrays import Array
+from models.transforms import long_fft
 from monitor.analysis.backlog import Backlog
 from monitor.analysis.track import Track
 from monitor.spectrum import Resolution
@@ -34,7 +35,7 @@ class Envelopes:
 
     def _band(self, span: _Span, core: slice) -> Array:
         if span not in self._spectra:
-            self._spectra[span] = fft.fftshift(fft.fft(self._backlog.read(*span)))
+            self._spectra[span] = fft.fftshift(long_fft(self._backlog.read(*span)))
         per_bin = (span[1] - span[0]) / self._resolution.bins
         band = self._spectra[span][max(0, int((core.start - 0.5) * per_bin)) : int((core.stop - 0.5) * per_bin) + 2]
         return band / (np.abs(band).max() + 1e-30)

@@ -165,6 +165,16 @@ def _is_fellow_tone(pair: Pair, envelopes: Envelopes, tracks: Sequence[Track]) -
     return are_narrow and (not pair.from_outset or starters >= 2 * FLOCK) and envelopes.are_in_step(core, new)
 
 
+def _are_strangers(pair: Pair) -> bool:
+    """Of like strength, apart in frequency and in their starts, and the earlier did not give way to the later."""
+    earlier, later = sorted((pair.host, pair.new), key=lambda track: track.first_row)
+    first, count = later.first_row, min(later.rows, later.first_row - earlier.first_row - 2, 128)
+    if pair.is_near or pair.share <= 0.03 or count < 8:
+        return False
+    before, after = earlier.powers(first - count, first), earlier.powers(first, first + count)
+    return bool(before.all() and after.mean() > 0.95 * before.mean())
+
+
 def _may_host(host: Track, new: Track, step: Step) -> bool:
     """Of two that are both new, the stronger or the earlier takes in the other."""
     leads = host.level >= new.level or (host.first_row < new.first_row - 2 and host.level > new.level / 30)
@@ -213,6 +223,8 @@ def find_host(new: Track, tracks: Sequence[Track], step: Step, envelopes: Envelo
     for pair in [pair for pair in pairs if pair.overlap <= 0 and pair.share < 30][:_CORRELATED_NEIGHBOURS]:
         # A receiver's gain moves all signals a little. Parts of like strength must share more than that.
         least = 0.0 if pair.share < 0.03 else 0.15
+        if _are_strangers(pair):
+            continue
         covariance = envelopes.covariance(pair.host, new, pair.touches or (pair.is_near and pair.start_together))
         if covariance < -least / 3 or (covariance > least and pair.is_within):
             # A long emission meets many newcomers, and one wrong bond would widen it for good.

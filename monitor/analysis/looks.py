@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import fft, ndimage
 
+from models import decimation
 from models.arrays import Array
 from models.bands import mean_spectrum, occupied_bins
 from models.cutout import FFT_SAMPLES, RATE_PER_WIDTH, Capture, CutOut
@@ -22,6 +23,8 @@ _AGILE_LENGTH = 8
 _BRIEF_ROWS = 24
 _NARROW_BINS = 24
 _MOST_LOOKS_AT_ONCE = 3
+_CLEAR_SNR_DB = 10.0
+_LEAST_FACTOR, _LEAST_SAMPLES_TO_THIN = 2, 1 << 16
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,12 @@ class Camera:
     def _cycles(self, bin_position: float) -> float:
         return bin_position / self._resolution.bins - 0.5
 
-    def _capture(self, start: int, stop: int) -> Capture:
+    def _capture(self, start: int, stop: int, center: float, width: float) -> Capture:
+        """A long stretch is first thinned out around the band, which costs a tenth of transforming it whole."""
+        factor = Capture.factor_for(width, stop - start)
+        if factor >= _LEAST_FACTOR and stop - start >= max(_LEAST_SAMPLES_TO_THIN, 256 * factor):
+            thinned = decimation.decimate(self._backlog.read, start, stop, center, factor)
+            return Capture(thinned, factor, decimation.margin(factor))
         if (start, stop) not in self._captures:
             self._captures[start, stop] = Capture(self._backlog.read(start, stop))
         return self._captures[start, stop]
@@ -118,15 +126,19 @@ class Camera:
                 max(first - resolution.hop, self._backlog.start),
                 min(stop + resolution.hop, self._backlog.stop),
             )
-            first, stop = self._trimmed(self._capture(first, stop).cut_out(center, width, snr_db, blocked), first, stop)
+            first, stop = self._trimmed(
+                self._capture(first, stop, center, width).cut_out(center, width, snr_db, blocked), first, stop
+            )
             spans = [(first, stop)]
         else:
-            parts = int(np.clip((stop - max(first, since)) // count, 1, 1 if since else _MOST_LOOKS_AT_ONCE))
+            # A first verdict may make floor of what is weak or was there all along, and is final for what is over.
+            is_decisive = not since and (track.is_over or track.from_outset or snr_db < _CLEAR_SNR_DB)
+            parts = int(np.clip((stop - max(first, since)) // count, 1, _MOST_LOOKS_AT_ONCE if is_decisive else 1))
             edges = np.linspace(min(max(first, since), max(first, stop - count)), stop, parts + 1).astype(int).tolist()
             spans = [self._busiest(track, low, high, count) for low, high in pairwise(edges)]
         looks = []
         for start, end in spans:
-            cut = self._capture(start, end).cut_out(center, width, snr_db, blocked)
+            cut = self._capture(start, end, center, width).cut_out(center, width, snr_db, blocked)
             is_narrow = track.extent < _NARROW_BINS and end - start >= 16 * resolution.bins
             looks.append(Look(cut, start, end, center, self._fine_band(cut, center) if is_narrow else None, is_trimmed))
         return looks

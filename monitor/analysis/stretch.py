@@ -16,6 +16,8 @@ from monitor.analysis.floor import Floor
 from monitor.analysis.looks import Camera
 from monitor.analysis.masks import widen
 from monitor.analysis.pair import is_line
+from monitor.analysis.rationing import Ration
+from monitor.analysis.rows import Rows
 from monitor.analysis.sighting import Sighting
 from monitor.analysis.survey import SURVEY_ROWS, survey
 from monitor.analysis.track import Step, Track
@@ -46,13 +48,6 @@ class Findings:
     duration_s: float
 
 
-def count_clipped(samples: IQ, clip_level: float | None) -> int:
-    parts = np.ascontiguousarray(samples).view(np.float32)
-    if clip_level is None or not len(parts) or max(parts.max(), -parts.min()) < clip_level:
-        return 0
-    return int(np.count_nonzero((np.abs(parts) >= clip_level).view(np.uint16)))
-
-
 class Stretch:
     def __init__(
         self,
@@ -60,18 +55,22 @@ class Stretch:
         recognisers: "Recognisers",
         novelty_threshold: float,
         floor: Floor | None,
+        ration: Ration,
         on_spectra: Callable[[Spectra], None] | None,
     ) -> None:
         """`first` gives the facts of the stretch; `floor` is that of the one before, if the settings are the same."""
         self.facts = first
         self.floor = floor
+        self._is_first = floor is None
+        self._ration = ration
         self._recognisers, self._threshold, self._on_spectra = recognisers, novelty_threshold, on_spectra
         self._resolution = floor.resolution if floor else Resolution.choose(first.sample_rate_hz)
         least = 2 * self._resolution.samples_for(SURVEY_ROWS)
         self.backlog = Backlog(max(least, min(int(_BACKLOG_S * first.sample_rate_hz), _MOST_BACKLOG_SAMPLES)))
+        self._spectrum = Rows(self.backlog, self._resolution, recognisers.device)
         self._tracker = Tracker(self._resolution)
         self._dossiers: dict[Track, Dossier] = {}
-        self._rows = 0
+        self._rows = self._clipped = 0
         self._has_full_survey = True
         self._is_floor_guessed = False
 
@@ -85,9 +84,20 @@ class Stretch:
         rows = self._rows + self._resolution.rows_per_step if self.floor else SURVEY_ROWS
         return self._resolution.samples_for(rows) - self.backlog.stop
 
-    def feed(self, samples: IQ) -> list[Findings]:
-        """Take at most `wanted` samples."""
-        self.backlog.append(samples)
+    def expect(self, blocks: list[IQ]) -> None:
+        """Show the samples that `advance` will go through next. Some may have been shown before."""
+        known = self.backlog.held - self.backlog.stop
+        for samples in blocks:
+            if known < len(samples):
+                self.backlog.hold(samples[max(0, known) :])
+            known -= len(samples)
+        if self.floor:
+            self._spectrum.prepare(self._rows)
+
+    def advance(self, count: int, clipped: int) -> list[Findings]:
+        """Go through at most `wanted` samples, of which so many are `clipped`."""
+        self.backlog.advance(count)
+        self._clipped += clipped
         return [] if self.wanted else self._catch_up(is_last=False)
 
     def finish(self) -> list[Findings]:
@@ -95,6 +105,7 @@ class Stretch:
             if self.backlog.stop < _LEAST_SAMPLES:
                 return []
             self._resolution = Resolution.choose(self.facts.sample_rate_hz, self.backlog.stop)
+            self._spectrum = Rows(self.backlog, self._resolution, self._recognisers.device)
             self._tracker = Tracker(self._resolution)
             self._has_full_survey = False
         elif self.backlog.stop < self._resolution.samples_for(1):
@@ -102,19 +113,21 @@ class Stretch:
         return self._catch_up(is_last=True)
 
     def _catch_up(self, is_last: bool) -> list[Findings]:
-        resolution = self._resolution
-        samples = self.backlog.read(self._rows * resolution.row_samples, self.backlog.stop)
-        power = power_rows(samples, resolution) if len(samples) >= resolution.samples_for(1) else None
-        if power is None or len(samples) > resolution.samples_for(len(power)) + resolution.hop:
+        resolution, backlog = self._resolution, self.backlog
+        first_sample, stop_row = (
+            self._rows * resolution.row_samples,
+            (backlog.stop - resolution.hop) // resolution.row_samples,
+        )
+        power = self._spectrum.take(self._rows, stop_row) if stop_row > self._rows else None
+        if power is None or backlog.stop > resolution.samples_for(stop_row) + resolution.hop:
             # The samples after the last whole row get one that overlaps it.
-            tail = power_rows(
-                self.backlog.read(self.backlog.stop - resolution.samples_for(1), self.backlog.stop), resolution
-            )
+            tail = power_rows(backlog.read(backlog.stop - resolution.samples_for(1), backlog.stop), resolution)
             power = tail if power is None else np.concatenate((power, tail))
         if self.floor is None:
             valid = slice(resolution.bins // 2 if self.facts.one_sided else 0, resolution.bins)
+            samples = backlog.read(first_sample, backlog.stop)
             self.floor, self._is_floor_guessed = survey(samples, power, valid, resolution, self._recognisers)
-        clipped_share = count_clipped(samples, self.facts.clip_level) / len(samples)
+        clipped_share, self._clipped = self._clipped / (backlog.stop - first_sample), 0
         parts = np.array_split(power, max(1, round(len(power) / resolution.rows_per_step)))
         return [self._step(part, self.floor, clipped_share, is_last and part is parts[-1]) for part in parts]
 
@@ -127,10 +140,11 @@ class Stretch:
                     power, start_s, resolution.row_s, facts.sample_rate_hz, facts.center_hz, not self._rows, floor.power
                 )
             )
-        strongest = float(power.max())
+        peak = power.max(axis=0)
+        strongest = float(peak.max())
         reference = np.maximum(floor.power, np.float32(strongest * _DYNAMIC_RANGE))
         reference[: floor.valid.start] = max(strongest, 1e-30)
-        step = Step(power, self._rows, reference, resolution)
+        step = Step(power, peak, self._rows, reference, resolution)
         self._rows = step.stop_row
 
         envelopes = Envelopes(self.backlog, resolution)
@@ -147,19 +161,21 @@ class Stretch:
             for track in tracks
             if track.is_settled and (track in finished or not track.is_over or track in self._dossiers)
         ]
-        self._recognise(
-            [dossier for dossier in dossiers if dossier.is_due()], Camera(self.backlog, resolution, reference, tracks)
-        )
+        now_s = facts.start_s + self._rows * resolution.row_s
+        if due := self._ration.grant([dossier for dossier in dossiers if dossier.is_due()], now_s):
+            self._recognise(due, Camera(self.backlog, resolution, reference, tracks))
         sightings = []
         self._dossiers = {}
         for dossier in dossiers:
             track = dossier.track
             if not dossier.is_published and self._is_floor(dossier, floor):
                 if track not in finished:
-                    floor.absorb(track.spectrum.astype(np.float32), into_baseline=dossier.from_outset)
+                    floor.absorb(track.spectrum.astype(np.float32), into_baseline=track.from_outset and self._is_first)
                     self._tracker.tracks.remove(track)
                 continue
-            dossier.is_published |= not self._is_dc_offset(dossier)
+            if not dossier.is_published:
+                may_be_floor = dossier.is_new and self._is_faint(track, floor)
+                dossier.is_published = not (may_be_floor or self._is_dc_offset(dossier))
             if track not in finished:
                 self._dossiers[track] = dossier
             if dossier.is_published:
@@ -170,7 +186,7 @@ class Stretch:
         taken = []
         for dossier in due:
             is_guess = (
-                self._is_floor_guessed and dossier.from_outset and dossier.track.width > self._resolution.bins / 2
+                self._is_floor_guessed and dossier.track.from_outset and dossier.track.width > self._resolution.bins / 2
             )
             taken.append(camera.looks(dossier.track, dossier.looked_to, _ASSUMED_SNR_DB if is_guess else -np.inf))
         usable = [[look.cut for look in looks if len(look.cut.samples) >= LEAST_SAMPLES] for looks in taken]
@@ -183,16 +199,18 @@ class Stretch:
         track = dossier.track
         if dossier.verdict is None or dossier.label == UNKNOWN:
             return False
-        if dossier.label == "noise" and dossier.from_outset and track.duty > 0.9 and track.last_row >= self._rows - 2:
+        if dossier.label == "noise" and track.from_outset and track.duty > 0.9 and track.last_row >= self._rows - 2:
             return True
+        return self._is_faint(track, floor) and dossier.verdict.probabilities()[0]["noise"] > 0.3
+
+    def _is_faint(self, track: Track, floor: Floor) -> bool:
         heard = float((track.spectrum + floor.power)[track.core].sum())
         most = _FAINT_WIDE if track.width > len(floor.power) / 2 else _FAINT
-        is_faint = heard < most * float(floor.baseline[track.core].sum())
-        return is_faint and dossier.verdict.probabilities()[0]["noise"] > 0.3
+        return heard < most * float(floor.baseline[track.core].sum())
 
     def _is_dc_offset(self, dossier: Dossier) -> bool:
         """A line at the very centre that has been there all along is the receiver's own, unless it is modulated."""
         track = dossier.track
         is_central = abs(int(np.argmax(track.spectrum)) - self._resolution.bins // 2) <= 1
         is_modulated = dossier.modulated_looks >= (1 if track.is_over and track.rows <= 2 * SURVEY_ROWS else 2)
-        return dossier.from_outset and is_central and is_line(track) and not is_modulated
+        return track.from_outset and is_central and is_line(track) and not is_modulated

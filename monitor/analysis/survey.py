@@ -101,7 +101,7 @@ def survey(
     floor = np.full(bins, max(float(power.max()), LEAST_POWER), np.float32)
     floor[valid] = np.maximum(shape_under(quiet_level(power, resolution)[valid]), power.mean(axis=0).max() * 1e-9)
     seen, level = floor.copy(), floor.copy()
-    hidden = widen(active_bins(power, floor, floor, resolution), 2)
+    hidden = widen(active_bins(power, power.mean(axis=0), floor, floor, resolution), 2)
     # A weak signal is detected in patches, and what lies between them is part of it.
     hidden |= widen(ndimage.uniform_filter1d(hidden * 1.0, bins // 16) > 0.4, bins // 64)
 

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from models.arrays import Array
 from models.bands import occupied_bins
-from monitor.analysis.masks import stretches, widen
+from monitor.analysis.masks import split_at_gaps, stretches, widen
 from monitor.spectrum import Resolution, noise_ceiling
 
 RECENT_ROWS = 512
@@ -16,14 +16,16 @@ _ON_DEVIATIONS = 4.5
 # Below this share of its usual power a transmitter is off, however far above the noise that still is.
 _OFF_SHARE = 0.01
 _CEILING_DECAY = 0.8
+_REMEASURE_AT = 1.5
 _PAUSE_S, _LONGEST_PAUSE_S = 0.015, 0.25
 
 
 @dataclass(frozen=True)
 class Step:
-    """One step's rows, with what every track wants to know of them."""
+    """One step's rows, with what every track wants to know of them. No row exceeds `peak`."""
 
     power: Array
+    peak: Array
     first_row: int
     floor: Array
     resolution: Resolution
@@ -32,16 +34,16 @@ class Step:
     def mean(self) -> Array:
         return self.power.mean(axis=0)
 
-    @cached_property
-    def peak(self) -> Array:
-        return self.power.max(axis=0)
-
     @property
     def stop_row(self) -> int:
         return self.first_row + len(self.power)
 
     def mean_of(self, rows: Array) -> Array:
-        return self.mean if len(rows) == len(self.power) else self.power[rows].mean(axis=0)
+        if len(rows) == len(self.power):
+            return self.mean
+        weights = np.zeros(len(self.power), np.float32)
+        weights[rows] = 1 / len(rows)
+        return weights @ self.power
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,7 @@ class Track:
         profile: Its recent power per bin while on.
         brief_ceiling, mean_ceiling: The most that it has lately put in each bin, in one row and over a step.
         band: The edges of its 99% band, in bins.
+        core: The bins of that band.
         extent: The width to show to the recognisers.
         around: The energy in every bin while it was on, whoever sent it.
         first_width: In bins, before anything was joined to it.
@@ -141,15 +144,20 @@ class Track:
         self.is_over = self.is_settled = self.is_agile = self.is_hopper = self.is_noise = self.was_clipped = False
         self.first_tone: tuple[float, slice] | None = None
         self.uncovered_row = first_row
-        self.band, self.extent = (0.0, 0.0), 0.0
+        self.band, self.core, self.extent = (0.0, 0.0), slice(0, 1), 0.0
         self._energy, self.around = np.zeros((2, len(body)))
         self.first_width = float(body.sum())
-        self._full_rows = 0
+        self._full_rows = self._measured_bins = self._measured_row = 0
+        self._measured_energy = 0.0
         self._products = np.zeros_like(body)
 
     @property
     def rows(self) -> int:
         return self.last_row + 1 - self.first_row
+
+    @property
+    def from_outset(self) -> bool:
+        return self.first_row <= 1 + self.blur_rows
 
     @property
     def duty(self) -> float:
@@ -162,11 +170,6 @@ class Track:
     @property
     def center(self) -> float:
         return (self.band[0] + self.band[1]) / 2
-
-    @property
-    def core(self) -> slice:
-        """The bins of its 99% band."""
-        return slice(max(0, round(self.band[0])), round(self.band[1] - 1e-6) + 1)
 
     @property
     def energy(self) -> float:
@@ -221,15 +224,15 @@ class Track:
         seen = everything - hearing.others
         own = np.where(hearing.clear, seen, self.profile)
         # A drifting carrier takes its bins along.
-        if typical(excess) < 2 * self.level:
+        level = typical(excess)
+        if level < 2 * self.level:
             self.body |= widen(self.body, 2) & (own > np.maximum(0.03 * own[self.body].max(), 3 * step.floor))
         self.reach |= self.body
         share = min(0.5, len(rows) / min(self.on_rows + len(rows), 4 * len(step.power))) if self.on_rows else 1.0
-        self.profile += np.float32(share) * (np.where(self.body, np.maximum(own, 0), 0) - self.profile)
+        self.profile += np.float32(share) * (self.body * np.maximum(own, 0) - self.profile)
         # Too weak to judge row by row, it is as strong as its mean; `typical` would measure the noise.
         self.level += share * (
-            (typical(excess) if self.blur_rows <= 3 else max(float(excess.mean()), typical(excess) / 20, 1e-30))
-            - self.level
+            (level if self.blur_rows <= 3 else max(float(excess.mean()), level / 20, 1e-30)) - self.level
         )
         self._energy += own * len(rows)
         self.around += everything * len(rows)
@@ -240,12 +243,19 @@ class Track:
         for ceiling, now in ((self.brief_ceiling, step.peak - 4 * step.floor), (self.mean_ceiling, seen)):
             np.maximum(ceiling * np.float32(_CEILING_DECAY), now, out=ceiling, where=visible)
             np.maximum(ceiling, self.profile, out=ceiling)
-        breaks = np.flatnonzero(np.diff(rows + step.first_row, prepend=self.last_row) > 2)
-        lengths = np.diff(breaks, prepend=-self.unbroken_rows, append=len(rows))
-        self.unbroken_rows = int(lengths[-1])
-        self.longest_unbroken_rows = max(self.longest_unbroken_rows, int(lengths.max()))
+        first, *others = map(len, split_at_gaps(np.concatenate(([self.last_row - step.first_row], rows)), 1))
+        lengths = [self.unbroken_rows + first - 1, *others]
+        self.unbroken_rows = lengths[-1]
+        self.longest_unbroken_rows = max(self.longest_unbroken_rows, *lengths)
         self.last_row = step.first_row + int(rows[-1])
-        self.measure(step)
+        # The band comes from the energy of its whole life, which one more step of many hardly moves.
+        if (
+            self.is_over
+            or self.energy > _REMEASURE_AT * self._measured_energy
+            or np.count_nonzero(self.body) != self._measured_bins
+            or step.stop_row - self._measured_row >= RECENT_ROWS
+        ):
+            self.measure(step)
 
     def measure(self, step: Step) -> None:
         """Find the 99% band. Skirts too faint to detect count too, where enough rows show them above the noise."""
@@ -269,7 +279,9 @@ class Track:
             shows &= _without_clipping_products(np.where(shows, energy, 0))
         kept = np.where(shows, energy, 0)
         edges = occupied_bins(kept if kept.sum() > 0 else np.maximum(energy, 1e-30) * self.body[low:high])
-        self.band = (low + edges[0], low + edges[1])
+        self.band = (float(low + edges[0]), float(low + edges[1]))
+        self.core = slice(max(0, round(self.band[0])), round(self.band[1] - 1e-6) + 1)
+        self._measured_energy, self._measured_bins, self._measured_row = self.energy, len(own), step.stop_row
 
         # Beside a strong carrier, sidebands can hold less than the 1% that the band leaves out.
         line = int(np.argmax(kept))

@@ -98,10 +98,10 @@ class Tracker:
             return Hearing(rows, excess, others, clear, heard_row, is_over, is_covered, track.blur_rows)
 
         noise, crowd = float(step.floor[listened].sum()), float(others[listened].sum())
-        excess = step.power @ listened.astype(np.float32) - np.float32(noise + crowd)
-        rows, blur = rows_on(
-            excess, noise + crowd, int(listened.sum()), track.level * heard_share, crowd, self._resolution
-        )
+        bins = listened.nonzero()[0]
+        band = slice(bins[0], bins[-1] + 1)
+        excess = step.power[:, band] @ listened[band].astype(np.float32) - np.float32(noise + crowd)
+        rows, blur = rows_on(excess, noise + crowd, len(bins), track.level * heard_share, crowd, self._resolution)
         blur = blur if track.rows < 4 * len(step.power) else track.blur_rows
         pause = pause_rows(self._resolution, track.rows, blur)
         run = split_at_gaps(np.append(track.heard_row - step.first_row, rows), pause)[0]
@@ -125,13 +125,13 @@ class Tracker:
                 mean += 1.3 * track.profile
             else:
                 # A few rows show a spectrum full of holes that later ones will fill.
-                size = 3 + 2 * (32 // (track.on_rows + 1))
-                brief += _BRIEF_HEADROOM * ndimage.maximum_filter1d(track.brief_ceiling, size)
-                mean += _MEAN_HEADROOM * ndimage.maximum_filter1d(track.mean_ceiling, size)
-        active = detection.active_bins(power, brief, mean, self._resolution)
+                each_side = 1 + 32 // (track.on_rows + 1)
+                brief += _BRIEF_HEADROOM * widen(track.brief_ceiling, each_side)
+                mean += _MEAN_HEADROOM * widen(track.mean_ceiling, each_side)
+        unexplained = step if power is step.power else replace(step, power=power)
+        active = detection.active_bins(power, unexplained.mean, brief, mean, self._resolution)
         if not active.any():
             return
-        unexplained = Step(power, step.first_row, step.floor, self._resolution)
         taken = mean > 2 * step.floor
         clear = ~taken | active
         for low, high in detection.candidates(active, taken):

@@ -18,6 +18,7 @@ _SILENCE_WEIGHT = 0.15
 _SILENCES = [WAVEFORMS.index("carrier"), WAVEFORMS.index("noise")]
 # Old looks fade, so that the label of a signal that changes after hours follows it.
 _MEMORY = 0.9
+_PLAIN_SAMPLES, _PLAIN_CONFIDENCE, _PLAIN_NOVELTY = FFT_SAMPLES // 2, 0.95, 0.95
 
 
 class _Tally:
@@ -47,10 +48,13 @@ class _Tally:
 
 
 class Verdict:
+    """It has labels from the first `add` on."""
+
     def __init__(self, novelty_threshold: float) -> None:
         self._threshold = novelty_threshold
         self._waveform, self._jamming = _Tally(WAVEFORMS), _Tally(JAMMERS)
         self.is_sure = False
+        self._samples = 0
 
     def add(self, opinions: Opinions, cut: CutOut) -> None:
         weight = float(np.sqrt(min(len(cut.samples), FFT_SAMPLES) / FFT_SAMPLES))
@@ -59,15 +63,23 @@ class Verdict:
         weight *= 1 - (1 - _SILENCE_WEIGHT) * silence
         self._waveform.add(opinions.waveform, weight)
         self._jamming.add(opinions.jamming, weight)
+        self._samples += len(cut.samples)
         self.is_sure |= cut.snr_db >= LEAST_SNR_DB and len(cut.samples) >= LEAST_SAMPLES_TO_REJECT
+        self.waveform = Waveform(*self._waveform.read(self._threshold if self.is_sure else 1))
+        self.jamming = Jamming(*self._jamming.read(self._threshold))
 
     @property
-    def waveform(self) -> Waveform:
-        return Waveform(*self._waveform.read(self._threshold if self.is_sure else 1))
-
-    @property
-    def jamming(self) -> Jamming:
-        return Jamming(*self._jamming.read(self._threshold))
+    def is_plain(self) -> bool:
+        """It has been seen at length to be an ordinary signal, and another look would say the same."""
+        if not self.is_sure or self._samples < _PLAIN_SAMPLES:
+            return False
+        waveform = self.waveform
+        is_modulated = WAVEFORMS.index(waveform.nearest) not in _SILENCES
+        return (
+            is_modulated
+            and waveform.confidence >= _PLAIN_CONFIDENCE
+            and waveform.novelty < min(_PLAIN_NOVELTY, self._threshold)
+        )
 
     def probabilities(self) -> tuple[dict[str, float], dict[str, float]]:
         waveform, jamming = (

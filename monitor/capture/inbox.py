@@ -2,19 +2,23 @@
 
 import threading
 from collections import deque
+from typing import Generic, TypeVar
 
+from monitor.capture.shelf import Shelf
 from monitor.ring import Ring
 from monitor.sources.screening import Condition
 from monitor.stream import Block
 
 _MAX_CONDITIONS = 256
 
+Store = TypeVar("Store", Ring, Shelf)
 
-class Inbox:
+
+class Inbox(Generic[Store]):
     """A ring, with changes of condition and the end of the stream kept in order among its blocks."""
 
-    def __init__(self, ring: Ring) -> None:
-        self.ring = ring
+    def __init__(self, ring: Store) -> None:
+        self.ring: Store = ring
         self._changed = threading.Condition()
         self._announced = 0
         # If the worker stops reading, the oldest changes go: the newest ones tell how things stand.
@@ -26,6 +30,11 @@ class Inbox:
     def ended(self) -> bool:
         with self._changed:
             return self._finished and self._error is None and not self._has_item()
+
+    @property
+    def waiting(self) -> int:
+        """How many blocks have come and are not yet taken."""
+        return max(0, self._announced - self.ring.taken)
 
     def announce(self, written: int) -> None:
         """Say that the ring now holds every block up to this count."""

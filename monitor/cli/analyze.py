@@ -7,7 +7,16 @@ from typing import Annotated
 import typer
 
 from monitor import messages
-from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, Sensor, data_folder
+from monitor.cli.engine_options import (
+    ConfigFile,
+    DataDir,
+    Device,
+    EveryWindow,
+    Models,
+    NoveltyThreshold,
+    Sensor,
+    data_folder,
+)
 from monitor.cli.source_options import with_file_options
 from monitor.config import load_config
 from monitor.errors import InputError
@@ -30,6 +39,7 @@ def analyze(
     models: Models = None,
     sensor: Sensor = None,
     novelty_threshold: NoveltyThreshold = None,
+    every_window: EveryWindow = False,
 ) -> None:
     """Find, measure and label the emissions in a recording."""
     from monitor.outputs import refuse_existing
@@ -37,7 +47,7 @@ def analyze(
     from monitor.site import Site
 
     config = load_config(config_file)
-    settings = config.settings_with(sensor, novelty_threshold)
+    settings = config.settings_with(sensor, novelty_threshold, every_window)
     options = config.source_with(str(file), options)[1]
     folder = data_folder(data_dir, config)
     # A configuration can be tried before its sensor has ever run.
@@ -65,7 +75,9 @@ def analyze(
         with open_feed(str(file.absolute()), options) as feed:
             items = itertools.takewhile(lambda _: not stopped(), feed)
             on_spectra = picture.add_spectra if picture else None
-            for message in analyze_stream(items, feed.info, recognisers, settings, on_spectra, site, options):
+            for message in analyze_stream(
+                items, feed.info, recognisers, settings, on_spectra, site, options, feed.upcoming
+            ):
                 for line in [messages.encode(message).decode()] if json else table.lines(message):
                     print(line)
                 for emission in ended([message]):

@@ -25,6 +25,10 @@ NoveltyThreshold = Annotated[
         f"[default: {Settings().novelty_threshold}]",
     ),
 ]
+EveryWindow = Annotated[
+    bool,
+    typer.Option("--every-window", help="Also run HAFRNet on every 1024 samples, and count its labels in each status."),
+]
 DataDir = Annotated[
     Path | None,
     typer.Option("--data-dir", metavar="DIR", help="Where history, clips and taught classes are kept."),

@@ -9,7 +9,16 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, Sensor, data_folder
+from monitor.cli.engine_options import (
+    ConfigFile,
+    DataDir,
+    Device,
+    EveryWindow,
+    Models,
+    NoveltyThreshold,
+    Sensor,
+    data_folder,
+)
 from monitor.cli.source_options import SOURCE_HELP, with_source_options
 from monitor.config import load_config
 from monitor.errors import InputError
@@ -47,6 +56,7 @@ def run(
     models: Models = None,
     sensor: Sensor = None,
     novelty_threshold: NoveltyThreshold = None,
+    every_window: EveryWindow = False,
 ) -> None:
     """Monitor a source without a window, publish its messages on ZeroMQ, and keep a history."""
     from monitor.service.signals import stop_requests
@@ -55,7 +65,7 @@ def run(
         if value is not None and not (math.isfinite(value) and value > 0):
             raise InputError(f"{name} is {value:g}. Give a number above 0.")
     config = load_config(config_file)
-    settings = config.settings_with(sensor, novelty_threshold)
+    settings = config.settings_with(sensor, novelty_threshold, every_window)
     source, options = config.source_with(source, options)
     if source is None:
         raise InputError("There is no SOURCE. Give one, as in `bandwatch run demo`, or name it in the --config file.")
@@ -79,7 +89,7 @@ def run(
         publisher = stack.enter_context(Publisher([publish or config.publish or DEFAULT_ENDPOINT]))
         # A recording opens first, so that a bad one is refused at once. A radio opens last, or it would overflow.
         feed = stack.enter_context(open_feed(source, options, loop=loop)) if is_path(source) else None
-        store = stack.enter_context(Store(data_folder(data_dir, config), config.storage if config_file else None))
+        store = stack.enter_context(Store(data_folder(data_dir, config), config.storage))
         metrics = None if metrics_port is None else stack.enter_context(Metrics(metrics_port, store))
 
         recognisers = load_for_service(*config.models_with(device, models))

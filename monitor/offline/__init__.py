@@ -1,6 +1,6 @@
 """Analysing a recording as fast as it can be read, and what is made of the result."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from models.arrays import IQ
 from models.recognisers import Recognisers, load_recognisers
@@ -23,12 +23,13 @@ def analyze_stream(
     on_spectra: Callable[[Spectra], None] | None = None,
     site: Site | None = None,
     options: SourceOptions | None = None,
+    upcoming: Callable[[], Sequence[Block]] = tuple,
 ) -> Iterator[Message]:
     """Every message of one run over these blocks, such as those of a `Feed`. `options` may state the gain."""
     engine = Engine(recognisers, settings or Settings(), info, on_spectra=on_spectra, site=site, tuning=lambda: options)
     yield engine.status()
     for item in items:
-        yield from engine.feed(item) if isinstance(item, Block) else engine.notice(item)
+        yield from engine.feed(item, upcoming()) if isinstance(item, Block) else engine.notice(item)
     yield from engine.finish()
 
 

@@ -1,5 +1,7 @@
 """The table that `analyze` prints: a row as each emission ends, so that a long file needs no memory."""
 
+from collections import Counter
+
 from models.labels import UNKNOWN
 from monitor.messages import Alert, Emission, Jamming, Message, Status, Waveform
 from monitor.units import format_hz
@@ -23,15 +25,20 @@ def _waveform(emission: Emission) -> str:
 class Table:
     def __init__(self) -> None:
         self._emissions = self._alerts = 0
+        self._windows: Counter[str] = Counter()
 
     def lines(self, message: Message) -> list[str]:
         if isinstance(message, Alert) and message.state == "raised":
             self._alerts += 1
             about = "" if message.emission is None else f" (emission {message.emission})"
             return [f"ALERT {message.kind}{about}: {message.message}"]
+        if isinstance(message, Status):
+            self._windows.update(message.windows)
         if isinstance(message, Status) and message.state == "ended":
             lost = f"; {message.dropped_samples:,} samples lost in {message.gaps} gap(s)" if message.gaps else ""
-            return [f"{self._emissions} emission(s) and {self._alerts} alert(s) in {message.stream_s:.6g} s{lost}."]
+            counts = ", ".join(f"{count:,} {label}" for label, count in self._windows.most_common())
+            total = f"{self._emissions} emission(s) and {self._alerts} alert(s) in {message.stream_s:.6g} s{lost}."
+            return [f"Windows: {counts}.", total] if counts else [total]
         if not isinstance(message, Emission) or message.state != "end":
             return []
         self._emissions += 1

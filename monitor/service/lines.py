@@ -1,6 +1,6 @@
 """Messages as lines for a person to read, shared by `run` and `listen`."""
 
-from monitor.messages import Alert, Emission, Message, RunState, Status
+from monitor.messages import Alert, Emission, Message, RunState, Shedding, Status
 from monitor.units import format_hz
 
 _EMISSIONS_REMEMBERED = 10_000
@@ -13,7 +13,7 @@ class Narrator:
     def __init__(self, *, with_sensor: bool = False) -> None:
         self._with_sensor = with_sensor
         self._labels: dict[tuple[str, int], str] = {}
-        self._runs: dict[str, tuple[RunState, float, float | None, int]] = {}
+        self._runs: dict[str, tuple[RunState, float, float | None, int, Shedding]] = {}
 
     def line(self, message: Message) -> str | None:
         match message:
@@ -47,7 +47,7 @@ class Narrator:
         )
 
     def _status(self, status: Status) -> str | None:
-        now = (status.state, status.sample_rate_hz, status.center_hz, status.dropped_samples)
+        now = (status.state, status.sample_rate_hz, status.center_hz, status.dropped_samples, status.shedding)
         before = self._runs.pop(status.run, None)
         self._runs[status.run] = now
         _trim(self._runs, _RUNS_REMEMBERED)
@@ -59,6 +59,8 @@ class Narrator:
         line = f"{status.state}: {format_hz(status.sample_rate_hz, unit='S/s')} at {tuning}, on {status.device}"
         if status.dropped_samples:
             line += f", {status.dropped_samples:,} samples dropped"
+        if status.shedding != "nothing":
+            line += ", labelling new emissions late" if status.shedding == "new" else ", relabelling less often"
         if before is None:
             line += "".join(f"; standing ALERT {alert.kind}: {alert.message}" for alert in status.open_alerts)
         return line

@@ -55,6 +55,8 @@ class Metrics(Collector):
             yield _by(GaugeMetricFamily, "alerts_standing", "Alerts not yet cleared.", "kind", standing)
             yield CounterMetricFamily("bandwatch_samples", "Samples analysed.", status.samples)
             yield CounterMetricFamily("bandwatch_dropped_samples", "Samples known to be lost.", status.dropped_samples)
+            yield CounterMetricFamily("bandwatch_skipped_looks", "Later looks that were shed.", status.skipped_looks)
+            yield CounterMetricFamily("bandwatch_delayed_emissions", "First looks put off.", status.delayed_emissions)
             yield CounterMetricFamily("bandwatch_gaps", "Breaks in the stream.", status.gaps)
             yield GaugeMetricFamily("bandwatch_clipped_ratio", "Share of samples clipped.", status.clipped_fraction)
             yield GaugeMetricFamily("bandwatch_running", "1 while the source is open.", status.state == "running")

@@ -1,6 +1,7 @@
 """One run: takes a feed through an engine at the right pace, and publishes what comes out."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ from monitor.messages import Message
 from monitor.service.frames import Frame
 from monitor.service.framing import Framer, Reduced
 from monitor.service.outbox import Outbox
+from monitor.service.overload import Governor
 from monitor.service.pacing import Pacer
 from monitor.service.publisher import Publisher
 from monitor.settings import Settings
@@ -80,7 +82,8 @@ class Runner:
         self.on_block = on_block
         self._pacer = Pacer()
         self._framer = Framer()
-        self._pieces: Iterator[Block] = iter(())
+        self._governor = Governor()
+        self._pieces: deque[Block] = deque()
         self._due: Block | None = None
         self._frames = 0
         self._busy_s = 0.0
@@ -127,16 +130,15 @@ class Runner:
         self._outbox.flush()
 
     def _next_block(self) -> Block | None:
-        block = next(self._pieces, None)
-        if block is None:
+        if not self._pieces:
             item = self.feed.read(STEP_S)
             if isinstance(item, Notice):
                 self._outbox.put(self.engine.notice(item))
             elif item is not None:
-                self._pieces = _split(item, STEP_S * self.speed)
-                block = next(self._pieces, None)
+                self._pieces.extend(_split(item, STEP_S * self.speed))
             elif self.feed.ended:
                 self.done = True
+        block = self._pieces.popleft() if self._pieces else None
         if block is None or self.stop_at_s is None:
             return block
         left = round((self.stop_at_s - block.start_s) * block.sample_rate_hz)
@@ -149,12 +151,13 @@ class Runner:
         began = time.monotonic()
         self._framer.one_sided = block.one_sided
         self._outbox.take_block(block)
-        self._outbox.put(self.engine.feed(block))
+        self._outbox.put(self.engine.feed(block, [*self._pieces, *self.feed.upcoming()]))
         self.on_block(block)
         self.stream_s = block.stop_s
         self.done = self.stop_at_s is not None and (self.stop_at_s - block.stop_s) * block.sample_rate_hz < 0.5
         self._heard_at = time.monotonic()
         self._busy_s += self._heard_at - began
+        self.engine.shed(self._governor.observe(self._heard_at - began, block.stop_s - block.start_s, self.feed.lag))
 
     def _tick(self) -> None:
         now = time.monotonic()

@@ -63,11 +63,16 @@ class Pipe:
 
         Such a writer loses samples unseen if it is made to wait. Any other, such as `cat`, loses nothing.
         """
-        if self._is_radio is None:
-            (first_clock_s, first_stream_s), (clock_s, stream_s) = self._arrivals[0], self._arrivals[-1]
-            elapsed_s = clock_s - first_clock_s
-            self._is_radio = self.live and abs(stream_s - first_stream_s - elapsed_s) < _PACE_TOLERANCE * elapsed_s
+        self._is_radio = self.keeps_pace()
         return self._is_radio
+
+    def keeps_pace(self) -> bool:
+        """What `is_radio` would say now, without settling it."""
+        if self._is_radio is not None or not self._arrivals:
+            return bool(self._is_radio)
+        (first_clock_s, first_stream_s), (clock_s, stream_s) = self._arrivals[0], self._arrivals[-1]
+        elapsed_s = clock_s - first_clock_s
+        return self.live and abs(stream_s - first_stream_s - elapsed_s) < _PACE_TOLERANCE * elapsed_s
 
     def play(self, max_block_samples: int) -> Iterator[Block | Condition | None]:
         """Yields None while nothing comes."""

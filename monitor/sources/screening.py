@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.stream import Block
+from monitor.stream import Block, peak_of
 
 # Larger values would overflow float32 once summed and squared.
 MAX_AMPLITUDE = 1e12
@@ -61,8 +61,7 @@ class FiniteScreen:
         self._last = block
         if self._held is not None and (block.gap or block.retuned):
             yield from self._drop(0, block.sample_rate_hz)
-        values = block.samples.view(np.float32)
-        if not self._broken and values.min() >= -MAX_AMPLITUDE and values.max() <= MAX_AMPLITUDE:
+        if not self._broken and (block.peak <= MAX_AMPLITUDE or peak_of(block.samples) <= MAX_AMPLITUDE):
             self._passed_any = True
             yield block
             return
@@ -113,7 +112,8 @@ class FiniteScreen:
             yield self._marked(run)
             return
         if self._held is not None:
-            run = replace(self._held, samples=np.concatenate([self._held.samples, run.samples]))
+            samples = np.concatenate([self._held.samples, run.samples])
+            run = replace(self._held, samples=samples, peak=max(self._held.peak, run.peak))
         self._held = run
         if len(run.samples) < MIN_RUN_SAMPLES:
             return

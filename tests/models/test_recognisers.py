@@ -133,10 +133,3 @@ def test_cuda_is_taken_when_present_and_a_clear_error_when_not(monkeypatch):
     assert choose_device("auto").type == "cpu"
     with pytest.raises(ModelError, match="--device cpu"):
         choose_device("cuda")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
-def test_cuda_agrees_with_the_cpu(recognisers, cuts):
-    on_gpu = load_recognisers("cuda")
-    for which in ("waveform", "jamming"):
-        assert np.mean(np.array(labels(on_gpu, cuts, which)) == labels(recognisers, cuts, which)) > 0.98

@@ -85,7 +85,7 @@ def test_the_messages_keep_their_contract(whole, scene):
     for message in whole:
         fields = json.loads(messages.encode(message))
         assert fields["type"] == messages.topic(message)
-        assert None not in fields.values()
+        assert {name for name, value in fields.items() if value is None} <= {"group"}
 
 
 def test_a_long_emission_is_repeated_each_second_for_late_subscribers(whole):

@@ -1,0 +1,50 @@
+"""The spectrum stage: each step's rows, worked out on other cores while the step before is searched."""
+
+import os
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from models.arrays import IQ, Array
+from monitor.analysis.backlog import Backlog
+from monitor.spectrum import Resolution, power_rows
+
+# A shorter step takes less time than handing it to another thread.
+_LEAST_SAMPLES_TO_SHARE = 1 << 17
+_MOST_STEPS_AHEAD = 8
+
+_helpers = ThreadPoolExecutor(min(3, max(1, (os.cpu_count() or 1) - 1)), "spectrum")
+
+
+class Rows:
+    def __init__(self, backlog: Backlog, resolution: Resolution, device: str) -> None:
+        self._backlog, self._resolution, self._device = backlog, resolution, device
+        self._ahead: dict[tuple[int, int], Future[Array]] = {}
+
+    def prepare(self, first_row: int) -> None:
+        """Start on the steps from this row on whose samples are already held."""
+        step = self._resolution.rows_per_step
+        if step * self._resolution.row_samples < _LEAST_SAMPLES_TO_SHARE:
+            return
+        for first in range(first_row, first_row + _MOST_STEPS_AHEAD * step, step):
+            if self._resolution.samples_for(first + step) > self._backlog.held:
+                return
+            if (first, first + step) not in self._ahead:
+                self._ahead[first, first + step] = _helpers.submit(self._power, self._runs(first, first + step))
+
+    def take(self, first_row: int, stop_row: int) -> Array:
+        """These rows, as far as they are held. The steps after them begin meanwhile."""
+        started = self._ahead.pop((first_row, stop_row), None)
+        is_mine = started is None or started.cancel()
+        self.prepare(stop_row)
+        return self._power(self._runs(first_row, stop_row)) if is_mine or not started else started.result()
+
+    def _runs(self, first_row: int, stop_row: int) -> list[IQ]:
+        resolution = self._resolution
+        start, stop = first_row * resolution.row_samples, min(resolution.samples_for(stop_row), self._backlog.held)
+        return list(self._backlog.runs(start, stop, resolution.samples_for(1), resolution.row_samples))
+
+    def _power(self, runs: Iterable[IQ]) -> Array:
+        parts = [power_rows(run, self._resolution, self._device) for run in runs]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)

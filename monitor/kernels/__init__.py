@@ -1,0 +1,1 @@
+"""The work that is done on every sample, for the processor and for any torch device."""

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+import torch
+from scipy import fft
+
+from models import decimation
+from models.cutout import Capture
+from models.labels import JAMMERS
+from models.span_windows import network_inputs
+from models.transforms import long_fft
+from models.windows import windows
+from tests import signals
+
+
+def decimated(x, center, factor):
+    return decimation.decimate(lambda start, stop: x[start:stop], 0, len(x), center, factor)
+
+
+@pytest.mark.parametrize(("count", "size"), [(100, None), (8192, None), (8209, None), (9000, 63504), (70000, 65536)])
+def test_the_long_fft_is_scipys(count, size):
+    x = signals.gaussian(np.random.default_rng(0), count).astype(np.complex64)
+    np.testing.assert_allclose(long_fft(x, size), fft.fft(x.astype(complex), size), atol=2e-6 * np.sqrt(count) * 3)
+
+
+@pytest.mark.parametrize("factor", [2, 7, 300])
+def test_decimation_keeps_its_band_and_lets_nothing_fold_onto_it(factor):
+    def gain_db(offset):
+        x = np.exp(2j * np.pi * (0.31 + offset / factor) * np.arange(40 * factor)).astype(np.complex64)
+        return 20 * np.log10(np.abs(decimated(x, 0.31, factor)).max())
+
+    clean = np.linspace(-0.5, 0.5, 9) * decimation.CLEAN_SHARE
+    assert max(abs(gain_db(offset)) for offset in clean) < 0.02
+    assert max(gain_db(fold + offset) for fold in (-1, 1, factor // 2) for offset in clean) < -70
+
+
+@pytest.mark.parametrize("center", [-0.47, 0.0, 0.2137])
+def test_a_thinned_capture_gives_the_same_cut_out_beside_a_far_stronger_neighbour(center):
+    rng, count, width = np.random.default_rng(1), 240_000, 0.0125
+    factor, along = Capture.factor_for(width, count), np.arange(count)
+    wanted = signals.psk(rng, count, 1, 0.01)
+    x = (wanted / wanted.std() + 100 * np.exp(2j * np.pi * along / factor)) * np.exp(2j * np.pi * center * along)
+    x = x.astype(np.complex64)
+    cut = Capture(decimated(x, center, factor), factor, decimation.margin(factor)).cut_out(center, width, 20)
+    times = cut.skipped + np.arange(len(cut.samples)) / cut.rate
+    expected = np.interp(times, along, wanted)
+    # The cut-out is centred to the nearest bin, so its phase may turn slowly.
+    likeness = np.abs((cut.upright * expected.conj())[: len(times) // 100 * 100].reshape(100, -1).mean(axis=1))
+    assert factor >= 19
+    assert likeness.mean() > 0.99 * np.sqrt(np.mean(np.abs(expected) ** 2))
+
+
+def test_span_windows_get_the_inputs_that_a_cut_out_would():
+    x = (signals.sweep(1024, 1, 0.6, 256) + 0.02 * signals.gaussian(np.random.default_rng(0), 1024)).astype(
+        np.complex64
+    )
+    doubled = fft.ifft(fft.ifftshift(np.pad(fft.fftshift(fft.fft(x)), 512))) * 1000
+    ours, theirs = network_inputs(torch.from_numpy(x)[None] * 1e-6)[0].numpy(), windows(doubled)[0]
+    # The cut-out's window is centred on its energy, and so may lie a few samples away.
+    for mine, other in zip(ours, theirs, strict=True):
+        assert min(np.abs(np.roll(mine, shift) - other)[16:-16].mean() for shift in range(-12, 13)) < 0.08
+
+
+def test_every_window_of_a_sweep_is_named_and_those_of_noise_are_not(recognisers):
+    rng = np.random.default_rng(2)
+    noise = signals.gaussian(rng, 40 * 1024).astype(np.complex64)
+    sweep = (signals.sweep(len(noise), 1, 0.8, 200) + 0.1 * noise).astype(np.complex64)
+    assert recognisers.count_windows(sweep)[JAMMERS.index("linear-sweep")] >= 38
+    assert recognisers.count_windows(noise)[-1] >= 38
