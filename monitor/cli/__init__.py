@@ -7,6 +7,7 @@ import typer
 from models.errors import ModelError
 from monitor.cli.analyze import analyze
 from monitor.cli.baseline import baseline
+from monitor.cli.bench import bench
 from monitor.cli.devices import devices
 from monitor.cli.evaluate import evaluate
 from monitor.cli.gui import gui
@@ -39,6 +40,7 @@ app.command()(info)
 app.command()(devices)
 app.command()(simulate)
 app.command()(train)
+app.command()(bench)
 app.add_typer(evaluate, name="evaluate")
 
 

@@ -1,0 +1,127 @@
+"""What makes the engine fast must not change what it says. Times belong to `bandwatch bench`."""
+
+import json
+import sys
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pytest
+
+from monitor.bench.scene import make_scene
+from monitor.bench.stages import delays_s, run_chain
+from monitor.cli import main
+from monitor.engine import Engine
+from monitor.messages import Emission, Status
+from monitor.offline import analyze_stream, ended
+from monitor.service.overload import Governor
+from monitor.settings import Settings
+from monitor.stream import Block, StreamInfo
+from tests import signals
+from tests.signals import Air
+
+
+def blocks_of(air, size):
+    x = air.samples.astype(np.complex64)
+    return [Block(x[at : at + size], air.rate, at / air.rate) for at in range(0, len(x), size)]
+
+
+def play(recognisers, blocks, ahead=0, shedding="nothing", settings=None):
+    engine = Engine(recognisers, settings or Settings(), StreamInfo("test", "cf32", blocks[0].sample_rate_hz))
+    engine.shed(shedding)
+    found = [each for n, block in enumerate(blocks) for each in engine.feed(block, blocks[n + 1 : n + 1 + ahead])]
+    return [msgspec.structs.replace(message, run="") for message in found + engine.finish()]
+
+
+def test_working_ahead_on_other_cores_changes_nothing_even_over_a_gap(recognisers):
+    air = Air(0.4, 10e6)
+    air.add(signals.psk(air.rng, air.count(0.1), air.rate, 250e3), 0.08, 2e6, 20)
+    air.add(signals.ofdm(air.rng, air.count(0.08), air.rate, 500e3), 0.3, -3e6, 20)
+
+    def with_gap(size):
+        return [replace(block, gap=block.start_s == 0.25) for block in blocks_of(air, size)]
+
+    plain = play(recognisers, with_gap(10_000))
+    assert [each.waveform.label for each in ended(plain)] == ["sc", "ofdm"]
+    assert all(each.stream_s - each.start_s <= 0.1 for each in plain if getattr(each, "state", "") == "start")
+    assert play(recognisers, with_gap(250_000), ahead=8) == plain
+    assert play(recognisers, with_gap(2_500_000)) == plain
+
+
+def test_the_benchmarks_bursts_are_announced_and_labelled_in_time(recognisers, tmp_path):
+    rate_hz = 2e6
+    scene = make_scene(np.random.default_rng(3), rate_hz, 4)
+    scene.write(tmp_path / "scene.cs16", 1)
+    found = run_chain(tmp_path / "scene.cs16", rate_hz, recognisers).messages
+    assert sorted(each.waveform.label for each in ended(found)) == ["fm", "fsk", "ofdm", "sc"]
+    delays = delays_s(found, scene.bursts, 1)
+    assert len(delays) == 2
+    assert all(0 < announced_s <= 0.1 and labelled_s <= 0.3 for announced_s, labelled_s in delays)
+
+
+def test_a_plain_signal_that_turns_into_another_at_the_same_width_and_level_is_relabelled(recognisers):
+    air = Air(30, 50e3)
+    air.add(signals.psk(air.rng, air.count(4), air.rate, 10e3), 0.5, 10e3, 25)
+    air.add(signals.sweep(air.count(25), air.rate, 11e3, 0.02), 4.5, 10e3, 25)
+    labels = [each.waveform.label for each in play(recognisers, blocks_of(air, 50_000)) if isinstance(each, Emission)]
+    assert (labels[2], labels[-1]) == ("sc", "lfm")
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    air = Air(1.5, 500e3)
+    for n in range(6):
+        x = signals.psk(air.rng, air.count(0.1 if n % 2 else 1.2), air.rate, 25e3)
+        air.add(x, 0.1 + 0.013 * n, -200e3 + 75e3 * n, 30 if n == 0 else 20)
+    return blocks_of(air, 20_000)
+
+
+def test_shedding_gives_up_repeats_first_then_new_labels_and_never_an_emission(recognisers, crowd):
+    runs = {shedding: play(recognisers, crowd, shedding=shedding) for shedding in ("nothing", "repeats", "new")}
+    labelled = {name: sum(each.waveform is not None for each in ended(found)) for name, found in runs.items()}
+    assert [len(ended(found)) for found in runs.values()] == [6, 6, 6]
+    assert labelled == {"nothing": 6, "repeats": 6, "new": 3}
+    told = [(found[-1].shedding, found[-1].skipped_looks > 0, found[-1].delayed_emissions) for found in runs.values()]
+    assert told == [("nothing", False, 0), ("repeats", True, 0), ("new", True, 5)]
+
+
+def test_the_governor_sheds_in_order_and_recovers():
+    governor = Governor()
+    rising = [governor.observe(0.15, 0.1, lag) for lag in [0] * 20 + [0.15, 0.35]]
+    falling = [governor.observe(0.05, 0.1, lag) for lag in (0.2, 0.12, 0.07, 0.02)]
+    assert rising[-3:] + falling == ["nothing", "repeats", "new", "new", "repeats", "repeats", "nothing"]
+
+
+def test_a_backlog_that_is_draining_costs_no_labels_until_the_ring_is_nearly_full():
+    governor = Governor()
+    assert {governor.observe(0.02, 0.1, 0.6) for _ in range(50)} == {"nothing"}
+    assert governor.observe(0.02, 0.1, 0.9) == "new"
+
+
+def test_every_window_is_counted_once_and_only_when_asked(recognisers):
+    air = Air(1.2, 100e3)
+    air.add(signals.sweep(air.count(0.2), air.rate, 80e3, 2e-3), 1.0, 0, 20)
+
+    def counts(size, settings):
+        found = analyze_stream(blocks_of(air, size), StreamInfo("test", "cf32", air.rate), recognisers, settings)
+        return [each.windows for each in found if isinstance(each, Status)][1:]
+
+    noise, sweep = counts(777, Settings(every_window=True))
+    assert counts(120_000, Settings(every_window=True)) == [noise, sweep]
+    assert sum(noise.values()) + sum(sweep.values()) == 120_000 // 1024
+    assert (max(noise, key=noise.get), max(sweep, key=sweep.get)) == ("unknown", "linear-sweep")
+    assert counts(120_000, Settings()) == [{}, {}]
+
+
+def test_bench_measures_every_part(monkeypatch, capsys):
+    command = "bandwatch bench --quick --json --rate 1M --emitters 2 --seconds 1 --runs 1"
+    monkeypatch.setattr(sys, "argv", command.split())
+    with pytest.raises(SystemExit, match="0"):
+        main()
+    results = json.loads(capsys.readouterr().out)
+    assert {"reading", "spectrum", "search", "chain"} <= set(results["msps"])
+    assert (results["times_peer"] is None) == ("peer" not in results["msps"])
+    assert results["scenes"][0]["announced_in_100_ms"] == 1
+    assert results["peak_memory_mb"] > 50
+    assert results["hafrnet"]["same_labels"] >= 0.98
+    assert results["forest"]["largest_difference"] < 1e-6
