@@ -48,9 +48,8 @@ def _in_one_dimension(layer: Any) -> nn.Module:
             plain = nn.BatchNorm1d(layer.num_features)
             plain.load_state_dict(layer.state_dict())
         case nn.AvgPool2d():
-            plain = nn.AvgPool1d(
-                *(int(np.ravel(each)[-1]) for each in (layer.kernel_size, layer.stride, layer.padding))
-            )
+            size, stride, padding = (int(np.ravel(n)[-1]) for n in (layer.kernel_size, layer.stride, layer.padding))
+            plain = nn.AvgPool1d(size, stride, padding)
         case HybridAttention():
             plain = _PlainAttention(layer)
         case _:
