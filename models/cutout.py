@@ -21,6 +21,8 @@ LEAST_SAMPLES = 128
 # The filter is flat to 0.65 widths from the centre and shut at 0.8, which leaves the emission's edges in view.
 _FLAT, _SHUT = 0.65, 0.8
 _MOST_WIDENING = 4.0
+# In widths from the centre, the furthest that a cut-out sees.
+MOST_REACH = _SHUT * _MOST_WIDENING
 
 
 @dataclass(frozen=True)

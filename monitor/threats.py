@@ -85,7 +85,8 @@ def harm(emission: Sighting, others: list[Sighting], center_hz: float | None, se
         return f"is the lowest of {teeth} bands of noise that came on together across the span"
     if emission.stop_s - emission.start_s >= _SUSTAINED_S:
         for other in others:
-            if other.waveform and _is_victim(other, emission):
+            overlaps = 2 * abs(other.offset_hz - emission.offset_hz) < other.bandwidth_hz + emission.bandwidth_hz
+            if overlaps and other.waveform and _is_victim(other, emission):
                 return f"lands on a signal labelled {other.waveform.label}"
     if center_hz is not None and emission.snr_db >= _STRONG_SNR_DB and emission.noise_share >= 0.25:
         for low_hz, high_hz in settings.protected_bands_hz:

@@ -9,7 +9,7 @@ from scipy import fft, ndimage
 from models import decimation
 from models.arrays import Array
 from models.bands import mean_spectrum, occupied_bins
-from models.cutout import FFT_SAMPLES, RATE_PER_WIDTH, Capture, CutOut
+from models.cutout import FFT_SAMPLES, MOST_REACH, RATE_PER_WIDTH, Capture, CutOut
 from monitor.analysis.backlog import Backlog
 from monitor.analysis.masks import stretches
 from monitor.analysis.track import RECENT_ROWS, Track
@@ -65,11 +65,13 @@ class Camera:
             self._captures[start, stop] = Capture(self._backlog.read(start, stop))
         return self._captures[start, stop]
 
-    def _blocked(self, track: Track) -> list[tuple[float, float]]:
+    def _blocked(self, track: Track, width: float) -> list[tuple[float, float]]:
         """Neighbours, and narrow emissions inside it that would take over the picture."""
         mask = np.zeros(self._resolution.bins, bool)
         for other in self._tracks:
-            if other is not track and other.first_row <= track.last_row and other.heard_row >= track.first_row:
+            is_in_view = abs(other.center - track.center) < MOST_REACH * width * self._resolution.bins + other.width
+            is_meanwhile = other.first_row <= track.last_row and other.heard_row >= track.first_row
+            if other is not track and is_in_view and is_meanwhile:
                 is_intruder = other.width < track.width / 12 and other.level > 0.1 * track.level
                 taken = np.zeros_like(mask)
                 taken[other.core] = True
@@ -112,7 +114,7 @@ class Camera:
         width = max(track.extent / resolution.bins, min(_LEAST_WIDTH_HZ / resolution.sample_rate_hz, 1 / 6))
         noise = float(self._floor[track.core].mean()) * width * resolution.bins
         snr_db = max(10 * float(np.log10(track.power / noise)), snr_floor_db)
-        blocked = self._blocked(track)
+        blocked = self._blocked(track, width)
         first = max(resolution.sample_at(track.uncovered_row if since else track.first_row), self._backlog.start)
         stop = min(resolution.sample_at(track.last_row + 1), self._backlog.stop)
         if stop - first < resolution.hop // 2:

@@ -13,7 +13,7 @@ SUSTAINED_S = 0.01
 
 def is_line(track: Track, share: float = 0.85) -> bool:
     """Whether this share of its power lies in the four bins that one carrier takes."""
-    spectrum = track.spectrum[track.core]
+    spectrum = track.core_spectrum
     return not track.is_agile and bool(np.convolve(spectrum, np.ones(4)).max() >= share * spectrum.sum())
 
 

@@ -187,6 +187,10 @@ class Track:
         return np.where(self.body, self._energy, 0) / max(self.on_rows, 1)
 
     @property
+    def core_spectrum(self) -> Array:
+        return self.body[self.core] * self._energy[self.core] / max(self.on_rows, 1)
+
+    @property
     def own(self) -> Array:
         """Like `spectrum`, but also beyond its body, wherever no other emission is known."""
         return self._energy / max(self.on_rows, 1)

@@ -19,6 +19,9 @@ _SILENCES = [WAVEFORMS.index("carrier"), WAVEFORMS.index("noise")]
 # Old looks fade, so that the label of a signal that changes after hours follows it.
 _MEMORY = 0.9
 _PLAIN_SAMPLES, _PLAIN_CONFIDENCE, _PLAIN_NOVELTY = FFT_SAMPLES // 2, 0.95, 0.95
+# A data link shows what it is within a thousand symbols. Speech, pulses and sweeps take longer.
+_DATA_LINKS = ("sc", "sc-fdma", "ofdm", "fsk")
+_EVIDENT_SAMPLES, _EVIDENT_CONFIDENCE = 6000, 0.98
 
 
 class _Tally:
@@ -71,15 +74,12 @@ class Verdict:
     @property
     def is_plain(self) -> bool:
         """It has been seen at length to be an ordinary signal, and another look would say the same."""
-        if not self.is_sure or self._samples < _PLAIN_SAMPLES:
-            return False
         waveform = self.waveform
         is_modulated = WAVEFORMS.index(waveform.nearest) not in _SILENCES
-        return (
-            is_modulated
-            and waveform.confidence >= _PLAIN_CONFIDENCE
-            and waveform.novelty < min(_PLAIN_NOVELTY, self._threshold)
-        )
+        is_familiar = self.is_sure and is_modulated and waveform.novelty < min(_PLAIN_NOVELTY, self._threshold)
+        is_evident = waveform.nearest in _DATA_LINKS and waveform.confidence >= _EVIDENT_CONFIDENCE
+        is_long = self._samples >= (_EVIDENT_SAMPLES if is_evident else _PLAIN_SAMPLES)
+        return is_familiar and is_long and waveform.confidence >= _PLAIN_CONFIDENCE
 
     def probabilities(self) -> tuple[dict[str, float], dict[str, float]]:
         waveform, jamming = (
