@@ -27,6 +27,8 @@ class Scene:
         bursts: Those of the first second.
     """
 
+    sample_rate_hz: float
+    emitters: int
     second: Array
     bursts: list[Truth]
 
@@ -36,7 +38,7 @@ class Scene:
                 self.second.tofile(file)
 
 
-def make_scene(rng: Rng, sample_rate_hz: float, emitters: int) -> Scene:
+def make_scene(rng: Rng, sample_rate_hz: float, emitters: int, all_steady: bool = False) -> Scene:
     """The rate is rounded down to a multiple of 16 samples a second."""
     size = int(sample_rate_hz) // _PARTS
     kinds = list(itertools.islice(itertools.cycle(sum(zip(_BURSTS, _STEADY, strict=True), ())), emitters))
@@ -45,11 +47,12 @@ def make_scene(rng: Rng, sample_rate_hz: float, emitters: int) -> Scene:
         # Each is made at a rate of its own, and then placed by its spectrum.
         count = fft.next_fast_len(int(1.6 * sent.bandwidth_hz))
         channel = Receiver(count, _NOISE_DBFS + 10 * np.log10(count / sample_rate_hz))
-        sent = replace(sent, start_s=0.0, duration_s=1.0) if index % 2 else sent
+        is_steady = all_steady or index % 2
+        sent = replace(sent, start_s=0.0, duration_s=1.0) if is_steady else sent
         x, truth = transmit(rng, replace(sent, offset_hz=0.0), channel)
         spectrum = fft.fftshift(fft.fft(np.pad(x, (round(sent.start_s * count), 0)), count, norm="forward"))
         lines.append((np.arange(count) + round(sent.offset_hz) - count // 2, spectrum))
-        if not index % 2:
+        if not is_steady:
             bursts.append(replace(truth, offset_hz=truth.offset_hz + sent.offset_hz))
 
     second = np.empty((size, _PARTS, 2), np.int16)
@@ -59,4 +62,4 @@ def make_scene(rng: Rng, sample_rate_hz: float, emitters: int) -> Scene:
             np.add.at(folded, frequencies % size, spectrum * phasor(frequencies * (part / size / _PARTS)))
         x = fft.ifft(folded, norm="forward") + white(rng, size) * np.float32(amplitude(_NOISE_DBFS))
         second[:, part] = np.clip(np.rint(x.view(np.float32) * 32768), -32768, 32767).reshape(-1, 2)
-    return Scene(second.reshape(-1, 2), bursts)
+    return Scene(sample_rate_hz, emitters, second.reshape(-1, 2), bursts)

@@ -32,17 +32,18 @@ def _msps(samples: int, seconds: list[float]) -> float:
     return round(samples / median(seconds) / 1e6, 1)
 
 
-def _summary(rate_hz: float, emitters: int, seconds: int, scene: Scene, runs: list[stages.ChainRun]) -> dict[str, Any]:
+def _summary(scene: Scene, seconds: int, runs: list[stages.ChainRun]) -> dict[str, Any]:
     wide = [burst for burst in scene.bursts if burst.bandwidth_hz > _LEAST_WIDTH_HZ]
     announced, labelled = np.reshape(stages.delays_s(runs[0].messages, wide, seconds), (-1, 2)).T
     return {
-        "sample_rate_hz": rate_hz,
-        "emitters": emitters,
+        "sample_rate_hz": scene.sample_rate_hz,
+        "emitters": scene.emitters,
+        "bursts_per_s": len(scene.bursts),
         "seconds": seconds,
         "msps": _msps(len(scene.second) * seconds, [run.seconds for run in runs]),
         "looks_per_s": round(runs[0].looks / seconds, 1),
         "recognising_share": round(median(run.recognising_s / run.seconds for run in runs), 2),
-        "bursts": len(announced),
+        "bursts_timed": len(announced),
         "announced_in_100_ms": round(float(np.mean(announced <= _ANNOUNCED_S)), 3) if wide else None,
         "labelled_in_300_ms": round(float(np.mean(labelled <= _LABELLED_S)), 3) if wide else None,
     }
@@ -54,9 +55,9 @@ def benchmark(
     """`folder` takes one scene at a time. `tell` hears what is being measured."""
     path, device, rate_hz = folder / "scene.cs16", recognisers.device, plan.sample_rate_hz
 
-    def write(rate_hz: float, emitters: int, seconds: int) -> Scene:
+    def write(rate_hz: float, emitters: int, seconds: int, all_steady: bool = False) -> Scene:
         tell(f"{emitters} emitter(s) at {rate_hz / 1e6:g} MS/s")
-        scene = make_scene(np.random.default_rng(0), rate_hz, emitters)
+        scene = make_scene(np.random.default_rng(0), rate_hz, emitters, all_steady)
         scene.write(path, 1)
         stages.run_chain(path, rate_hz, recognisers)
         scene.write(path, seconds)
@@ -76,19 +77,21 @@ def benchmark(
     seconds["search"] = [run.seconds - run.recognising_s for run in runs]
     seconds["chain"] = [run.seconds for run in runs]
     msps = {stage: _msps(samples, each) for stage, each in seconds.items() if each}
-    scenes = [_summary(rate_hz, plan.emitters, plan.seconds, scene, runs)]
+    scenes = [_summary(scene, plan.seconds, runs)]
 
     tell("Memory")
     memory_mb = round(processes.peak_memory_mb(path, rate_hz, device, models))
     if not plan.is_quick:
         tell("A quarter of the length")
         scene.write(path, length := max(1, plan.seconds // 4))
-        scenes.append(_summary(rate_hz, plan.emitters, length, scene, chains(rate_hz)))
+        scenes.append(_summary(scene, length, chains(rate_hz)))
+        scene = write(rate_hz, plan.emitters, plan.seconds, all_steady=True)
+        scenes.append(_summary(scene, plan.seconds, chains(rate_hz)))
         for other_hz, emitters in _OTHER_SCENES:
             if (other_hz, emitters) != (rate_hz, plan.emitters):
                 length = int(np.clip(samples // other_hz, 1, plan.seconds))
                 scene = write(other_hz, emitters, length)
-                scenes.append(_summary(other_hz, emitters, length, scene, chains(other_hz)))
+                scenes.append(_summary(scene, length, chains(other_hz)))
 
     tell("The recognisers")
     rng, repeats = np.random.default_rng(0), 7 * plan.runs

@@ -9,7 +9,7 @@ import typer
 from monitor.config import Config
 from monitor.settings import Settings
 
-Device = Annotated[str, typer.Option("--device", metavar="auto|cpu|cuda", help="Where the networks run.")]
+Device = Annotated[str, typer.Option("--device", metavar="auto|cpu|cuda", help="Where spectra and networks run.")]
 Models = Annotated[
     Path | None, typer.Option("--models", metavar="DIR", help="Use the models that `train` wrote there.")
 ]

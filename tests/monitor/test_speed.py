@@ -10,11 +10,18 @@ import pytest
 
 from monitor.bench.scene import make_scene
 from monitor.bench.stages import delays_s, run_chain
+from monitor.capture.inbox import Inbox
+from monitor.capture.shelf import Shelf
+from monitor.capture.thread import CaptureThread
 from monitor.cli import main
 from monitor.engine import Engine
+from monitor.feed import Feed
 from monitor.messages import Emission, Status
 from monitor.offline import analyze_stream, ended
+from monitor.ring import Ring
 from monitor.service.overload import Governor
+from monitor.service.publisher import Publisher
+from monitor.service.runner import Runner
 from monitor.settings import Settings
 from monitor.stream import Block, StreamInfo
 from tests import signals
@@ -96,6 +103,35 @@ def test_a_backlog_that_is_draining_costs_no_labels_until_the_ring_is_nearly_ful
     governor = Governor()
     assert {governor.observe(0.02, 0.1, 0.6) for _ in range(50)} == {"nothing"}
     assert governor.observe(0.02, 0.1, 0.9) == "new"
+
+
+class Swamped(Feed):
+    lag = 0.9
+
+
+def test_a_run_whose_radio_is_far_ahead_sheds_and_says_so(recognisers, crowd):
+    inbox, found = Inbox(Shelf(4)), []
+    with (
+        Swamped(StreamInfo("test", "cf32", 500e3), inbox, CaptureThread(iter(crowd), inbox), live=True) as feed,
+        Publisher(["tcp://127.0.0.1:*"]) as publisher,
+    ):
+        runner = Runner(feed, recognisers, Settings(), publisher, on_message=found.append)
+        while not runner.done:
+            runner.step()
+        runner.finish()
+    assert (found[-1].shedding, found[-1].delayed_emissions, found[-1].samples) == ("new", 5, 750_000)
+
+
+@pytest.mark.parametrize(("can_wait", "lag"), [(False, 0.5), (True, 0)])
+def test_only_a_source_that_cannot_wait_lags_and_looking_ahead_loses_no_block(crowd, can_wait, lag):
+    inbox = Inbox(Ring(8, 20_000))
+    for block in crowd[:4]:
+        inbox.ring.put(block)
+    inbox.announce(4)
+    feed = Feed(StreamInfo("test", "cf32", 500e3), inbox, None, live=True, can_wait=lambda: can_wait)
+    assert feed.lag == lag
+    starts_s = [block.start_s for block in crowd[:4]]
+    assert [block.start_s for block in feed.upcoming()] == starts_s == [feed.read(0).start_s for _ in range(4)]
 
 
 def test_every_window_is_counted_once_and_only_when_asked(recognisers):
