@@ -3,6 +3,8 @@
 import io
 import json
 import math
+import os
+import shutil
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,6 +23,10 @@ from monitor.outputs import make_folder, write_new
 
 _WAVEFORM_PUBLISHED_EPOCHS = 45
 _RESULTS = "results.json"
+_PICTURES = {
+    "hcpl": ("hcpl-curves.png", "hcpl-openness.png", "hcpl-features.png"),
+    "waveform": ("waveform-closed-set.png", "waveform-confusion.png", "waveform-open-set.png"),
+}
 
 Published = Annotated[bool, typer.Option("--published", help="Train on the paper's own schedule.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32)]
@@ -76,6 +82,10 @@ def _experiment(
     return replace(EXPERIMENTS[name], **changes)
 
 
+def _earlier(out: Path, name: str) -> list[Path]:
+    return [path for path in (out / file for file in (_RESULTS, *_PICTURES[name])) if path.exists()]
+
+
 @contextmanager
 def _folders(name: str, out: Path | None, force: bool, work: Path | None) -> Iterator[Path]:
     """Gives the work folder, once it is clear that the results can be written."""
@@ -83,8 +93,7 @@ def _folders(name: str, out: Path | None, force: bool, work: Path | None) -> Ite
 
     if out:
         make_folder(out)
-        taken = [path for path in out.iterdir() if path.name == _RESULTS or path.match(f"{name}-*.png")]
-        if taken and not force:
+        if (taken := _earlier(out, name)) and not force:
             raise InputError(f"{taken[0]} already exists. Choose another --out, or replace it with --force.")
     folder = (work or platformdirs.user_cache_path("bandwatch") / "papers") / f"{name}-{VERSION}"
     make_folder(folder)
@@ -94,14 +103,15 @@ def _folders(name: str, out: Path | None, force: bool, work: Path | None) -> Ite
         raise InputError(f"Cannot work in {folder}: {error.strerror}. Make room, or choose another --work.") from error
 
 
-def _write(out: Path, results: dict[str, Any], figures: dict[str, Any]) -> None:
+def _write(out: Path, name: str, results: dict[str, Any], figures: dict[str, Any]) -> None:
     files = {_RESULTS: json.dumps(results).encode() + b"\n"}
-    for name, figure in figures.items():
+    for file, figure in figures.items():
         figure.savefig(picture := io.BytesIO(), format="png", dpi=80)
-        files[name] = picture.getvalue()
-    for name, content in files.items():
-        (out / name).unlink(missing_ok=True)
-        write_new(out / name, content)
+        files[file] = picture.getvalue()
+    for path in _earlier(out, name):
+        path.unlink()
+    for file, content in files.items():
+        write_new(out / file, content)
 
 
 def hcpl(
@@ -131,6 +141,8 @@ def hcpl(
     epochs = epochs or (PUBLISHED_EPOCHS if published else SHORT_EPOCHS)
     like = Cell("", (), epochs, "published" if published else "short", examples, seed=seed)
     cells = _experiment(experiment, method, known, unknown, center_weight, radius_weight).cells(like, splits)
+    if compiled and not shutil.which(os.environ.get("CXX", "g++")):
+        raise InputError("--compile needs a C++ compiler. Install g++, name another in CXX, or leave the option out.")
 
     from models.devices import choose_device
     from models.papers.hcpl.run import run_cell, summarise
@@ -141,7 +153,7 @@ def hcpl(
         overall = bars.add_task("Cells", total=len(cells))
         # One pass of the network scores both `ours` and `hafrnet`, if `ours` comes first.
         for cell in sorted(cells, key=lambda cell: cell.method != "ours"):
-            bars.update(overall, description=f"{cell.method} without {', '.join(cell.unknown)}")
+            bars.update(overall, description=f"Cells ({cell.method}, Jamming-{len(cell.known)})")
             done[cell] = run_cell(cell, where, folder, compiled, stages(bars))
             bars.advance(overall)
             for task in set(bars.task_ids) - {overall}:
@@ -151,7 +163,7 @@ def hcpl(
     results = each[0] if len(each) == 1 else {"summary": summary, "cells": each}
     print(json.dumps(results) if as_json else hcpl_report.table(summary))
     if out:
-        _write(out, results, hcpl_report.figures(summary, each))
+        _write(out, "hcpl", results, hcpl_report.figures(summary, each))
 
 
 def waveform(
@@ -199,4 +211,4 @@ def waveform(
         results = run(setup, where, folder, stages(bars))
     print(json.dumps(results) if as_json else waveform_report.table(results))
     if out:
-        _write(out, results, waveform_report.figures(results))
+        _write(out, "waveform", results, waveform_report.figures(results))

@@ -70,10 +70,12 @@ def test_an_experiment_writes_its_results_and_plots(evaluate, tmp_path, line, ro
         ("hcpl --known 9", "from 2 to 8"),
         ("hcpl --center-weight nan", "from 0 to 100"),
         ("hcpl figure-12", "no experiment"),
+        ("hcpl --compile", "needs a C++ compiler"),
         ("waveform --device tpu", "no device"),
     ],
 )
-def test_a_mistake_gets_one_message_before_any_work(evaluate, tmp_path, line, cause):
+def test_a_mistake_gets_one_message_before_any_work(evaluate, tmp_path, monkeypatch, line, cause):
+    monkeypatch.setenv("CXX", "no-such-compiler")
     status, output, errors = evaluate(f"{line} {TINY}")
     assert (status, output, errors.count("\n")) == (2, "", 1) and cause in errors and not list(tmp_path.iterdir())
 
