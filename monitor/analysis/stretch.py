@@ -114,10 +114,8 @@ class Stretch:
 
     def _catch_up(self, is_last: bool) -> list[Findings]:
         resolution, backlog = self._resolution, self.backlog
-        first_sample, stop_row = (
-            self._rows * resolution.row_samples,
-            (backlog.stop - resolution.hop) // resolution.row_samples,
-        )
+        first_sample = self._rows * resolution.row_samples
+        stop_row = (backlog.stop - resolution.hop) // resolution.row_samples
         power = self._spectrum.take(self._rows, stop_row) if stop_row > self._rows else None
         if power is None or backlog.stop > resolution.samples_for(stop_row) + resolution.hop:
             # The samples after the last whole row get one that overlaps it.
