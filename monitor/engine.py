@@ -76,9 +76,9 @@ class Engine:
         """`upcoming` may show the blocks that are certain to be fed next. Other cores then start on their spectra."""
         messages = self._begin(block) if block.gap or self._is_retune(block) else []
         assert self._origin is not None
-        samples = block.samples
+        samples = block.samples.copy() if block.lent else block.samples
         if self._stretch:
-            unbroken = itertools.takewhile(lambda each: not (each.gap or self._is_retune(each)), upcoming)
+            unbroken = itertools.takewhile(lambda each: not (each.lent or each.gap or self._is_retune(each)), upcoming)
             self._stretch.expect([samples, *(each.samples for each in unbroken)])
         while len(samples):
             to_status = (

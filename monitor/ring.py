@@ -120,6 +120,7 @@ class Ring:
                 clip_level=_optional(header["clip_level"]),
                 one_sided=bool(header["one_sided"]),
                 peak=float(header["peak"]),
+                lent=False,
             )
         return None
 

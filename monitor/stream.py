@@ -26,8 +26,7 @@ class Block:
     """Consecutive finite samples, with the facts needed to read them.
 
     Attributes:
-        samples: complex64; a tone of amplitude 1 is 0 dBFS. The receiver of the block may keep the array, so it
-            must not change afterwards.
+        samples: complex64; a tone of amplitude 1 is 0 dBFS.
         start_s: Stream time of the first sample. Lost time counts, and it never runs backwards within a run.
         gap: The samples do not continue the block before: some were lost, or the file looped.
         dropped_samples: How many were lost just before this block, where that is known.
@@ -36,6 +35,7 @@ class Block:
         one_sided: The analytic form of a real-valued stream: only positive offsets hold anything.
         peak: No I or Q is larger in size. Where the capture side has measured it, the worker need not search the
             samples for clipped and infinite ones.
+        lent: The sender may fill the array again, so whoever keeps the samples must copy them.
     """
 
     samples: NDArray[np.complex64]
@@ -48,6 +48,7 @@ class Block:
     clip_level: float | None = None
     one_sided: bool = False
     peak: float = math.inf
+    lent: bool = True
 
     @property
     def stop_s(self) -> float:

@@ -19,7 +19,7 @@ class Shelf:
         return self.written - self.taken >= self.slots
 
     def put(self, block: Block) -> None:
-        self._blocks.append(replace(block, peak=peak_of(block.samples)))
+        self._blocks.append(replace(block, peak=peak_of(block.samples), lent=False))
         self.written += 1
 
     def get(self) -> Block:

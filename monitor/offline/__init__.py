@@ -43,7 +43,8 @@ def analyze_samples(
     site: Site | None = None,
 ) -> list[Message]:
     """Every message of one run over an array of finite samples."""
-    block = Block(samples.astype("complex64", copy=False), sample_rate_hz, center_hz=center_hz, clip_level=clip_level)
+    samples = samples.astype("complex64", copy=False)
+    block = Block(samples, sample_rate_hz, center_hz=center_hz, clip_level=clip_level, lent=False)
     info = StreamInfo("samples", "cf32", sample_rate_hz, center_hz, len(samples))
     return list(analyze_stream([block], info, recognisers, settings, site=site))
 

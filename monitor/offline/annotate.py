@@ -18,20 +18,8 @@ def _datatype(stored: SampleFormat) -> str:
 
 
 def _annotation(recording: Recording, emission: Emission) -> dict[str, Any]:
-    waveform, jamming = emission.waveform, emission.jamming
-    return sigmf_out.annotation(
-        recording.sample_at(emission.start_s),
-        recording.sample_at(emission.stop_s),
-        emission.offset_hz if emission.center_hz is None else emission.center_hz,
-        emission.bandwidth_hz,
-        waveform.label if waveform else "unlabelled",
-        power_dbfs=emission.power_dbfs,
-        snr_db=emission.snr_db,
-        confidence=waveform and waveform.confidence,
-        novelty=waveform and waveform.novelty,
-        jamming=jamming and jamming.label,
-        group=emission.group,
-    ) | {"core:generator": "bandwatch"}
+    first, stop = recording.sample_at(emission.start_s), recording.sample_at(emission.stop_s)
+    return sigmf_out.emission_annotation(emission, first, stop)
 
 
 def write_annotations(path: Path, recording: Recording, emissions: Iterable[Emission]) -> None:

@@ -88,6 +88,15 @@ def test_the_messages_keep_their_contract(whole, scene):
         assert {name for name, value in fields.items() if value is None} <= {"group"}
 
 
+def test_a_program_may_read_each_block_into_the_same_array(recognisers, scene, whole):
+    def refilled(buffer):
+        for block in blocks(scene, len(buffer)):
+            buffer[:] = block.samples
+            yield replace(block, samples=buffer)
+
+    assert run(recognisers, refilled(np.empty(50_000, np.complex64))) == whole
+
+
 def test_a_long_emission_is_repeated_each_second_for_late_subscribers(whole):
     sent_s = [message.stream_s for message in whole if isinstance(message, Emission) and message.id == 1]
     assert max(np.diff(sent_s)) < 1.1

@@ -30,7 +30,7 @@ from tests.signals import Air
 
 def blocks_of(air, size):
     x = air.samples.astype(np.complex64)
-    return [Block(x[at : at + size], air.rate, at / air.rate) for at in range(0, len(x), size)]
+    return [Block(x[at : at + size], air.rate, at / air.rate, lent=False) for at in range(0, len(x), size)]
 
 
 def play(recognisers, blocks, ahead=0, shedding="nothing", settings=None):
