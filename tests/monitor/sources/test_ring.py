@@ -19,7 +19,7 @@ def test_blocks_come_out_as_they_went_in_and_stay_so():
     for index in range(9):
         ring.put(numbered(index))
     assert got.samples.tolist() == [0, 1, 2]
-    assert vars(got) | {"samples": None} == vars(sent) | {"samples": None}
+    assert vars(got) | {"samples": None} == vars(sent) | {"samples": None, "peak": 2, "lent": False}
 
 
 def test_overwritten_blocks_are_counted_and_their_marks_kept():
