@@ -64,8 +64,8 @@ def contour_db(ratio: Array, independent_per_bin: float) -> Array:
     return 10 * np.log10(np.maximum(ndimage.uniform_filter1d(ratio, width, mode="nearest") - 1, 0.25))
 
 
-def divide(ratio: Array, independent_per_bin: float) -> list[tuple[int, int]]:
-    """Cut a stretch of spectrum wherever it falls `VALLEY_DB` below the peaks on both sides."""
+def valleys(ratio: Array, independent_per_bin: float) -> list[int]:
+    """Where to cut a stretch of spectrum: wherever it falls `VALLEY_DB` below the peaks on both sides."""
     contour = contour_db(ratio, independent_per_bin)
     peaks = signal.find_peaks(np.pad(contour, 1, constant_values=-20), prominence=VALLEY_DB)[0] - 1
     cuts = []
@@ -76,8 +76,8 @@ def divide(ratio: Array, independent_per_bin: float) -> list[tuple[int, int]]:
             cuts.append(int(left + deepest[len(deepest) // 2]))
     # Dozens of teeth a few bins apart are the fine structure of one signal, such as LTE's reference carriers.
     if len(cuts) > 32 and np.median(np.diff(cuts)) < 12:
-        cuts = []
-    return list(pairwise([0, *cuts, len(ratio)]))
+        return []
+    return cuts
 
 
 def candidates(active: Array, taken: Array) -> list[tuple[int, int]]:

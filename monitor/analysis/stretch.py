@@ -124,7 +124,8 @@ class Stretch:
         if self.floor is None:
             valid = slice(resolution.bins // 2 if self.facts.one_sided else 0, resolution.bins)
             samples = backlog.read(first_sample, backlog.stop)
-            self.floor, self._is_floor_guessed = survey(samples, power, valid, resolution, self._recognisers)
+            found = survey(samples, power, valid, resolution, self._recognisers)
+            self.floor, self._is_floor_guessed, self._tracker.undivided = found.floor, found.is_guessed, found.sweep
         clipped_share, self._clipped = self._clipped / (backlog.stop - first_sample), 0
         parts = np.array_split(power, max(1, round(len(power) / resolution.rows_per_step)))
         return [self._step(part, self.floor, clipped_share, is_last and part is parts[-1]) for part in parts]

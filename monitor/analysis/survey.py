@@ -1,5 +1,6 @@
 """The first floor of a stream. A span-wide signal leaves nothing to compare with, so the recognisers judge."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +14,7 @@ from models.simulation.basics import white
 from monitor.analysis.detection import active_bins
 from monitor.analysis.floor import LEAST_POWER, NARROWEST_SHAPE, Floor, opening, quiet_level, shape_under
 from monitor.analysis.masks import stretches, widen
+from monitor.analysis.standing_sweep import standing_sweep
 from monitor.spectrum import Resolution
 
 if TYPE_CHECKING:
@@ -93,15 +95,27 @@ def _is_steady_and_wide(power: Array, floor: Array, band: slice) -> bool:
     return bool(np.median(mean / floor[band]) < 4 and high - low > 0.6 * len(mean))
 
 
-def survey(
-    samples: IQ, power: Array, valid: slice, resolution: Resolution, recognisers: "Recognisers"
-) -> tuple[Floor, bool]:
-    """The floor under these first samples, and whether a signal fills the span so that its level is a guess."""
-    bins = resolution.bins
+@dataclass(frozen=True)
+class Survey:
+    """
+    Attributes:
+        is_guessed: A signal fills the span, so the floor's level is a guess.
+        sweep: The bins of a fast sweep, which must be tracked as one.
+    """
+
+    floor: Floor
+    is_guessed: bool
+    sweep: slice | None
+
+
+def survey(samples: IQ, power: Array, valid: slice, resolution: Resolution, recognisers: "Recognisers") -> Survey:
+    bins, mean = resolution.bins, power.mean(axis=0)
     floor = np.full(bins, max(float(power.max()), LEAST_POWER), np.float32)
-    floor[valid] = np.maximum(shape_under(quiet_level(power, resolution)[valid]), power.mean(axis=0).max() * 1e-9)
+    floor[valid] = np.maximum(shape_under(quiet_level(power, resolution)[valid]), mean.max() * 1e-9)
     seen, level = floor.copy(), floor.copy()
-    hidden = widen(active_bins(power, power.mean(axis=0), floor, floor, resolution), 2)
+    active = active_bins(power, mean, floor, floor, resolution)
+    sweep = standing_sweep(samples, mean, floor, active, recognisers)
+    hidden = widen(active, 2)
     # A weak signal is detected in patches, and what lies between them is part of it.
     hidden |= widen(ndimage.uniform_filter1d(hidden * 1.0, bins // 16) > 0.4, bins // 64)
 
@@ -119,7 +133,9 @@ def survey(
     inside = valid.start + np.flatnonzero(span > np.median(span) / 10)
     band = slice(inside[0], inside[-1] + 1)
     has_edges = np.quantile(span, 0.02) < np.median(span) / _GUESSED_SNR
-    fills_span = (has_edges or hidden[band].mean() <= _MOST_HIDDEN) and holds_signal(band)
+    fills_span = bool(sweep and sweep.hides_floor) or (
+        (has_edges or hidden[band].mean() <= _MOST_HIDDEN) and holds_signal(band)
+    )
     if fills_span:
         floor[valid] = np.minimum(span, min(np.quantile(span, 0.02), np.median(span) / _GUESSED_SNR))
-    return Floor(floor, seen, valid, resolution), fills_span
+    return Survey(Floor(floor, seen, valid, resolution), fills_span, sweep.band if sweep else None)

@@ -33,8 +33,14 @@ def _crowds(tracks: list[Track], step: Step) -> dict[Track, tuple[Array, Array]]
 
 
 class Tracker:
+    """
+    Attributes:
+        undivided: Bins that the next step takes as one transmission, whatever valleys lie in them.
+    """
+
     def __init__(self, resolution: Resolution) -> None:
         self.tracks: list[Track] = []
+        self.undivided: slice | None = None
         self._resolution = resolution
         self._numbers = itertools.count()
 
@@ -130,6 +136,8 @@ class Tracker:
                 mean += _MEAN_HEADROOM * widen(track.mean_ceiling, each_side)
         unexplained = step if power is step.power else replace(step, power=power)
         active = detection.active_bins(power, unexplained.mean, brief, mean, self._resolution)
+        whole, self.undivided = self.undivided or slice(0, 0), None
+        active[whole] = True
         if not active.any():
             return
         taken = mean > 2 * step.floor
@@ -142,8 +150,9 @@ class Tracker:
             ratio = ((unexplained.mean_of(rows) - known) / step.floor)[low:high]
             seen = np.flatnonzero(clear[low:high])
             ratio = np.interp(np.arange(high - low), seen, ratio[seen])
-            for first, stop in detection.divide(ratio, self._resolution.independent(len(rows), 1)):
-                self._start(unexplained, slice(low + first, low + stop), known, active, clear)
+            cuts = [low + cut for cut in detection.valleys(ratio, self._resolution.independent(len(rows), 1))]
+            for first, stop in itertools.pairwise([low, *(n for n in cuts if not whole.start < n < whole.stop), high]):
+                self._start(unexplained, slice(first, stop), known, active, clear)
 
     def _activity(self, step: Step, band: slice, known: Array, active: Array) -> tuple[list[Array], Array, int]:
         """The bursts of rows in which a band is on, its excess power per row, and how blurred their edges are."""

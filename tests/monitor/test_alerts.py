@@ -39,6 +39,15 @@ def test_a_sweep_across_the_span_is_jamming(hear, start_s, period_s):
     assert "linear-sweep" in heard.alerts[0].message
 
 
+@pytest.mark.parametrize(("period", "snr_db"), [(50, 10), (100, 25), (200, 10), (400, 25), (1000, 10)])
+@pytest.mark.parametrize(("rate", "share"), [(250e3, 0.85), (2e6, 1)])
+def test_a_fast_sweep_that_was_always_on_is_one_jammer_however_its_lines_fall(hear, rate, share, period, snr_db):
+    air = Air(0.15, rate, seed=1)
+    air.add(signals.sweep(len(air.samples), rate, share * rate, period / rate), 0, 0, snr_db)
+    heard = hear(air)
+    assert (heard.kinds, [each.jamming.label for each in heard.emissions]) == (["jamming"], ["linear-sweep"])
+
+
 def test_a_brief_sweep_across_the_span_is_not(hear):
     air = Air(0.3)
     air.add(signals.sweep(air.count(0.01), air.rate, 1.8e6, 1e-3), 0.1, 0, 15)
