@@ -111,9 +111,8 @@ class Reporter:
         emission.taught = emission.trail.taught_name(sighting)
         threat = of_emission(sighting, emission.taught, others, center_hz, settings)
         is_unknown = (sighting.waveform and sighting.waveform.label == UNKNOWN) or (threat and threat.kind == "unknown")
-        emission.group = (
-            emission.trail.group(sighting, is_settled(sighting)) if is_unknown and not emission.taught else None
-        )
+        has_group = not emission.taught and (is_unknown or emission.trail.resembles_a_group(sighting))
+        emission.group = emission.trail.group(sighting, is_settled(sighting)) if has_group else None
         threats = [threat] if threat else []
         if settings.rules or (threat and settings.allowed):
             labels = labels_of(sighting, emission.taught, emission.group)

@@ -22,6 +22,7 @@ _SEEN_EVERY_S = 10.0
 _LOOKS_KEPT = 4
 _EXAMPLE_SAMPLES = 32768
 _TWIN_REACH = 0.6
+_DOUBTFUL_NOVELTY = 0.95
 
 
 def nearest_group(groups: dict[int, Tally], vector: Array) -> int | None:
@@ -94,6 +95,11 @@ class Trail:
             self._name = min(near, key=lambda each: round(each[0], 4))[1] if near else None
             self._named_by = taught
         return self._name
+
+    def resembles_a_group(self, sighting: Sighting) -> bool:
+        """A kind whose novelty lies near the threshold is unknown only at times, and should always be counted."""
+        is_doubtful = sighting.is_sure and sighting.waveform and sighting.waveform.novelty > _DOUBTFUL_NOVELTY
+        return bool(is_doubtful and self._evidence and nearest_group(self._site.groups, self.vector) is not None)
 
     def group(self, sighting: Sighting, is_settled: bool) -> str | None:
         """Until it `is_settled`, it may join a group but not begin one. Once counted in a group, it stays there."""

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from monitor.errors import InputError
+from monitor.settings import Settings
 from monitor.site import Site, list_groups
 from monitor.site.database import FILE_NAME
 from monitor.site.groups import MOST_EXAMPLES, MOST_GROUPS
@@ -33,6 +34,14 @@ def test_two_kinds_in_one_band_get_a_group_and_an_alert_each(recognisers):
 def test_a_group_that_wanders_does_not_alert_for_each_burst(recognisers):
     emissions, alerts = listen(recognisers, parade([crossing] * 6, (-80e3, 40e3, -40e3, 80e3, 5e3)))
     assert (groups(emissions), len(alerts)) == (["unknown-1"] * 6, 2)
+
+
+def test_a_doubtful_signal_joins_a_group_that_it_resembles_and_begins_none(recognisers, tmp_path):
+    listen(recognisers, parade([crossing]), Site(tmp_path))
+    air, never_unknown = parade([crossing, wobbling, doorbell], seed=1), Settings(novelty_threshold=1)
+    emissions, alerts = listen(recognisers, air, Site(tmp_path), never_unknown)
+    assert "unknown" not in labels(emissions)
+    assert (groups(emissions), alerts, counts(tmp_path)) == (["unknown-1", None, None], [], {"unknown-1": 2})
 
 
 def test_names_counts_and_sightings_outlast_a_restart(recognisers, tmp_path):
