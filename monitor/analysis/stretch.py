@@ -125,7 +125,8 @@ class Stretch:
             valid = slice(resolution.bins // 2 if self.facts.one_sided else 0, resolution.bins)
             samples = backlog.read(first_sample, backlog.stop)
             found = survey(samples, power, valid, resolution, self._recognisers)
-            self.floor, self._is_floor_guessed, self._tracker.undivided = found.floor, found.is_guessed, found.sweep
+            self.floor, self._is_floor_guessed = found.floor, found.is_guessed
+            self._tracker.undivided = found.undivided
         clipped_share, self._clipped = self._clipped / (backlog.stop - first_sample), 0
         parts = np.array_split(power, max(1, round(len(power) / resolution.rows_per_step)))
         return [self._step(part, self.floor, clipped_share, is_last and part is parts[-1]) for part in parts]
@@ -199,7 +200,8 @@ class Stretch:
         if dossier.verdict is None or dossier.label == UNKNOWN:
             return False
         if dossier.label == "noise" and track.from_outset and track.duty > 0.9 and track.last_row >= self._rows - 2:
-            return True
+            # Pulses that are faster than the rows only seem steady.
+            return dossier.verdict.jamming.label != "pulse"
         return self._is_faint(track, floor) and dossier.verdict.probabilities()[0]["noise"] > 0.3
 
     def _is_faint(self, track: Track, floor: Floor) -> bool:

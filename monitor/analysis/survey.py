@@ -14,7 +14,7 @@ from models.simulation.basics import white
 from monitor.analysis.detection import active_bins
 from monitor.analysis.floor import LEAST_POWER, NARROWEST_SHAPE, Floor, opening, quiet_level, shape_under
 from monitor.analysis.masks import stretches, widen
-from monitor.analysis.standing_sweep import standing_sweep
+from monitor.analysis.standing import standing_jammer
 from monitor.spectrum import Resolution
 
 if TYPE_CHECKING:
@@ -100,12 +100,12 @@ class Survey:
     """
     Attributes:
         is_guessed: A signal fills the span, so the floor's level is a guess.
-        sweep: The bins of a fast sweep, which must be tracked as one.
+        undivided: The bins of a fast jammer, which must be tracked as one.
     """
 
     floor: Floor
     is_guessed: bool
-    sweep: slice | None
+    undivided: slice | None
 
 
 def survey(samples: IQ, power: Array, valid: slice, resolution: Resolution, recognisers: "Recognisers") -> Survey:
@@ -114,7 +114,7 @@ def survey(samples: IQ, power: Array, valid: slice, resolution: Resolution, reco
     floor[valid] = np.maximum(shape_under(quiet_level(power, resolution)[valid]), mean.max() * 1e-9)
     seen, level = floor.copy(), floor.copy()
     active = active_bins(power, mean, floor, floor, resolution)
-    sweep = standing_sweep(samples, mean, floor, active, recognisers)
+    jammer = standing_jammer(samples, mean, floor, active, recognisers)
     hidden = widen(active, 2)
     # A weak signal is detected in patches, and what lies between them is part of it.
     hidden |= widen(ndimage.uniform_filter1d(hidden * 1.0, bins // 16) > 0.4, bins // 64)
@@ -133,9 +133,12 @@ def survey(samples: IQ, power: Array, valid: slice, resolution: Resolution, reco
     inside = valid.start + np.flatnonzero(span > np.median(span) / 10)
     band = slice(inside[0], inside[-1] + 1)
     has_edges = np.quantile(span, 0.02) < np.median(span) / _GUESSED_SNR
-    fills_span = bool(sweep and sweep.hides_floor) or (
+    covered = jammer.band if jammer and jammer.hides_floor else slice(0, 0)
+    fills_span = covered.stop - covered.start > 0.75 * len(span) or (
         (has_edges or hidden[band].mean() <= _MOST_HIDDEN) and holds_signal(band)
     )
     if fills_span:
         floor[valid] = np.minimum(span, min(np.quantile(span, 0.02), np.median(span) / _GUESSED_SNR))
-    return Survey(Floor(floor, seen, valid, resolution), fills_span, sweep.band if sweep else None)
+    if covered.stop:
+        floor[covered] = np.minimum(floor[covered], np.quantile(mean[covered], 0.25) / _GUESSED_SNR)
+    return Survey(Floor(floor, seen, valid, resolution), fills_span, jammer.reach if jammer else None)

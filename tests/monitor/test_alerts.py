@@ -48,6 +48,22 @@ def test_a_fast_sweep_that_was_always_on_is_one_jammer_however_its_lines_fall(he
     assert (heard.kinds, [each.jamming.label for each in heard.emissions]) == (["jamming"], ["linear-sweep"])
 
 
+def test_one_that_covers_half_of_the_span_keeps_its_width_and_raises_nothing(hear):
+    air = Air(0.13, seed=1)
+    air.add(signals.sweep(len(air.samples), air.rate, 1e6, 5e-4), 0, 0, 10)
+    heard = hear(air)
+    assert (heard.kinds, [each.bandwidth_hz for each in heard.emissions]) == ([], [pytest.approx(1e6, rel=0.1)])
+
+
+@pytest.mark.parametrize("shape", ["quadratic-sweep", "pulse"])
+def test_a_curved_sweep_or_a_train_of_fast_pulses_that_was_always_on_is_one_jammer(hear, shape):
+    air, along = Air(0.13, seed=1), np.arange(260_000) / 333.3 % 1
+    pulses = signals.flat_noise(air.rng, len(along), air.rate, 1.7e6) * (along < 0.3)
+    air.add(pulses if shape == "pulse" else signals.from_frequency(1.7e6 * (along**2 - 0.5), air.rate), 0, 0, 25)
+    heard = hear(air)
+    assert (heard.kinds, [each.jamming.label for each in heard.emissions]) == (["jamming"], [shape])
+
+
 def test_a_brief_sweep_across_the_span_is_not(hear):
     air = Air(0.3)
     air.add(signals.sweep(air.count(0.01), air.rate, 1.8e6, 1e-3), 0.1, 0, 15)
