@@ -46,9 +46,10 @@ def test_one_cell_prints_one_object_and_keeps_its_results(evaluate, tmp_path):
 @pytest.mark.parametrize(
     ("line", "rows", "drawn"),
     [
-        ("openness --method softmax --known 2,3 --splits 1", 2, ["hcpl-curves.png", "hcpl-openness.png"]),
+        ("openness --method softmax --known 4,6 --splits 1", 2, ["hcpl-curves.png", "hcpl-openness.png"]),
         ("networks --method frnet --known 2 --splits 2 --published", 1, ["hcpl-curves.png"]),
         ("center-sweep --center-weight 0,1 --known 2 --splits 1", 2, ["hcpl-curves.png"]),
+        ("radius-sweep --radius-weight 1,0 --known 8 --splits 1", 2, ["hcpl-curves.png"]),
         ("feature-space --known 2 --splits 1", 2, ["hcpl-curves.png", "hcpl-features.png"]),
     ],
 )
