@@ -41,7 +41,8 @@ def evaluate(
         kinds, step = trials.waveform_kinds(plan, count), trials.SIGNALS_PER_SCENE
         jobs += [("waveform", trials.crowd, (kinds[at : at + step], snr_db), {}) for at in range(0, len(kinds), step)]
         jobs += [("jamming", trials.alone, (kind, snr_db), {}) for kind in trials.jammer_kinds(count)]
-    for name, new_kinds, count in (("unseen", HELD_OUT, size.per_class), ("tried", UNSEEN, size.per_class // 2)):
+    tried_each = max(2, size.per_class // 2)
+    for name, new_kinds, count in (("unseen", HELD_OUT, size.per_class), ("tried", UNSEEN, tried_each)):
         for kind in new_kinds:
             arguments = (kind.name, UNSEEN_SNR_DB)
             jobs += [(name, trials.alone, arguments, {})] * count

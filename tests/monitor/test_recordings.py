@@ -49,7 +49,8 @@ def test_the_quick_evaluation_holds_its_level(recognisers):
     results = field.evaluate(recognisers, Settings(), field.QUICK, 0, lambda done, total: None)
     assert results["waveform"]["right_from_10_db"] >= 0.9
     assert results["jamming"]["right_from_10_db"] >= 0.9
-    assert results["unseen"]["all"]["waveform_unknown"] >= 0.7
+    # Not the held-out kinds: a test that changes must pass would make them part of the tuning.
+    assert results["unseen_in_development"]["all"]["waveform_unknown"] >= 0.7
     assert results["detection"][-1] == {"snr_db": 3, "bursts": 10, "found": 1}
     assert (results["false_alarms"]["emissions"], results["false_alarms"]["alerts"]) == (0, 0)
     assert min(results["measurement"].values()) >= 0.9
