@@ -31,7 +31,7 @@ def show(results: dict[str, Any]) -> None:
         "MS/s",
         "Looks/s",
         "In models",
-        "Told in 0.1 s",
+        "In 0.1 s",
         "Named in 0.3 s",
     )
     scenes = Table(*headings, box=None, padding=(0, 1, 0, 0))

@@ -69,7 +69,7 @@ class Memory:
         address, number = self.builder.gep(self.pointer, [_INTEGER(index)]), ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
         function = self.builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=signature)
-        self.builder.call(function, [address, number(0), number(2), number(1)])
+        self.builder.call(function, [address, number(0), number(3), number(1)])
 
     def __getitem__(self, index: int) -> Vector:
         return Vector(self.builder, self.builder.load(self.builder.gep(self.pointer, [_INTEGER(index)]), align=4))

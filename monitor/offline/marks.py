@@ -53,7 +53,7 @@ class Mark:
     emission: int | None
 
 
-def _metadata(path: Path) -> bytes:
+def read_metadata(path: Path) -> bytes:
     """`open_recording` has already checked the file's size and form."""
     if path.suffix.lower() == ARCHIVE and path.is_file():
         with tarfile.open(path, "r:") as archive:
@@ -73,7 +73,7 @@ def read_marks(path: Path, recording: Recording) -> list[Mark]:
     if recording.container != "sigmf":
         return []
     try:
-        meta = msgspec.json.decode(_metadata(path).decode("utf-8-sig"), type=_Meta, strict=False)
+        meta = msgspec.json.decode(read_metadata(path).decode("utf-8-sig"), type=_Meta, strict=False)
     except msgspec.DecodeError as error:
         raise InputError(f"The annotations in {path} are not valid SigMF: {error}. Correct them there.") from error
     rate, marks = recording.info.sample_rate_hz, []

@@ -16,7 +16,7 @@ from models.training.dataset import row, stacked
 from models.training.recipe import Recipe
 from models.training.recorded import Recorded, Stretch
 from monitor.errors import InputError
-from monitor.offline.marks import _metadata, read_marks
+from monitor.offline.marks import read_marks, read_metadata
 from monitor.sources import MissingFormat, MissingRate, Recording, open_recording
 from monitor.sources.sigmf_files import ARCHIVE, DATA, META, partner
 
@@ -94,7 +94,7 @@ def _boxes_in(path: Path, is_jamming: bool) -> Iterator[Box]:
     try:
         recording = open_recording(path)
         marks = read_marks(path, recording)
-        shapes = msgspec.json.decode(_metadata(path).decode("utf-8-sig"), type=_Shapes).annotations
+        shapes = msgspec.json.decode(read_metadata(path).decode("utf-8-sig"), type=_Shapes).annotations
     except (MissingRate, MissingFormat) as error:
         raise InputError(f"{path} has no core:sample_rate. Add it to the metadata.") from error
     except msgspec.DecodeError as error:

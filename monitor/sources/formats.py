@@ -66,11 +66,12 @@ class SampleFormat:
         raw = np.frombuffer(data, np.uint8)
         raw = raw[: len(raw) - len(raw) % self.sample_bytes]
         with np.errstate(over="ignore", invalid="ignore"):
-            values = self._stored_values(raw).astype(np.float32)
+            stored, scale = self._stored_values(raw), np.float32(1 / self.full_scale)
             if self.zero:
-                values -= np.float32(self.zero)
-            if self.full_scale != 1:
-                values *= np.float32(1 / self.full_scale)
+                values = np.subtract(stored, np.float32(self.zero), dtype=np.float32)
+                values *= scale
+            else:
+                values = np.multiply(stored, scale, dtype=np.float32)
         return values.view(np.complex64) if self.is_complex else values
 
     def _stored_values(self, raw: NDArray[np.uint8]) -> NDArray[Any]:
