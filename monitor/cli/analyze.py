@@ -15,7 +15,7 @@ from monitor.cli.engine_options import (
     Models,
     NoveltyThreshold,
     Sensor,
-    data_folder,
+    site_folder,
 )
 from monitor.cli.source_options import with_file_options
 from monitor.config import load_config
@@ -49,9 +49,7 @@ def analyze(
     config = load_config(config_file)
     settings = config.settings_with(sensor, novelty_threshold, every_window)
     options = config.source_with(str(file), options)[1]
-    folder = data_folder(data_dir, config)
-    # A configuration can be tried before its sensor has ever run.
-    site = Site(folder if data_dir or (config_file and folder.exists()) else None, read_only=True)
+    site = Site(site_folder(data_dir, config_file, config), read_only=True)
     recording = open_recording(file, options)
     if annotate and annotate.suffix != ".json":
         annotate = meta_path(annotate)

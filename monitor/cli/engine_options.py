@@ -46,3 +46,10 @@ def make_settings(sensor: str | None, novelty_threshold: float | None) -> Settin
 def data_folder(option: Path | None, config: Config) -> Path:
     """From `--data-dir`, or the configuration, or else the user's data folder. It may not exist yet."""
     return (option or config.data_dir or platformdirs.user_data_path("bandwatch", appauthor=False)).absolute()
+
+
+def site_folder(option: Path | None, config_file: Path | None, config: Config) -> Path | None:
+    """For a command that judges a recording: it reads a site only where the command line leads to one."""
+    folder = data_folder(option, config)
+    # A configuration can be tried before its sensor has ever run.
+    return folder if option or (config_file and folder.exists()) else None

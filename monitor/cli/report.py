@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, Sensor, data_folder
+from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, Sensor, site_folder
 from monitor.cli.history import Run, Since, Until, existing_folder
 from monitor.cli.source_options import with_file_options
 from monitor.config import load_config
@@ -69,8 +69,7 @@ def report(
         from monitor.service.detail import duration_s
         from monitor.site import Site
 
-        folder = data_folder(data_dir, config)
-        site = Site(folder if data_dir or (config_file and folder.exists()) else None, read_only=True)
+        site = Site(site_folder(data_dir, config_file, config), read_only=True)
         recognisers = load_recognisers(*config.models_with(device, models))
         with open_feed(str(file.absolute()), options) as feed:
             items = _with_progress(feed, duration_s(recording))

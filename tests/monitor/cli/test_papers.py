@@ -1,28 +1,18 @@
 """The papers' commands at a tiny size."""
 
 import json
-import sys
 
 import pytest
 from matplotlib.image import imread
 
 from models.papers.waveform import dataset, run
-from monitor.cli import main
 
 TINY = "--examples 2 --epochs 1 --work work"
 
 
 @pytest.fixture
-def evaluate(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def command(line):
-        monkeypatch.setattr(sys, "argv", ["bandwatch", "evaluate", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return (stop.value.code, *capsys.readouterr())
-
-    return command
+def evaluate(bandwatch):
+    return lambda line: bandwatch(f"evaluate {line}")
 
 
 def pictures(folder):

@@ -1,7 +1,6 @@
 """`bandwatch train --data`: a user's annotated SigMF, from the folder to a model that the commands load."""
 
 import json
-import sys
 import tarfile
 from dataclasses import replace
 
@@ -16,24 +15,11 @@ from models.simulation.basics import band_noise, tone, white
 from models.training import recipe as recipes
 from models.training import train as training
 from monitor import sigmf_out
-from monitor.cli import app, main
+from monitor.cli import app
 from monitor.offline.training_set import examples_of, read_boxes
 
 RATE, CENTER, COUNT = 1e6, 433e6, 40_000
 SMALL = replace(recipes.DEFAULTS["waveform"], examples=200)
-
-
-@pytest.fixture
-def bandwatch(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["bandwatch", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return (stop.value.code, *capsys.readouterr())
-
-    return run
 
 
 def record(folder, *labels, name="one", **more):
