@@ -117,6 +117,8 @@ class Reporter:
         if settings.rules or (threat and settings.allowed):
             labels = labels_of(sighting, emission.taught, emission.group)
             threats += broken_rules(sighting, emission.taught, labels, center_hz, settings)
+            # A known jammer is not excused for looking like an allowed group.
+            labels = labels_of(sighting, emission.taught, emission.group if is_unknown else None)
             if threats and any(selects(each, sighting, labels, center_hz, wholly=True) for each in settings.allowed):
                 threats = []
         return emission, threats

@@ -168,7 +168,7 @@ def _cells(row: Row) -> tuple[tuple[str, ...], str]:
         f"{length if message.state == 'end' else f'at least {length}'}, "
         f"{message.power_dbfs:.1f} dBFS, {message.snr_db:.0f} dB SNR"
     )
-    is_unknown = bool(message.group) or label == "unknown"
+    is_unknown = export.is_unknown(message)
     cells = (export.when(row.run, message.start_s), f"? {label}" if is_unknown else label, evidence, details)
     return cells, theme.WARNING if is_unknown else theme.TEXT
 

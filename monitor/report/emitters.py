@@ -3,9 +3,8 @@
 from bisect import bisect, insort
 from dataclasses import dataclass
 
-from models.labels import UNKNOWN
 from monitor.messages import Emission
-from monitor.store.export import label_of
+from monitor.store.export import is_unknown, label_of
 
 MOST_EMITTERS = 5000
 
@@ -32,7 +31,7 @@ class Emitter:
 
     @property
     def is_unknown(self) -> bool:
-        return bool(self.first.group) or self.label == UNKNOWN
+        return is_unknown(self.first)
 
     def is_like(self, emission: Emission) -> bool:
         narrow, wide = sorted(max(each.bandwidth_hz, _LEAST_WIDTH_HZ) for each in (self.first, emission))

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from models.labels import UNKNOWN
 from monitor.messages import Alert, Emission
 from monitor.service.lines import printable
 from monitor.store.records import Run
@@ -63,7 +64,14 @@ def reference(run: str, emission_id: int) -> str:
 
 
 def label_of(emission: Emission) -> str:
-    return emission.group or (emission.waveform.label if emission.waveform else "unjudged")
+    """A group stands for `unknown`. A member that has a known label keeps it."""
+    if emission.waveform is None or is_unknown(emission):
+        return emission.group or (UNKNOWN if emission.waveform else "unjudged")
+    return f"{emission.waveform.label} ({emission.group})" if emission.group else emission.waveform.label
+
+
+def is_unknown(emission: Emission) -> bool:
+    return emission.waveform is not None and emission.waveform.label == UNKNOWN
 
 
 def frequency_of(emission: Emission) -> str:

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from monitor.errors import InputError
-from monitor.settings import Settings
+from monitor.report.emitters import Emitters
+from monitor.settings import Selector, Settings
 from monitor.site import Site, list_groups
 from monitor.site.database import FILE_NAME
 from monitor.site.groups import MOST_EXAMPLES, MOST_GROUPS
@@ -42,6 +43,21 @@ def test_a_doubtful_signal_joins_a_group_that_it_resembles_and_begins_none(recog
     emissions, alerts = listen(recognisers, air, Site(tmp_path), never_unknown)
     assert "unknown" not in labels(emissions)
     assert (groups(emissions), alerts, counts(tmp_path)) == (["unknown-1", None, None], [], {"unknown-1": 2})
+
+
+def test_a_member_with_a_known_label_keeps_it_and_is_not_excused_with_its_group(recognisers, tmp_path):
+    listen(recognisers, parade([crossing]), Site(tmp_path))
+    config = {"rules": (Selector(),), "allowed": (Selector(labels=("unknown-1",)),)}
+    (unknown,), excused = listen(recognisers, parade([crossing], seed=1), Site(tmp_path), Settings(**config))
+    never_unknown = Settings(novelty_threshold=1, **config)
+    (known,), alerts = listen(recognisers, parade([crossing], seed=1), Site(tmp_path), never_unknown)
+    assert (excused, [alert.kind for alert in alerts]) == ([], ["rule"])
+
+    emitters = Emitters()
+    for emission in (unknown, known):
+        emitters.add(emission, 0, 1)
+    shown = {each.label: each.is_unknown for each in emitters.foremost(2)}
+    assert shown == {"unknown-1": True, f"{known.waveform.label} (unknown-1)": False}
 
 
 def test_names_counts_and_sightings_outlast_a_restart(recognisers, tmp_path):
