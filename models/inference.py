@@ -7,12 +7,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval, fuse_linear_bn_eval
 
+from models.devices import has_bfloat16
+
 
 def fastest_precision(device: torch.device) -> torch.dtype:
-    """Half precision where the hardware has it. Emulated, it is slower than single precision."""
+    """Half precision where the hardware has it."""
     if device.type == "cuda":
         return torch.float16
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    return torch.bfloat16 if has_bfloat16(device) else torch.float32
 
 
 def _fold(module: nn.Module) -> None:

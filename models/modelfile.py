@@ -1,6 +1,7 @@
 """A model on disk: safetensors arrays, and a JSON card that says what they are. Nothing in it is executed."""
 
 import json
+import os
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,9 +19,9 @@ T = TypeVar("T")
 
 
 def write(path: Path, arrays: dict[str, Array], card: dict[str, Any]) -> None:
-    """The file appears whole or not at all."""
+    """The file appears whole or not at all, also if several processes write it at once."""
     contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
-    partial = path.with_name(path.name + ".partial")
+    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     partial.write_bytes(save(contiguous, {"bandwatch": json.dumps({"format_version": FORMAT_VERSION, **card})}))
     partial.replace(path)
 

@@ -57,6 +57,10 @@ def scaled(scores: Array, usual: Array) -> Array:
     return (scores - middle) / (high - middle + 1e-3)
 
 
+def rows(data: Arrays, chosen: Array) -> Arrays:
+    return {name: values[chosen] for name, values in data.items()}
+
+
 def members(known: Arrays, label: int, group: int) -> Array:
     """Known examples of the class and the group, or of the class where those are too few."""
     return _or_all((known["label"] == label) & (known["group"] == group), known["label"] == label)
@@ -66,14 +70,13 @@ def strangeness(training: Arrays, validation: Arrays, asked: Arrays) -> Array:
     """[examples, SCORES] for `asked`, each on the scale of the validation examples. `@ WEIGHTS` fuses them.
 
     Each argument has `views`, `hidden` (an inner layer of the network), `group` (of like strength) and `label`,
-    which for `asked` is the predicted one.
+    which for `asked` is the predicted one. Without `hidden`, the last score is left out.
     """
-    out = np.empty((len(asked["label"]), len(SCORES)))
+    out = np.empty((len(asked["label"]), len(SCORES) - ("hidden" not in training)))
     for group in np.unique(asked["group"]):
         labels = np.unique(training["label"])
         alike = np.any([members(training, label, group) for label in labels], axis=0)
-        rows = {name: values[alike] for name, values in training.items()}
-        for label, score in zip(labels, _scorers(rows, labels), strict=True):
+        for label, score in zip(labels, _scorers(rows(training, alike), labels), strict=True):
             wanted = (asked["label"] == label) & (asked["group"] == group)
             out[wanted] = scaled(score(asked, wanted), score(validation, members(validation, label, group)))
     return out
@@ -88,11 +91,13 @@ def _scorers(training: Arrays, labels: Array) -> list[Callable[[Arrays, Array], 
     def scorer(own: Array) -> Callable[[Arrays, Array], Array]:
         whole, tails = mahalanobis(views[own], 0.1, 0.03), beyond_tails(views[own])
         between = mahalanobis(views[own] @ axes, 0, 0.01)
-        network = mahalanobis(training["hidden"][own], 0.1 * float(training["hidden"].std()), 0.05)
+        hidden = training.get("hidden")
+        network = None if hidden is None else mahalanobis(hidden[own], 0.1 * float(hidden.std()), 0.05)
 
-        def score(data: Arrays, rows: Array) -> Array:
-            x = ((data["views"][rows] - mean) / scale).clip(-6, 6)
-            return np.stack((whole(x), tails(x), between(x @ axes), network(data["hidden"][rows])), axis=1)
+        def score(data: Arrays, chosen: Array) -> Array:
+            x = ((data["views"][chosen] - mean) / scale).clip(-6, 6)
+            inner = [network(data["hidden"][chosen])] if network else []
+            return np.stack((whole(x), tails(x), between(x @ axes), *inner), axis=1)
 
         return score
 

@@ -1,8 +1,11 @@
-"""Work that is kept on disk, so that an interrupted experiment resumes."""
+"""Work that is kept on disk, so that an interrupted experiment resumes, and shared among the cores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
+
+import torch
+from joblib import Parallel, delayed
 
 from models import modelfile
 from models.arrays import Array
@@ -20,3 +23,8 @@ def kept(path: Path, make: Callable[[], Arrays]) -> Arrays:
     if not path.exists():
         modelfile.write(path, make(), {})
     return modelfile.read(path)[0]
+
+
+def in_parallel(function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+    """The results in order, from as many processes as PyTorch has threads."""
+    return Parallel(torch.get_num_threads(), return_as="generator")(delayed(function)(*each) for each in arguments)

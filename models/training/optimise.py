@@ -1,5 +1,6 @@
 """The training loop that all networks share, with a checkpoint after each epoch."""
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from models import modelfile
+from models.devices import has_bfloat16, record
 from models.training.recipe import Recipe
 
 _WARM_UP = 0.05
@@ -17,16 +19,17 @@ _WARM_UP = 0.05
 
 @dataclass(frozen=True)
 class Passes:
+    """With `is_regular`, all batches have one size and the loss never leaves the device, so a GPU can replay a step."""
+
     examples: int
     epochs: int
     batch: int
     seed: int
+    is_regular: bool = False
 
 
 def half_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the processor has it. Emulated, it is slower than single precision."""
-    has_it = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_it)
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device), cache_enabled=False)
 
 
 def cosine(done: float) -> float:
@@ -60,6 +63,20 @@ def _resume(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer) ->
     return int(card["epochs_done"])
 
 
+def _recorded(work: Callable[[Tensor], None], network: nn.Module, batch: int) -> Callable[[Tensor], None]:
+    """As one CUDA graph. Launching a small network's kernels one by one takes longer than running them."""
+    indices = torch.arange(batch, device=next(network.parameters()).device)
+    state = copy.deepcopy(network.state_dict())
+    graph = record(lambda: work(indices))[0]
+    network.load_state_dict(state)
+
+    def replay(chosen: Tensor) -> None:
+        indices.copy_(chosen)
+        graph.replay()
+
+    return replay
+
+
 def descend(
     network: nn.Module,
     optimiser: torch.optim.Optimizer,
@@ -82,6 +99,17 @@ def descend(
     advance(first_epoch * passes.examples)
     steps = max(1, passes.examples // passes.batch)
     network.train()
+
+    def find_gradients(batch: Tensor) -> None:
+        with half_precision(device):
+            loss = loss_of(batch)
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+
+    size = min(passes.batch, passes.examples) if passes.is_regular else None
+    is_replayed = device.type == "cuda" and first_epoch < passes.epochs
+    work = _recorded(find_gradients, network, size) if size and is_replayed else find_gradients
     for epoch in range(first_epoch, passes.epochs):
         # Seeded by epoch, so that a resumed run ends with the weights of an unbroken one.
         torch.manual_seed(int(np.random.default_rng([passes.seed, epoch]).integers(1 << 62)))
@@ -89,11 +117,7 @@ def descend(
             share = schedule((epoch * steps + step + 1) / (passes.epochs * steps + 1))
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
                 group["lr"] = rate * share
-            with half_precision(device):
-                loss = loss_of(batch)
-            optimiser.zero_grad()
-            loss.backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+            work(batch[:size])
             optimiser.step()
             advance(len(batch))
         _save(checkpoint, network, optimiser, epoch + 1)

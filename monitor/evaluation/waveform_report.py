@@ -25,7 +25,8 @@ def table(results: Results) -> str:
         clear = system["from_0_db"]
         shares = (clear["accuracy"], clear["known_kept"], *clear["rejected"].values())
         lines.append(line(rule, [f"{share:.1%}" for share in shares], 16))
-    return "\n".join(lines)
+    others = f"Of eight kinds beyond the paper's, ours rejects {results['ours']['other_kinds_rejected']:.1%}."
+    return "\n".join([*lines, "", others])
 
 
 def _panels(results: Results, panels: dict[str, dict[str, list[float]]]) -> Figure:

@@ -14,6 +14,7 @@ from models.labels import JAMMERS
 RATE_HZ = 10e6
 SAMPLES = 1024
 JNRS_DB = tuple(range(-10, 19, 2))
+FIRST_PLATEAU_STEP = JNRS_DB.index(10)
 PARTS = ("training", "validation", "test")
 SYMBOL_SAMPLES = 32
 MODULATING_NOISE_HZ = 200e3

@@ -11,12 +11,14 @@ from models import modelfile, views
 from models.papers import rejection
 from models.papers.hcpl import scoring
 from models.papers.hcpl.cells import Cell, openness
-from models.papers.hcpl.jammers import JNRS_DB
+from models.papers.hcpl.jammers import FIRST_PLATEAU_STEP, JNRS_DB
 from models.papers.hcpl.training import trained
 from models.papers.metrics import auroc, rounded
 from models.papers.store import Arrays, Result, Stage
 
-PLATEAU = np.array(JNRS_DB) >= 10
+PLATEAU = slice(FIRST_PLATEAU_STEP, None)
+# Raise it when a kept network would be scored differently.
+_SCORING_VERSION = 2
 _MOST_POINTS = 200
 
 
@@ -52,7 +54,7 @@ def measure(cell: Cell, test: Arrays, scores: Arrays) -> Result:
 
 
 def _result_path(work: Path, cell: Cell) -> Path:
-    return work / f"result{views.VERSION}_{cell.name}.safetensors"
+    return work / f"result{views.VERSION}.{_SCORING_VERSION}_{cell.name}.safetensors"
 
 
 def run_cell(cell: Cell, device: torch.device, work: Path, compiled: bool, stage: Stage) -> Result:
@@ -60,11 +62,12 @@ def run_cell(cell: Cell, device: torch.device, work: Path, compiled: bool, stage
     if not _result_path(work, cell).exists():
         advance = stage("Training", cell.epochs * len(cell.known) * len(JNRS_DB) * cell.examples)
         network = trained(cell.trained_as, device, work / f"{cell.trained_as.name}.safetensors", compiled, advance)
-        test = scoring.outputs(network, cell, "test", work, stage)
-        scores = scoring.strangeness(network, cell, test, work, stage)
+        test = scoring.outputs(network, cell, "test", stage)
+        scores, chosen = scoring.strangeness(network, cell, test, work, stage)
         parameters = sum(parameter.numel() for parameter in network.extractor.parameters())
         for each in dict.fromkeys((cell.trained_as, cell)):
             result = asdict(each) | {"parameters": parameters} | measure(each, test, scores)
+            result |= chosen if each == cell else {}
             modelfile.write(_result_path(work, each), {}, {"result": result})
     return modelfile.read(_result_path(work, cell))[1]["result"]
 

@@ -1,26 +1,25 @@
 """What a trained network makes of the test examples: a class for each, and each method's score of strangeness."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import torch
 from scipy import special
 
-from models import views
 from models.arrays import Array
-from models.hafrnet import PrototypeNet, ReuseBlock
+from models.hafrnet import ReuseBlock
 from models.papers import rejection
-from models.papers.hcpl import boxing, jammers
+from models.papers.hcpl import choosing, jammers
 from models.papers.hcpl.cells import Cell
 from models.papers.hcpl.cg_encoder import LATENT, CGEncoder
+from models.papers.hcpl.examples import class_views, count_of
 from models.papers.hcpl.methods import Network
-from models.papers.store import Advance, Arrays, Stage, kept
+from models.papers.store import Arrays, Result, Stage
 from models.training.optimise import half_precision
 
-_BATCH = 50
-# A score is judged against examples of like estimated JNR. The true one is never used.
-_GROUP_EDGES_DB = (-5, 0, 5)
-_CALIBRATION_SHARE = 5
+_BATCHES = {"cpu": 50, "cuda": 1500}
+_ENCODER_GROUPS = 4
 
 
 @torch.inference_mode()
@@ -29,7 +28,8 @@ def _forward(network: Network, series: Array, with_hidden: bool) -> Arrays:
     blocks = [module for module in network.modules() if with_hidden and isinstance(module, ReuseBlock)]
     hooks = [b.register_forward_hook(lambda _, __, out: pooled.append(out.float().mean(dim=(2, 3)))) for b in blocks]
     with half_precision(device):
-        features = torch.cat([network(batch[:, None]) for batch in torch.from_numpy(series).to(device).split(_BATCH)])
+        batches = torch.from_numpy(series).to(device).split(_BATCHES[device.type])
+        features = torch.cat([network(batch[:, None]) for batch in batches])
     for hook in hooks:
         hook.remove()
     out = {"features": features, "logits": network.logits(features)}
@@ -38,43 +38,28 @@ def _forward(network: Network, series: Array, with_hidden: bool) -> Arrays:
     return {name: tensor.cpu().numpy() for name, tensor in out.items()}
 
 
-def _count(cell: Cell, part: str) -> int:
-    return -(-cell.examples // _CALIBRATION_SHARE) if part == "validation" else cell.examples
+def _names(cell: Cell, part: str) -> tuple[str, ...]:
+    """Only the test has the unknown classes, after the known ones."""
+    return cell.known + cell.unknown if part == "test" else cell.known
 
 
-def _one_class(network: Network, cell: Cell, name: str, part: str, work: Path, advance: Advance) -> Arrays:
-    count = _count(cell, part)
-    series = jammers.examples(name, part, count, cell.seed).reshape(-1, jammers.SAMPLES)
-    out = _forward(network, series, cell.method == "ours")
-    if cell.method in ("ours", "cg-encoder"):
-        out["group"] = np.digitize(boxing.estimated_jnr_db(series), _GROUP_EDGES_DB)
-    if cell.method == "ours":
-        out |= class_views(name, part, count, cell.seed, work)
-    advance(len(series))
-    return out
+def _series(cell: Cell, name: str, part: str) -> Array:
+    return jammers.examples(name, part, count_of(cell, part), cell.seed).reshape(-1, jammers.SAMPLES)
 
 
-def class_views(name: str, part: str, count: int, seed: int, work: Path) -> Arrays:
-    """They depend on no network, so all splits share them."""
-
-    def make() -> Arrays:
-        series = jammers.examples(name, part, count, seed).reshape(-1, jammers.SAMPLES)
-        return {"views": np.array([views.views(cut) for cut in boxing.cut_outs(series)], np.float16)}
-
-    return kept(work / f"views{views.VERSION}_{name}_{part}_n{count}_seed{seed}.safetensors", make)
-
-
-def outputs(network: Network, cell: Cell, part: str, work: Path, stage: Stage) -> Arrays:
-    """Rows in the order class, JNR, example. Only the test has the unknown classes, after the known ones.
-
-    `label` is the predicted class in the test, and the true one elsewhere.
-    """
-    names = cell.known + cell.unknown if part == "test" else cell.known
-    each = len(jammers.JNRS_DB) * _count(cell, part)
-    advance = stage(f"Scoring {part} examples", len(names) * each)
-    classes = [_one_class(network, cell, name, part, work, advance) for name in names]
+def outputs(network: Network, cell: Cell, part: str, stage: Stage) -> Arrays:
+    """Rows in the order class, JNR, example. `label` is the predicted class in the test, and the true one elsewhere."""
+    names, each = _names(cell, part), len(jammers.JNRS_DB) * count_of(cell, part)
+    advance, classes = stage(f"Scoring {part} examples", len(names) * each), []
+    for name in names:
+        classes.append(_forward(network, _series(cell, name, part), cell.method == "ours"))
+        advance(each)
     out = {key: np.concatenate([rows.pop(key) for rows in classes]) for key in list(classes[0])}
     return out | {"label": out["logits"].argmax(axis=1) if part == "test" else np.arange(len(names)).repeat(each)}
+
+
+def _grouped(data: Arrays, cell: Cell, part: str, groups: choosing.Groups) -> Arrays:
+    return data | {"group": np.concatenate([groups.of(_series(cell, name, part)) for name in _names(cell, part)])}
 
 
 def doubt(logits: Array) -> Array:
@@ -99,15 +84,31 @@ def _encoder_strangeness(network: CGEncoder, validation: Arrays, test: Arrays) -
     return out
 
 
-def strangeness(network: Network, cell: Cell, test: Arrays, work: Path, stage: Stage) -> Arrays:
-    """The method's score under its name, larger for stranger. `ours` also gives its parts, and HCPL's own score."""
+def _our_strangeness(network: Network, cell: Cell, test: Arrays, work: Path, stage: Stage) -> tuple[Arrays, Result]:
+    data = {part: outputs(network, cell, part, stage) for part in ("training", "validation")} | {"test": test}
+    box, groups = choosing.choose(cell, data["validation"]["logits"], work, stage)
+    for part in data:
+        advance = stage(f"Views of {part} examples", len(_names(cell, part)))
+        views: list[Array] = []
+        for name in _names(cell, part):
+            views.extend(class_views(name, part, count_of(cell, part), cell.seed, box, work))
+            advance(1)
+        data[part] = _grouped(data[part], cell, part, groups) | {"views": np.concatenate(views)}
+    parts = rejection.strangeness(*data.values())
+    scores = {"ours": parts @ rejection.WEIGHTS, **dict(zip(rejection.SCORES, parts.T, strict=True))}
+    return scores, {"chosen": asdict(box) | {"group_edges_db": groups.edges_db}}
+
+
+def strangeness(network: Network, cell: Cell, test: Arrays, work: Path, stage: Stage) -> tuple[Arrays, Result]:
+    """The method's score under its name, larger for stranger, and the settings that it chose.
+
+    `ours` also gives its parts, and HCPL's own score.
+    """
     if isinstance(network, CGEncoder):
-        return {cell.method: _encoder_strangeness(network, outputs(network, cell, "validation", work, stage), test)}
+        groups = choosing.equal_groups(cell, _ENCODER_GROUPS)
+        validation = _grouped(outputs(network, cell, "validation", stage), cell, "validation", groups)
+        return {cell.method: _encoder_strangeness(network, validation, _grouped(test, cell, "test", groups))}, {}
     if cell.method == "gcpl":
-        return {cell.method: -test["logits"].max(axis=1)}
-    own = doubt(test["logits"])
-    if isinstance(network, PrototypeNet) and cell.method == "ours":
-        training, validation = (outputs(network, cell, part, work, stage) for part in ("training", "validation"))
-        parts = rejection.strangeness(training, validation, test)
-        return {"ours": parts @ rejection.WEIGHTS, "hafrnet": own, **dict(zip(rejection.SCORES, parts.T, strict=True))}
-    return {cell.method: own}
+        return {cell.method: -test["logits"].max(axis=1)}, {}
+    scores, chosen = _our_strangeness(network, cell, test, work, stage) if cell.method == "ours" else ({}, {})
+    return scores | {cell.trained_as.method: doubt(test["logits"])}, chosen

@@ -33,13 +33,12 @@ def trained(cell: Cell, device: torch.device, checkpoint: Path, compiled: bool, 
     labels = torch.arange(len(inputs), device=device) // (len(inputs) // len(cell.known))
 
     def loss_of(batch: Tensor) -> Tensor:
-        # Always the same size, so that a compiled network is compiled once.
-        batch = batch[:_BATCH]
         features = forward(inputs[batch])
         with torch.autocast(device.type, enabled=False):
             return network.loss(features, labels[batch])
 
     optimiser = torch.optim.SGD(network.parameters(), lr=0.01, momentum=0.9, weight_decay=1e-4)
     schedule = cosine if cell.schedule == "short" else partial(stepped, cell.epochs)
-    descend(network, optimiser, schedule, loss_of, Passes(len(inputs), cell.epochs, _BATCH, seed), checkpoint, advance)
+    passes = Passes(len(inputs), cell.epochs, _BATCH, seed, is_regular=True)
+    descend(network, optimiser, schedule, loss_of, passes, checkpoint, advance)
     return network

@@ -1,19 +1,17 @@
 """Examples of the waveform task: the paper's input and our views of the same signals, in shards kept on disk."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 from scipy import fft
 
 from models import views
 from models.arrays import IQ, Array
 from models.cutout import FFT_SAMPLES
-from models.papers.store import Advance, Arrays, kept
+from models.papers.store import Advance, Arrays, in_parallel, kept
 from models.papers.waveform.channel import CONDITIONS, SNRS_DB, received
-from models.papers.waveform.signals import KNOWN, UNKNOWN
+from models.papers.waveform.signals import CLASSES, KNOWN
 
 PARTS = ("training", "validation", "impairment", "test")
 POOLED_BINS = 1024
@@ -53,7 +51,7 @@ def _shard(setup: Setup, part: str, condition: str, label: int, indices: range) 
     for index in indices:
         for step, snr_db in enumerate(SNRS_DB):
             stream = [setup.seed, PARTS.index(part), list(CONDITIONS).index(condition), label, step, index]
-            x = received(np.random.default_rng(stream), (KNOWN + UNKNOWN)[label], snr_db, condition)
+            x = received(np.random.default_rng(stream), CLASSES[label], snr_db, condition)
             spectra.append(magnitudes(x, setup.bins).astype(np.float16))
             view_rows.append(views.views(x).astype(np.float16))
     return {
@@ -68,21 +66,21 @@ def size(setup: Setup, part: str) -> tuple[int, int]:
     """The classes, and the examples of each at one SNR. Only the test has the unknown classes."""
     if part == "impairment":
         return len(KNOWN), -(-setup.test_examples // 5)
-    classes = len(KNOWN + UNKNOWN if part == "test" else KNOWN)
+    classes = len(CLASSES if part == "test" else KNOWN)
     return classes, setup.examples if part == "training" else setup.test_examples
 
 
+def _kept_shard(setup: Setup, part: str, condition: str, label: int, indices: range, work: Path) -> Arrays:
+    name = f"{part}_{condition}_{label}_{indices.start}-{indices.stop}_bins{setup.bins}_seed{setup.seed}"
+    path = work / f"views{views.VERSION}_{name}.safetensors"
+    return kept(path, lambda: _shard(setup, part, condition, label, indices))
+
+
 def examples(setup: Setup, part: str, condition: str, work: Path, advance: Advance) -> Arrays:
-    classes, count = size(setup, part)
-
-    def load(job: tuple[int, range]) -> Arrays:
-        label, indices = job
-        name = f"{part}_{condition}_{label}_{indices.start}-{indices.stop}_bins{setup.bins}_seed{setup.seed}"
-        shard = kept(work / f"views{views.VERSION}_{name}.safetensors", lambda: _shard(setup, part, condition, *job))
+    (classes, count), shards = size(setup, part), []
+    spans = [range(at, min(at + _SHARD, count)) for at in range(0, count, _SHARD)]
+    jobs = [(setup, part, condition, label, span, work) for span in spans for label in range(classes)]
+    for shard in in_parallel(_kept_shard, jobs):
+        shards.append(shard)
         advance(len(shard["label"]))
-        return shard
-
-    jobs = [(k, range(at, min(at + _SHARD, count))) for at in range(0, count, _SHARD) for k in range(classes)]
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        shards = list(pool.map(load, jobs))
     return {name: np.concatenate([shard.pop(name) for shard in shards]) for name in list(shards[0])}

@@ -1,11 +1,14 @@
 """Who is let in as known: by the paper's forests, by one-class SVMs, and by our rejection."""
 
+from itertools import product
+
 import numpy as np
 from sklearn.svm import OneClassSVM
 
 from models import forests
 from models.arrays import Array
 from models.papers import rejection
+from models.papers.metrics import auroc
 from models.papers.store import Arrays
 from models.papers.waveform.signals import KNOWN
 
@@ -13,6 +16,8 @@ LEAST_SNR_DB = 0
 # Of known validation signals. One threshold serves every SNR; the others show what moving it would do.
 KEPT_SHARE = 0.97
 OTHER_SHARES = (0.95, 0.96, 0.98, 0.99)
+SCORES = (*rejection.SCORES, "doubt")
+_WEIGHTS = (0, 1, 2, 4)
 _MOST_PER_MODEL = 5000
 _CONTAMINATION = 0.02
 
@@ -33,8 +38,8 @@ def svm_votes(training: Arrays, narrow: Array, seed: int) -> Array:
     return np.stack([machine.predict(narrow) > 0 for machine in machines], axis=1)
 
 
-def our_novelty(training: Arrays, validation: Arrays, test: Arrays) -> list[Array]:
-    """The distances and the network's doubt: for the known validation signals from 0 dB, and for the test."""
+def our_scores(training: Arrays, validation: Arrays, test: Arrays) -> list[Array]:
+    """[examples, SCORES]: for the known validation signals from 0 dB, and for the test."""
 
     def rows(data: Arrays, chosen: Array | slice, label: str) -> Arrays:
         labels = data[label][chosen]
@@ -49,4 +54,13 @@ def our_novelty(training: Arrays, validation: Arrays, test: Arrays) -> list[Arra
     )
     usual = validation["doubt"][is_clear]
     doubt = rejection.scaled(np.concatenate((usual, test["doubt"])), usual)
-    return np.split(parts @ rejection.WEIGHTS + doubt, [is_clear.sum()])
+    return np.split(np.column_stack((parts, doubt)), [is_clear.sum()])
+
+
+def best_weights(trials: list[list[Array]]) -> Array:
+    """Of all mixtures of the scores, the one of the highest mean AUROC.
+
+    Each trial is `our_scores` from a network that one known class was kept from, with that class as its test.
+    """
+    mixtures = np.array([each for each in product(_WEIGHTS, repeat=len(SCORES)) if max(each) == max(_WEIGHTS)])
+    return max(mixtures, key=lambda each: sum(auroc(usual @ each, left @ each) for usual, left in trials))

@@ -10,12 +10,13 @@ import torch
 from models import views
 from models.arrays import Array
 from models.mlp import DenseNet
+from models.papers import rejection
 from models.papers.metrics import auroc, rounded
 from models.papers.store import Arrays, Result, Stage
 from models.papers.waveform import dataset, open_set, training
 from models.papers.waveform.channel import CONDITIONS, SNRS_DB
 from models.papers.waveform.dataset import Setup
-from models.papers.waveform.signals import KNOWN, UNKNOWN
+from models.papers.waveform.signals import CLASSES, KNOWN, OTHERS, UNKNOWN
 
 _CONFUSION_FROM_DB = -10
 
@@ -82,8 +83,30 @@ def _paper_open_set(seen: Arrays, test: Arrays, seed: int) -> Result:
     }
 
 
-def _our_open_set(seen: Arrays, validation: Arrays, test: Arrays) -> Result:
-    usual, novelty = open_set.our_novelty(seen, validation, test)
+def _our_network(setup: Setup, seen: Arrays, device: torch.device, work: Path, name: str, stage: Stage) -> DenseNet:
+    path = work / f"{name.replace(' ', '_')}_views{views.VERSION}_n{setup.examples}_seed{setup.seed}.safetensors"
+    advance = stage(f"Training {name}", training.OUR_EPOCHS * len(seen["label"]))
+    return training.train_ours(setup, seen, device, path, advance)
+
+
+def left_out_trials(
+    setup: Setup, seen: Arrays, validation: Arrays, device: torch.device, work: Path, stage: Stage
+) -> list[list[Array]]:
+    """For each known class: the scores of the other classes, and its own, from a network trained without it."""
+    trials = []
+    for left, name in enumerate(KNOWN):
+        parts = [rejection.rows(data, data["label"] != left) for data in (seen, validation)]
+        parts = [data | {"label": data["label"] - (data["label"] > left)} for data in parts]
+        network = _our_network(setup, parts[0], device, work, f"ours without {name}", stage)
+        is_asked = (validation["label"] == left) & (validation["snr_db"] >= open_set.LEAST_SNR_DB)
+        parts.append(rejection.rows(validation, is_asked))
+        trials.append(open_set.our_scores(*(data | training.outputs(network, data["views"]) for data in parts)))
+    return trials
+
+
+def _our_open_set(seen: Arrays, validation: Arrays, test: Arrays, others: Arrays, weights: Array) -> Result:
+    usual, novelty = (scores @ weights for scores in open_set.our_scores(seen, validation, test))
+    of_others = (open_set.our_scores(seen, validation, others)[1] @ weights)[others["snr_db"] >= open_set.LEAST_SNR_DB]
     is_known, is_clear = test["label"] < len(KNOWN), test["snr_db"] >= open_set.LEAST_SNR_DB
 
     def keeping(share: float) -> Result:
@@ -91,6 +114,8 @@ def _our_open_set(seen: Arrays, validation: Arrays, test: Arrays) -> Result:
 
     return {
         "open_set": {"ours": keeping(open_set.KEPT_SHARE)},
+        "chosen_weights": dict(zip(open_set.SCORES, weights.tolist(), strict=True)),
+        "other_kinds_rejected": rounded(np.mean(of_others > np.quantile(usual, open_set.KEPT_SHARE))),
         "other_thresholds": {f"{share:g}": keeping(share)["from_0_db"] for share in open_set.OTHER_SHARES},
         "auroc_from_0_db": rounded(auroc(novelty[is_known & is_clear], novelty[~is_known & is_clear])),
     }
@@ -107,9 +132,12 @@ def run(setup: Setup, device: torch.device, work: Path, stage: Stage) -> Result:
     count, ending = len(seen["label"]), f"n{setup.examples}_seed{setup.seed}.safetensors"
     paper_file = work / f"paper_bins{setup.bins}_{setup.schedule}{setup.epochs}_{ending}"
     paper = training.train_paper(setup, seen, device, paper_file, stage("Training the paper's", setup.epochs * count))
-    our_file = work / f"ours_views{views.VERSION}_{ending}"
-    ours = training.train_ours(setup, seen, device, our_file, stage("Training ours", training.OUR_EPOCHS * count))
+    ours = _our_network(setup, seen, device, work, "ours", stage)
+    weights = open_set.best_weights(left_out_trials(setup, seen, validation, device, work, stage))
+
     tests = {name: generate("test" if name == "all" else "impairment", name) for name in CONDITIONS}
+    is_other = tests["all"]["label"] == CLASSES.index(OTHERS)
+    others, tests["all"] = rejection.rows(tests["all"], is_other), rejection.rows(tests["all"], ~is_other)
 
     def judge(network: DenseNet, reads: str) -> Result:
         def through(data: Arrays) -> Arrays:
@@ -121,7 +149,7 @@ def run(setup: Setup, device: torch.device, work: Path, stage: Stage) -> Result:
             "validation_accuracy": _accuracy(held_out),
             **closed_set(judged),
             **(
-                _our_open_set(through(seen), held_out, judged["all"])
+                _our_open_set(through(seen), held_out, judged["all"], through(others), weights)
                 if network is ours
                 else _paper_open_set(through(seen), judged["all"], setup.seed)
             ),

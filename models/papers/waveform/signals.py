@@ -12,9 +12,13 @@ from models.arrays import IQ, Array, Rng
 from models.cutout import FFT_SAMPLES
 from models.labels import WAVEFORMS
 from models.simulation.basics import band_noise, chance, oscillator, phasor, pick, unit, white
+from models.simulation.kinds import HELD_OUT
 
 KNOWN = WAVEFORMS[:7]
 UNKNOWN = ("ble", "white-noise")
+# Beyond the paper: the monitor's held-out kinds, as one more class of the test.
+OTHERS = "other-kinds"
+CLASSES = (*KNOWN, *UNKNOWN, OTHERS)
 RATE_HZ = 100e6
 BLE_RATE_HZ = 125e6
 BANDWIDTHS_HZ = (25e6, 50e6, 60e6, 75e6, 80e6, 100e6)
@@ -152,6 +156,11 @@ def white_noise(rng: Rng, width: float) -> IQ:
     return white(rng, FFT_SAMPLES)
 
 
+def other_kind(rng: Rng, width: float) -> IQ:
+    """At the width that the monitor's simulator gives it."""
+    return pick(rng, HELD_OUT).generate(rng, FFT_SAMPLES).astype(np.complex64)
+
+
 GENERATORS: dict[str, Callable[[Rng, float], IQ]] = {
     "sc": single_carrier,
     "sc-fdma": sc_fdma,
@@ -162,6 +171,7 @@ GENERATORS: dict[str, Callable[[Rng, float], IQ]] = {
     "phase-coded": phase_coded,
     "ble": ble,
     "white-noise": white_noise,
+    OTHERS: other_kind,
 }
 
 

@@ -45,7 +45,7 @@ def train_ours(setup: Setup, data: Arrays, device: torch.device, checkpoint: Pat
     """The shipped network, loss and optimiser, with no output for outliers."""
     torch.manual_seed(setup.seed)
     inputs, labels = torch.from_numpy(data["views"]).to(device).float(), torch.from_numpy(data["label"]).to(device)
-    network = ViewNet(inputs.shape[1], len(KNOWN)).to(device)
+    network = ViewNet(inputs.shape[1], int(data["label"].max()) + 1).to(device)
     network.mean.copy_(inputs.mean(dim=0))
     network.scale.copy_(inputs.std(dim=0) + 1e-3)
 

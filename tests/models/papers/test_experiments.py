@@ -97,10 +97,10 @@ def test_no_test_example_moves_the_score_or_the_threshold_of_another():
         }
 
     seen, validation, test = part(0, 2800), part(1, 2800), part(2, 2800)
-    usual, alone = open_set.our_novelty(seen, validation, test)
+    usual, alone = (each.sum(axis=1) for each in open_set.our_scores(seen, validation, test))
     assert np.mean(alone[test["snr_db"] >= 0] <= np.quantile(usual, 0.97)) == pytest.approx(0.97, abs=0.02)
     test["views"][100:] += 50
-    still_usual, beside = open_set.our_novelty(seen, validation, test)
+    still_usual, beside = (each.sum(axis=1) for each in open_set.our_scores(seen, validation, test))
     np.testing.assert_allclose(np.append(still_usual, beside[:100]), np.append(usual, alone[:100]), atol=1e-4)
     assert beside[100:].min() > np.quantile(usual, 0.97)
 
@@ -110,9 +110,9 @@ def test_only_the_test_of_the_waveform_task_has_unknown_classes(tmp_path, monkey
     monkeypatch.setattr(dataset, "received", lambda rng, name, *rest: names.add(name) or np.ones(8, np.complex64))
     monkeypatch.setattr(dataset.views, "views", np.abs)
     for part, condition in (("training", "all"), ("validation", "all"), ("impairment", "fading"), ("test", "all")):
-        assert not names & {"ble", "white-noise"}
+        assert not names & {"ble", "white-noise", "other-kinds"}
         dataset.examples(Setup(1, 1, 1), part, condition, tmp_path, lambda count: None)
-    assert len(names) == 9
+    assert len(names) == 10
 
 
 def test_the_papers_network_is_trained_by_binary_cross_entropy(tmp_path, monkeypatch):

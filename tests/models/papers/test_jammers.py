@@ -104,7 +104,7 @@ def test_the_jnr_is_the_jammers_power_over_that_of_white_noise_and_the_level_say
     hz, density = signal.periodogram(x, RATE_HZ, "hann")
     noise = density[:, :, hz > 1e6].mean(axis=(1, 2)) * RATE_HZ / 2
     np.testing.assert_allclose(noise, 1 / (1 + 10 ** (np.array(JNRS_DB) / 10)), rtol=0.04)
-    np.testing.assert_allclose(np.median(boxing.estimated_jnr_db(x), axis=1)[4:], JNRS_DB[4:], atol=1)
+    np.testing.assert_allclose(np.median(boxing.estimated_jnr_db(x, "both"), axis=1)[4:], JNRS_DB[4:], atol=1)
 
 
 def test_examples_are_seeded_and_no_part_shares_any():
@@ -115,6 +115,6 @@ def test_examples_are_seeded_and_no_part_shares_any():
 
 
 def test_a_cut_out_centres_a_tone_and_keeps_the_whole_series():
-    for cut in boxing.cut_outs(jammers.examples("single-tone", "test", 5, 0)[-1]):
+    for cut in boxing.cut_outs(jammers.examples("single-tone", "test", 5, 0)[-1], boxing.Box("frequency", 0.9, 1 / 8)):
         assert len(cut) == 256 and abs(np.angle(np.vdot(cut[:-1], cut[1:]))) < 0.03
         assert np.abs(cut[4:-4]).min() > 0.7 * np.abs(cut).mean()
