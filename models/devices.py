@@ -1,14 +1,19 @@
 """Choosing where the networks run, and getting work there."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
+import numpy as np
 import torch
 
 from models.arrays import Array
 from models.errors import ModelError
 
 T = TypeVar("T")
+
+_this_thread = threading.local()
 
 
 def choose_device(name: str) -> torch.device:
@@ -45,9 +50,32 @@ def record(work: Callable[[], T]) -> tuple[torch.cuda.CUDAGraph, T]:
     return graph, result
 
 
-def upload(array: Array, device: str | torch.device) -> torch.Tensor:
-    """A copy on the device. On a GPU it goes through pinned memory, and the caller does not wait for it."""
-    is_gpu = torch.device(device).type == "cuda"
-    staged = torch.empty(array.shape, dtype=getattr(torch, array.dtype.name), pin_memory=is_gpu)
-    staged.numpy()[...] = array
+def own_stream(device: str) -> AbstractContextManager[object]:
+    """On a GPU, work within it overlaps with that of other threads."""
+    if device != "cuda":
+        return nullcontext()
+    if not hasattr(_this_thread, "stream"):
+        _this_thread.stream = torch.cuda.Stream()
+    return torch.cuda.stream(_this_thread.stream)
+
+
+def upload(pieces: Sequence[Array], device: str | torch.device) -> torch.Tensor:
+    """The pieces joined, on the device. To a GPU they go through pinned memory, and the caller does not wait."""
+    shape, is_gpu = (sum(map(len, pieces)), *pieces[0].shape[1:]), torch.device(device).type == "cuda"
+    staged = torch.empty(shape, dtype=getattr(torch, pieces[0].dtype.name), pin_memory=is_gpu)
+    np.concatenate(pieces, out=staged.numpy())
     return staged.to(device, non_blocking=True)
+
+
+def download(tensor: torch.Tensor) -> Callable[[], Array]:
+    """Start the copy. The function waits for it, but not for work that was asked for later."""
+    copy, done = tensor.to("cpu", non_blocking=True), torch.cuda.Event() if tensor.is_cuda else None
+    if done:
+        done.record()
+
+    def wait() -> Array:
+        if done:
+            done.synchronize()
+        return copy.numpy()
+
+    return wait

@@ -1,6 +1,6 @@
 """The two open-set recognisers, and loading them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from torch import nn
 from models import modelfile, views
 from models.arrays import IQ, Array
 from models.cutout import FFT_SAMPLES, CutOut
-from models.devices import choose_device, upload
+from models.devices import choose_device, download, upload
 from models.distance import ClassSpread
 from models.errors import ModelError
 from models.forests import Forests
@@ -49,7 +49,7 @@ def _outlier_odds(logits: Array) -> Array:
 
 
 def _on_device(network: nn.Module, array: Array) -> torch.Tensor:
-    return upload(array, next(network.parameters()).device).float()
+    return upload([array], next(network.parameters()).device).float()
 
 
 @dataclass(frozen=True)
@@ -129,9 +129,9 @@ class Recognisers:
         jamming = opinions(self.jamming.score(window_batch, view_batch), self.jamming_novelty)
         return [Opinions(*each) for each in zip(waveform, jamming, view_batch, strict=True)]
 
-    def count_windows(self, samples: IQ) -> Array:
-        """HAFRNet alone on each 1024 of these samples: a count per jammer, and then of the unknown."""
-        return count_classes(self.jamming.network, samples)
+    def count_windows(self, pieces: Sequence[IQ]) -> Callable[[], Array]:
+        """Start HAFRNet alone on each 1024 samples. The function gives a count per jammer, and then of the unknown."""
+        return download(count_classes(self.jamming.network, pieces))
 
 
 def model_path(folder: Path, name: str) -> Path:

@@ -3,11 +3,13 @@
 Everything here runs on the network's device.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from models.arrays import IQ, Array
+from models.arrays import IQ
 from models.cutout import WINDOW_SAMPLES
 from models.devices import upload
 from models.hafrnet import PrototypeNet
@@ -43,9 +45,11 @@ def network_inputs(windows: Tensor) -> Tensor:
 
 
 @torch.inference_mode()
-def count_classes(network: PrototypeNet, samples: IQ) -> Array:
-    """How many of these whole windows have each class; the last count is of those that have none."""
-    windows = upload(samples, network.prototypes.device).view(-1, WINDOW_SAMPLES)
+def count_classes(network: PrototypeNet, pieces: Sequence[IQ]) -> Tensor:
+    """How many of the whole windows that the pieces make have each class; the last count is of those that have none."""
+    windows = upload(pieces, network.prototypes.device).view(-1, WINDOW_SAMPLES)
     score, nearest = network.logits(network(network_inputs(windows))).softmax(dim=1).max(dim=1)
     classes = len(network.prototypes)
-    return torch.bincount(torch.where(score > _LEAST_SCORE, nearest, classes), minlength=classes + 1).cpu().numpy()
+    labels = torch.where(score > _LEAST_SCORE, nearest, classes)
+    # `bincount` would wait for the GPU.
+    return (labels[:, None] == torch.arange(classes + 1, device=labels.device)).sum(dim=0)

@@ -1,14 +1,27 @@
-"""One long FFT as two batches of short ones, which takes half the time: scipy vectorises only across a batch."""
+"""FFTs, several times as fast as scipy's, which vectorises only across a batch."""
 
 import math
+from bisect import bisect_left
 from functools import lru_cache
 
 import numpy as np
 from scipy import fft
 
-from models.arrays import IQ
+from models.arrays import IQ, Array
+from models.kernels import fourier
 
-_LEAST_SAMPLES, _MOST_SAMPLES = 1 << 13, 1 << 18
+_LEAST_SAMPLES, _MOST_SAMPLES = 1 << 13, fourier.SIZES[-1]
+
+
+def fast_size(count: int) -> int:
+    """The length to pad to, where any will do."""
+    is_long = _LEAST_SAMPLES <= count <= _MOST_SAMPLES
+    return fourier.SIZES[bisect_left(fourier.SIZES, count)] if is_long else fft.next_fast_len(count)
+
+
+def row_ffts(rows: Array) -> IQ:
+    """As `scipy.fft.fft` along the last axis."""
+    return fourier.transform_rows(rows) if fourier.has_kernel(rows) else fft.fft(rows)
 
 
 @lru_cache(maxsize=16)
@@ -21,14 +34,13 @@ def _twiddles(size: int) -> IQ:
     return table
 
 
-def long_fft(x: IQ, size: int | None = None) -> IQ:
-    """As `scipy.fft.fft` of one series, padded to `size`."""
+def long_fft(x: Array, size: int | None = None) -> IQ:
+    """As `scipy.fft.fft` of one series, padded to `size`. A size with no kernel is two batches of short ones."""
     size = size or len(x)
-    if not _LEAST_SAMPLES <= size <= _MOST_SAMPLES:
-        return fft.fft(x, size)
-    if len(x) < size:
-        x = np.concatenate((x, np.zeros(size - len(x), x.dtype)))
+    x = x[:size] if len(x) >= size else np.concatenate((x, np.zeros(size - len(x), x.dtype)))
+    if fourier.has_kernel(x) or not _LEAST_SAMPLES <= size <= _MOST_SAMPLES:
+        return row_ffts(x)
     twiddles = _twiddles(size)
-    halfway = fft.fft(x[:size].reshape(twiddles.shape[::-1]).T, axis=1)
+    halfway = fft.fft(x.reshape(twiddles.shape[::-1]).T, axis=1)
     halfway *= twiddles
     return fft.fft(halfway, axis=0, overwrite_x=True).ravel()

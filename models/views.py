@@ -11,7 +11,7 @@ from scipy import fft, ndimage
 
 from models.arrays import IQ, Array
 from models.cutout import FFT_SAMPLES
-from models.transforms import long_fft
+from models.transforms import long_fft, row_ffts
 
 VERSION = 1
 
@@ -22,7 +22,8 @@ _STATISTICS_SAMPLES = 16384
 
 
 def _power(x: Array) -> Array:
-    return np.square(np.abs(x))
+    sizes = np.abs(x)
+    return np.square(sizes, out=sizes)
 
 
 def _doubled(z: IQ) -> IQ:
@@ -60,7 +61,7 @@ def _concentration(spectrum: Array) -> Array:
 
 def _lines(series: IQ) -> Array:
     """For each row, its three strongest lines: share, prominence, and distance from the first."""
-    spectrum = fft.fftshift(_power(fft.fft(series, overwrite_x=True)), axes=1)
+    spectrum = fft.fftshift(_power(row_ffts(series)), axes=1)
     groups = 128 if series.shape[1] >= 1024 else 32
     mean, peak = _pool(spectrum, groups)
     around = np.sort(mean[:, (np.arange(groups)[:, None] + np.arange(-3, 4)) % groups])[:, :, 3] + _TINY
@@ -72,21 +73,14 @@ def _lines(series: IQ) -> Array:
     return np.column_stack((_log(peak / total), _log(peak / around), distances, flatness)).ravel()
 
 
-def _real_transforms(envelope: Array, frequency: Array, spectrum: Array) -> tuple[Array, Array]:
-    """The power spectra of the two series, and the size of the autocorrelation, plain and flattened.
-
-    They are transformed together, since four series take little longer than one.
-    """
+def _real_transforms(envelope: Array, frequency: Array, spectrum: Array) -> tuple[list[Array], Array]:
+    """The power spectra of the two series, and the size of the autocorrelation, plain and flattened."""
     size = FFT_SAMPLES if len(envelope) > 16384 else 16384
-    batch = np.zeros((4, FFT_SAMPLES), np.float32)
-    for row, series in zip(batch, (envelope, frequency), strict=False):
-        np.subtract(series, series.mean(), out=row[: len(series)])
-    batch[2] = spectrum
+    rhythms = [_power(long_fft(each - each.mean(), size)[: size // 2 + 1]) for each in (envelope, frequency)]
     # Flattening the spectrum first keeps lines and a narrow band from hiding the peaks.
     mean = spectrum.reshape(256, -1).mean(axis=1, keepdims=True)
-    np.minimum(spectrum.reshape(256, -1) / (mean + 0.05 * mean.mean()), 6, out=batch[3].reshape(256, -1))
-    sizes = np.abs(fft.rfft(batch))
-    return np.square(sizes[:2, :: FFT_SAMPLES // size]), sizes[2:]
+    flattened = np.minimum(spectrum.reshape(256, -1) / (mean + 0.05 * mean.mean()), 6).ravel()
+    return rhythms, np.stack([np.abs(long_fft(each)[: FFT_SAMPLES // 2]) for each in (spectrum, flattened)])
 
 
 def _rhythm(series: Array, spectrum: Array) -> Array:
@@ -116,7 +110,7 @@ def _repetition(x: IQ, echoes: Array) -> Array:
     """Autocorrelation by lag, and whether the match at the best lag comes and goes as a cyclic prefix does."""
     count = len(x)
     lags = min(count * 3 // 4, FFT_SAMPLES // 2)
-    padded = echoes[:, : FFT_SAMPLES // 2] / (echoes[:, :1] + _TINY)
+    padded = echoes / (echoes[:, :1] + _TINY)
     padded[:, lags:] = 0
     plain, flat = padded[:, :lags]
     mean_plain, peak_plain = _pool(padded[0], 32, geometric=True)
@@ -152,7 +146,7 @@ def _short_time(x: IQ, size: int) -> Array:
     frames = len(x) // size
     if frames < 2:
         return np.zeros(30, np.float32)
-    grid = _power(fft.fft(x[: frames * size].reshape(frames, size) * _hann(size), overwrite_x=True))
+    grid = _power(row_ffts(x[: frames * size].reshape(frames, size) * _hann(size)))
     energy = np.einsum("fk->f", grid) + _TINY
     weights = energy / energy.sum()
     share = grid / energy[:, None]
@@ -235,7 +229,7 @@ def _symbols(x: IQ) -> Array:
     parts: list[Any] = []
     for series, is_frequency in ((_power(x[1:]), False), ((angle - angle.mean()) ** 2, True)):
         size = fft.next_fast_len(2 * len(series), real=True)
-        spectrum = fft.rfft(series - series.mean(), size)
+        spectrum = long_fft(series - series.mean(), size)[: size // 2 + 1]
         strength = _power(spectrum)
         ratio = strength / (ndimage.uniform_filter1d(strength, max(16, size // 128)) + _TINY)
         first = size // 50

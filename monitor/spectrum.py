@@ -1,5 +1,7 @@
 """Samples to rows of power spectra."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
@@ -92,19 +94,26 @@ class Spectra:
 @lru_cache(maxsize=8)
 def _window(bins: int) -> Array:
     """Hann, scaled so that bins sum to power. Its alternating sign puts the lowest frequency first."""
+    from models.kernels.vectors import aligned
+
     window = np.hanning(bins + 1)[:-1]
-    return (window / np.sqrt(bins * (window**2).sum()) * (-1) ** np.arange(bins)).astype(np.float32)
+    return aligned(window / np.sqrt(bins * (window**2).sum()) * (-1) ** np.arange(bins))
 
 
 def power_rows(samples: IQ, resolution: Resolution, device: str = "cpu") -> Array:
     """As many whole rows as `samples` hold, which must be one or more."""
+    return rows_of_runs([samples], resolution, device)
+
+
+def rows_of_runs(runs: Sequence[IQ], resolution: Resolution, device: str) -> Array:
+    """Each run holds whole rows, and the next begins with its last hop."""
     from monitor.kernels.fused import LEAST_BINS, fused_rows
 
     if device == "cpu" and resolution.bins >= LEAST_BINS:
-        return fused_rows(samples, _window(resolution.bins), resolution.frames_per_row)
+        return fused_rows(runs, _window(resolution.bins), resolution.frames_per_row)
     from monitor.kernels.on_device import device_rows
 
-    return device_rows(samples, _window(resolution.bins), resolution.frames_per_row, device)
+    return device_rows(runs, _window(resolution.bins), resolution.frames_per_row, device)
 
 
 def noise_ceiling(independent: float, deviations: float) -> float:
@@ -112,4 +121,4 @@ def noise_ceiling(independent: float, deviations: float) -> float:
 
     Wilson and Hilferty's approximation to the gamma distribution.
     """
-    return float((1 - 1 / (9 * independent) + deviations / (3 * np.sqrt(independent))) ** 3)
+    return float((1 - 1 / (9 * independent) + deviations / (3 * math.sqrt(independent))) ** 3)

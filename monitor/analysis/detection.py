@@ -1,12 +1,14 @@
 """Finding power that neither the floor nor a known emission explains, and dividing it at its valleys."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage, signal
 
 from models.arrays import Array
-from monitor.analysis.masks import stretches
+from monitor.analysis.masks import stretches, widen
+from monitor.kernels.patches import HEIGHTS, search
 from monitor.spectrum import Resolution, noise_ceiling
 
 # 7 standard deviations: one false patch in 10^12. The margin covers a floor that is 1 dB too low.
@@ -19,10 +21,9 @@ VALLEY_DB = 12.0
 _QUARTERS = np.full(4, 0.25, np.float32)
 
 
-def _patches(power: Array, limit: Array) -> Array:
-    """Over their limit, the means of pairs of bins."""
-    ratio = power * (0.5 / limit)
-    return ratio[:, ::2] + ratio[:, 1::2]
+@lru_cache(maxsize=256)
+def _limit(resolution: Resolution, height: int, width: int) -> float:
+    return _FLOOR_MARGIN * noise_ceiling(resolution.independent(height, width), DEVIATIONS)
 
 
 def active_bins(power: Array, mean: Array, brief_limit: Array, mean_limit: Array, resolution: Resolution) -> Array:
@@ -34,28 +35,20 @@ def active_bins(power: Array, mean: Array, brief_limit: Array, mean_limit: Array
         mean_limit: The floor plus what they reach over a whole step.
     """
     rows, bins = power.shape
-    grids = {1: _patches(power, brief_limit)}
-    for height in (4, 16):
-        if rows > height:
-            finer = grids[height // 4]
-            grids[height] = _QUARTERS @ finer[: len(finer) // 4 * 4].reshape(-1, 4, bins // 2)
-    grids[rows] = _patches(mean[None], mean_limit)
-
-    active, width = np.zeros(bins, bool), 2
+    whole = mean / mean_limit
+    whole, grid, weights, found = (whole[::2] + whole[1::2]) / 2, power, 0.5 / brief_limit, np.zeros(bins, bool)
+    active, width, factor = np.zeros(bins, bool), 2, 2
     while True:
-        limits = {
-            height: _FLOOR_MARGIN * noise_ceiling(resolution.independent(height, width), DEVIATIONS) for height in grids
-        }
-        if loud := [height for height, grid in grids.items() if grid.max() > limits[height]]:
-            found = np.any([grids[height].max(axis=0) > limits[height] for height in loud], axis=0)
-            active |= np.repeat(found, width)
-            for grid in grids.values():
-                # What a narrow patch has found must not light up the wide patch around it.
-                grid[:, found] = 1
+        limits = [_limit(resolution, height, width) if height < rows else np.inf for height in HEIGHTS]
+        grid, found = search(grid, weights, np.float32(0.25) * found, factor, limits)
+        found |= whole > _limit(resolution, rows, width)
         if 4 * width > min(_WIDEST_PATCH_BINS, bins // 8):
-            return active
-        grids = {height: (grid.reshape(-1, 4) @ _QUARTERS).reshape(len(grid), -1) for height, grid in grids.items()}
-        width *= 4
+            return active | found.repeat(width)
+        if found.any():
+            # What a narrow patch has found must not light up the wide patch around it: it counts as floor.
+            active |= found.repeat(width)
+            whole[found] = 1
+        whole, weights, width, factor = whole.reshape(-1, 4) @ _QUARTERS, np.float32(0.25) * ~found, 4 * width, 4
 
 
 def contour_db(ratio: Array, independent_per_bin: float) -> Array:
@@ -82,7 +75,7 @@ def valleys(ratio: Array, independent_per_bin: float) -> list[int]:
 
 def candidates(active: Array, taken: Array) -> list[tuple[int, int]]:
     """Stretches of active bins. One may pass beneath a known emission and go on beyond it."""
-    joined = ndimage.binary_closing(np.pad(active, 4), np.ones(7, bool))[4:-4]
+    joined = ~widen(~widen(np.pad(active, 4), 3), 3)[4:-4]
     for low, high in stretches(taken & ~joined):
         if joined[max(0, low - 2) : low].any() and joined[high : high + 2].any():
             joined[low:high] = True

@@ -1,6 +1,6 @@
 """What is known of one settled track beyond the detector's view, and when to look at it again."""
 
-import numpy as np
+import math
 
 from models.arrays import Array
 from models.cutout import FFT_SAMPLES
@@ -18,7 +18,7 @@ _LOOK_EVERY_S, _PLAIN_LOOK_EVERY_S = 2.0, 6.0
 
 
 def _db(ratio: float) -> float:
-    return round(10 * float(np.log10(max(ratio, 1e-30))), 2)
+    return round(10 * math.log10(max(ratio, 1e-30)), 2)
 
 
 class Dossier:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 
 from models.arrays import Array
-from models.transforms import long_fft
+from models.transforms import fast_size, long_fft
 from monitor.analysis.backlog import Backlog
 from monitor.analysis.track import Track
 from monitor.spectrum import Resolution
@@ -33,20 +33,26 @@ class Envelopes:
         count = min((stop - first) * per_row, _MOST_SAMPLES, stop_sample - self._backlog.start)
         return (stop_sample - fft.prev_fast_len(count), stop_sample) if count >= 2 * self._resolution.bins else None
 
-    def _band(self, span: _Span, core: slice) -> Array:
+    def _lines(self, span: _Span, numbers: Array) -> Array:
+        """Of the span's transform, numbered from the lowest frequency."""
         if span not in self._spectra:
-            self._spectra[span] = fft.fftshift(long_fft(self._backlog.read(*span)))
-        per_bin = (span[1] - span[0]) / self._resolution.bins
-        band = self._spectra[span][max(0, int((core.start - 0.5) * per_bin)) : int((core.stop - 0.5) * per_bin) + 2]
-        return band / (np.abs(band).max() + 1e-30)
+            self._spectra[span] = long_fft(self._backlog.read(*span))
+        return self._spectra[span][numbers - (span[1] - span[0]) // 2]
+
+    def _band(self, span: _Span, core: slice) -> Array:
+        per_bin = (count := span[1] - span[0]) / self._resolution.bins
+        first, stop = max(0, int((core.start - 0.5) * per_bin)), min(count, int((core.stop - 0.5) * per_bin) + 2)
+        band = self._lines(span, np.arange(first, stop))
+        return band * (1 / (np.abs(band).max() + 1e-30))
 
     def _envelope_spectrum(self, span: _Span, core: slice) -> Array:
         key = (span, core.start, core.stop)
         if key not in self._envelopes:
             band = self._band(span, core)
-            x = fft.ifft(band, fft.next_fast_len(2 * len(band)))
-            envelope = fft.rfft(x.real**2 + x.imag**2).astype(np.complex128)
-            self._envelopes[key] = envelope[1 : len(band)] / (envelope[0].real + 1e-300)
+            # The conjugate of the band's samples, which has their envelope.
+            x = long_fft(band.conj(), fast_size(2 * len(band)))
+            envelope = long_fft(np.square(np.abs(x)))[: len(band)].astype(np.complex128)
+            self._envelopes[key] = envelope[1:] / (envelope[0].real + 1e-300)
         return self._envelopes[key]
 
     def covariance(self, a: Track, b: Track, is_likely: bool) -> float:
@@ -88,9 +94,7 @@ class Envelopes:
         """Whether a track's band holds the conjugate of what lies at the opposite frequencies."""
         if (span := self._span(track)) is None:
             return True
-        self._band(span, track.core)
-        spectrum = self._spectra[span]
-        per_bin = len(spectrum) / self._resolution.bins
+        per_bin = (count := span[1] - span[0]) / self._resolution.bins
         own = np.arange(max(1, int((track.core.start - 0.5) * per_bin)), int((track.core.stop - 0.5) * per_bin))
-        here, there = spectrum[own].astype(np.complex128), spectrum[len(spectrum) // 2 * 2 - own].astype(np.complex128)
+        here, there = (self._lines(span, each).astype(np.complex128) for each in (own, count // 2 * 2 - own))
         return bool(abs(here @ there) > 0.3 * np.linalg.norm(here) * np.linalg.norm(there))

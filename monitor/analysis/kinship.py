@@ -26,10 +26,10 @@ class Bond(Enum):
 
 def _is_sidelobe(pair: Pair) -> bool:
     """Weaker, next to the host, and on its slope, matched on its far side, or too faint to stand alone."""
-    has_carrier = is_line(pair.host, 0.6)
-    if not pair.is_within or pair.share > 0.5 or not (pair.is_near or has_carrier):
+    if not pair.is_within or pair.share > 0.5 or (pair.overlap > 0 and pair.touches):
         return False
-    if pair.overlap > 0 and pair.touches:
+    has_carrier = is_line(pair.host, 0.6)
+    if not (pair.is_near or has_carrier):
         return False
     is_faint = pair.new_snr < 4
     # A wide signal that comes up beside an old carrier is no skirt of it, but may be one of two sidebands.

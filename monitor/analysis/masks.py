@@ -16,7 +16,7 @@ def stretches(mask: Array) -> list[tuple[int, int]]:
 
 def widen(values: Array, each_side: int) -> Array:
     """Each value becomes the largest within so many places. For a few places, shifts beat a filter tenfold."""
-    if each_side > 2:
+    if each_side > 4:
         return ndimage.maximum_filter1d(values, 2 * each_side + 1)
     wide = values.copy()
     for shift in range(1, each_side + 1):

@@ -1,14 +1,11 @@
 """The spectrum stage: each step's rows, worked out on other cores while the step before is searched."""
 
 import os
-from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-
-import numpy as np
 
 from models.arrays import IQ, Array
 from monitor.analysis.backlog import Backlog
-from monitor.spectrum import Resolution, power_rows
+from monitor.spectrum import Resolution, rows_of_runs
 
 # A shorter step takes less time than handing it to another thread.
 _LEAST_SAMPLES_TO_SHARE = 1 << 17
@@ -45,6 +42,5 @@ class Rows:
         start, stop = first_row * resolution.row_samples, min(resolution.samples_for(stop_row), self._backlog.held)
         return list(self._backlog.runs(start, stop, resolution.samples_for(1), resolution.row_samples))
 
-    def _power(self, runs: Iterable[IQ]) -> Array:
-        parts = [power_rows(run, self._resolution, self._device) for run in runs]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    def _power(self, runs: list[IQ]) -> Array:
+        return rows_of_runs(runs, self._resolution, self._device)

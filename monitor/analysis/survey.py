@@ -11,6 +11,7 @@ from models.bands import occupied_bins
 from models.cutout import FFT_SAMPLES, RATE_PER_WIDTH, WINDOW_SAMPLES, Capture, fade_samples, tapered
 from models.labels import WAVEFORMS
 from models.simulation.basics import white
+from models.transforms import fast_size, long_fft
 from monitor.analysis.detection import active_bins
 from monitor.analysis.floor import LEAST_POWER, NARROWEST_SHAPE, Floor, opening, quiet_level, shape_under
 from monitor.analysis.masks import stretches, widen
@@ -45,17 +46,16 @@ def _without(samples: IQ, hidden: Array, level: Array) -> IQ:
     return fft.ifft(fft.ifftshift(spectrum))[fade : len(samples) - fade]
 
 
-def _has_structure(x: IQ, nearest: str, is_coarse: bool) -> bool:
-    """Whether it is as far from Gaussian noise as its `nearest` class is at 3 dB: in its envelope, or by repeating.
-
-    A receiver's own noise has faint rhythms, which a network can take for a signal too weak to matter. A converter
-    that `is_coarse` also flattens the envelope of noise.
-    """
+def _has_odd_envelope(x: IQ, is_coarse: bool) -> bool:
+    """Whether it is as far from Gaussian noise as a signal is at 3 dB. A converter that `is_coarse` flattens noise."""
     power = np.abs(x) ** 2
-    if not (1.4 if is_coarse else 1.7) < np.mean(power**2) / np.mean(power) ** 2 < 2.4:
-        return True
-    echoes = np.abs(fft.rfft(np.abs(fft.fft(x, fft.next_fast_len(2 * len(x)))) ** 2))[: len(x) // 4]
-    return nearest in _REPEATING and bool(echoes[32:].max() > max(0.03, 4.5 / np.sqrt(len(x) / 2)) * echoes[0])
+    return not (1.4 if is_coarse else 1.7) < np.mean(power**2) / np.mean(power) ** 2 < 2.4
+
+
+def _repeats(x: IQ) -> bool:
+    """As plainly as a signal does at 3 dB."""
+    echoes = np.abs(long_fft(np.abs(long_fft(x, fast_size(2 * len(x)))) ** 2)[: len(x) // 4])
+    return bool(echoes[32:].max() > max(0.03, 4.5 / np.sqrt(len(x) / 2)) * echoes[0])
 
 
 def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, recognisers: "Recognisers") -> bool:
@@ -73,12 +73,14 @@ def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, recogniser
     captures = [Capture(piece if is_whole else _without(piece, hidden, level)) for piece in pieces]
     cuts = [capture.cut_out((band.start + band.stop - 1) / 2 / bins - 0.5, width, 10.0) for capture in captures]
     cuts = [cut for cut in cuts if len(cut.samples) >= WINDOW_SAMPLES]
-    if not cuts:
+    # A receiver's own noise has faint rhythms, which a network can take for a signal too weak to matter.
+    is_coarse = len(np.unique(samples[:4096].real)) <= 8
+    is_odd = any(_has_odd_envelope(cut.samples, is_coarse) for cut in cuts)
+    if not (is_odd or any(_repeats(cut.samples) for cut in cuts)):
         return False
     opinions = [each.waveform for each in recognisers.judge(cuts)]
     probabilities = np.mean([each.probabilities for each in opinions], axis=0)
-    nearest, is_coarse = WAVEFORMS[int(np.argmax(probabilities))], len(np.unique(samples[:4096].real)) <= 8
-    if not any(_has_structure(cut.samples, nearest, is_coarse) for cut in cuts):
+    if not (is_odd or WAVEFORMS[int(np.argmax(probabilities))] in _REPEATING):
         return False
     is_novel = bool(np.median([each.novelty for each in opinions]) > _PLAINLY_NOVEL)
     if is_whole and (is_novel or probabilities.max() < 0.8):

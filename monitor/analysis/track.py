@@ -34,6 +34,10 @@ class Step:
     def mean(self) -> Array:
         return self.power.mean(axis=0)
 
+    @cached_property
+    def surplus(self) -> Array:
+        return self.mean - self.floor
+
     @property
     def stop_row(self) -> int:
         return self.first_row + len(self.power)
@@ -171,6 +175,11 @@ class Track:
     def center(self) -> float:
         return (self.band[0] + self.band[1]) / 2
 
+    def nearby(self, each_side: int) -> slice:
+        """The bins from its lowest `reach` to its highest, and some more. Its profile and ceilings are 0 elsewhere."""
+        reach = self.reach.tobytes()
+        return slice(max(0, reach.find(1) - each_side), reach.rfind(1) + 1 + each_side)
+
     @property
     def energy(self) -> float:
         """Its power summed over all rows."""
@@ -224,29 +233,32 @@ class Track:
             return
         self.recent[rows - len(step.power)] = np.maximum(excess, 1e-30)
 
-        everything = step.mean_of(rows) - step.floor
+        everything = step.surplus if len(rows) == len(step.power) else step.mean_of(rows) - step.floor
         seen = everything - hearing.others
         own = np.where(hearing.clear, seen, self.profile)
+        near = self.nearby(2)
+        body, profile, floor, mine = self.body[near], self.profile[near], step.floor[near], own[near]
         # A drifting carrier takes its bins along.
         level = typical(excess)
         if level < 2 * self.level:
-            self.body |= widen(self.body, 2) & (own > np.maximum(0.03 * own[self.body].max(), 3 * step.floor))
-        self.reach |= self.body
+            body |= widen(body, 2) & (mine > np.maximum(0.03 * mine[body].max(), 3 * floor))
+        self.reach[near] |= body
         share = min(0.5, len(rows) / min(self.on_rows + len(rows), 4 * len(step.power))) if self.on_rows else 1.0
-        self.profile += np.float32(share) * (self.body * np.maximum(own, 0) - self.profile)
+        profile += np.float32(share) * (body * np.maximum(mine, 0) - profile)
         # Too weak to judge row by row, it is as strong as its mean; `typical` would measure the noise.
         self.level += share * (
             (level if self.blur_rows <= 3 else max(float(excess.mean()), level / 20, 1e-30)) - self.level
         )
         self._energy += own * len(rows)
         self.around += everything * len(rows)
-        self._full_rows += int((excess > 0.15 * self.level).sum()) if self.blur_rows == 1 else len(rows)
+        self._full_rows += int(np.count_nonzero(excess > 0.15 * self.level)) if self.blur_rows == 1 else len(rows)
         self.on_rows += len(rows)
 
-        visible = self.reach & hearing.clear
-        for ceiling, now in ((self.brief_ceiling, step.peak - 4 * step.floor), (self.mean_ceiling, seen)):
+        visible = self.reach[near] & hearing.clear[near]
+        ceilings = (self.brief_ceiling[near], step.peak[near] - 4 * floor), (self.mean_ceiling[near], seen[near])
+        for ceiling, now in ceilings:
             np.maximum(ceiling * np.float32(_CEILING_DECAY), now, out=ceiling, where=visible)
-            np.maximum(ceiling, self.profile, out=ceiling)
+            np.maximum(ceiling, profile, out=ceiling)
         first, *others = map(len, split_at_gaps(np.concatenate(([self.last_row - step.first_row], rows)), 1))
         lengths = [self.unbroken_rows + first - 1, *others]
         self.unbroken_rows = lengths[-1]
@@ -264,7 +276,7 @@ class Track:
     def measure(self, step: Step) -> None:
         """Find the 99% band. Skirts too faint to detect count too, where enough rows show them above the noise."""
         own = np.flatnonzero(self.body)
-        margin = int(np.clip(self.width, 2, len(own)))
+        margin = int(min(max(self.width, 2), len(own)))
         low, high = max(0, own[0] - margin), min(len(self.body), own[-1] + 1 + margin)
         energy = np.where((self._products & ~self.body)[low:high], 0, self._energy[low:high])
         ratio = energy / step.floor[low:high] / self.on_rows

@@ -86,31 +86,34 @@ class Tracker:
         `before` holds the rows found before the step's newcomers were known.
         """
         # An agile signal spends its power anywhere in its body. Any other is best heard where it is strong.
-        strong = widen(track.body, 1) if track.is_agile else track.profile > track.profile.max() / 30
+        near = track.nearby(1)
+        profile, floor = track.profile[near], step.floor[near]
+        strong = widen(track.body[near], 1) if track.is_agile else profile > profile.max() / 30
         clear = others < 0.3 * step.floor + 0.01 * track.profile
-        own = float(track.profile.sum())
-        if track.profile[strong & clear].sum() < 0.25 * own:
+        own, listened = float(profile.sum()), strong & clear[near]
+        if profile @ listened < 0.25 * own:
             clear |= track.profile > np.maximum(2 * younger, 0.25 * others)
-        listened = strong & clear
-        heard_share = float(track.profile[listened].sum()) / (own + 1e-30)
+            listened = strong & clear[near]
+        weights = listened.astype(np.float32)
+        heard_share = float(profile @ weights) / (own + 1e-30)
         is_covered = bool(younger[track.core].sum() > 0.1 * own)
         if heard_share <= 0.1:
             # Whether it goes on beneath something newer is known only when that stops.
-            is_hidden = younger[strong].sum() > 0.25 * own
+            is_hidden = younger[near][strong].sum() > 0.25 * own
             rows = np.arange(0) if before is None else before
             heard_row = step.stop_row - 1 if is_hidden else track.heard_row
             is_over = step.stop_row - 1 - heard_row > pause_rows(self._resolution, track.rows, track.blur_rows)
             excess = np.full(len(step.power), track.level, np.float32)
             return Hearing(rows, excess, others, clear, heard_row, is_over, is_covered, track.blur_rows)
 
-        noise, crowd = float(step.floor[listened].sum()), float(others[listened].sum())
+        noise, crowd = float(floor @ weights), float(others[near] @ weights)
         bins = listened.nonzero()[0]
         band = slice(bins[0], bins[-1] + 1)
-        excess = step.power[:, band] @ listened[band].astype(np.float32) - np.float32(noise + crowd)
+        excess = step.power[:, near][:, band] @ weights[band] - np.float32(noise + crowd)
         rows, blur = rows_on(excess, noise + crowd, len(bins), track.level * heard_share, crowd, self._resolution)
         blur = blur if track.rows < 4 * len(step.power) else track.blur_rows
         pause = pause_rows(self._resolution, track.rows, blur)
-        run = split_at_gaps(np.append(track.heard_row - step.first_row, rows), pause)[0]
+        run = split_at_gaps(np.concatenate(([track.heard_row - step.first_row], rows)), pause)[0]
         heard_row = step.first_row + int(run[-1])
         excess /= np.float32(1 if track.is_agile else heard_share)
         return Hearing(
@@ -125,15 +128,15 @@ class Tracker:
                 power = power.copy() if power is step.power else power
                 power[: max(0, hearing.heard_row + 2 - step.first_row), track.reach] = step.floor[track.reach]
                 continue
-            known += track.profile * np.float32(len(hearing.rows) / len(power))
+            # A few rows show a spectrum full of holes that later ones will fill.
+            near = track.nearby(each_side := 1 + 32 // (track.on_rows + 1))
+            known[near] += track.profile[near] * np.float32(len(hearing.rows) / len(power))
             if track.is_barrage:
                 brief += 1.3 * track.profile
                 mean += 1.3 * track.profile
             else:
-                # A few rows show a spectrum full of holes that later ones will fill.
-                each_side = 1 + 32 // (track.on_rows + 1)
-                brief += _BRIEF_HEADROOM * widen(track.brief_ceiling, each_side)
-                mean += _MEAN_HEADROOM * widen(track.mean_ceiling, each_side)
+                brief[near] += _BRIEF_HEADROOM * widen(track.brief_ceiling[near], each_side)
+                mean[near] += _MEAN_HEADROOM * widen(track.mean_ceiling[near], each_side)
         unexplained = step if power is step.power else replace(step, power=power)
         active = detection.active_bins(power, unexplained.mean, brief, mean, self._resolution)
         whole, self.undivided = self.undivided or slice(0, 0), None

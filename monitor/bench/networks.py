@@ -24,6 +24,7 @@ from models.windows import CHANNELS, windows
 from monitor.analysis.window_tally import WINDOWS_PER_BATCH, WindowTally
 
 _BATCH = 32
+_BATCHES_IN_A_ROW = 8
 _WINDOWS_PER_SIGNAL = 8
 
 
@@ -77,7 +78,7 @@ def hafrnet(rng: Rng, device: str, signals: int, repeats: int) -> dict[str, Any]
     plain = _in_one_dimension(copy.deepcopy(network.extractor.layers)).eval().to(device)
     fast = Folded(network.to(device).extractor)
     cuts = [example(rng, KINDS[JAMMERS[n % len(JAMMERS)]], rng.uniform(0, 30), 16384) for n in range(signals)]
-    batches = upload(np.concatenate([windows(cut.samples, _WINDOWS_PER_SIGNAL) for cut in cuts]), device).split(_BATCH)
+    batches = upload([windows(cut.samples, _WINDOWS_PER_SIGNAL) for cut in cuts], device).split(_BATCH)
     labels = [torch.cat([network.logits(each(batch)).argmax(1) for batch in batches]) for each in (plain, fast)]
     plain_s, fast_s = _median_seconds([lambda: plain(batches[0]).cpu(), lambda: fast(batches[0]).cpu()], repeats)
     return {
@@ -103,4 +104,10 @@ def forest(rng: Rng, repeats: int) -> dict[str, Any]:
 
 def every_window_msps(rng: Rng, recognisers: Recognisers, repeats: int) -> float:
     tally, samples = WindowTally(recognisers), white(rng, WINDOWS_PER_BATCH[recognisers.device] * WINDOW_SAMPLES)
-    return round(len(samples) / _median_seconds([lambda: tally.add(samples)], repeats)[0] / 1e6, 2)
+
+    def stream() -> None:
+        for _ in range(_BATCHES_IN_A_ROW):
+            tally.add(samples)
+        assert sum(tally.take().values()) * WINDOW_SAMPLES == _BATCHES_IN_A_ROW * len(samples)
+
+    return round(_BATCHES_IN_A_ROW * len(samples) / _median_seconds([stream], repeats)[0] / 1e6, 2)

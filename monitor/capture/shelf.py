@@ -1,5 +1,6 @@
 """In place of a ring, for a source that can wait: blocks pass from thread to thread without a copy."""
 
+import math
 from collections import deque
 from dataclasses import replace
 
@@ -19,7 +20,8 @@ class Shelf:
         return self.written - self.taken >= self.slots
 
     def put(self, block: Block) -> None:
-        self._blocks.append(replace(block, peak=peak_of(block.samples), lent=False))
+        peak = peak_of(block.samples) if math.isinf(block.peak) else block.peak
+        self._blocks.append(replace(block, peak=peak, lent=False))
         self.written += 1
 
     def get(self) -> Block:

@@ -1,15 +1,18 @@
 """Rows of power spectra on any torch device."""
 
+from collections.abc import Sequence
+
 import torch
 
 from models.arrays import IQ, Array
-from models.devices import upload
+from models.devices import download, own_stream, upload
 
 
-def device_rows(samples: IQ, window: Array, frames_per_row: int, device: str = "cpu") -> Array:
-    """As `fused_rows`, for a window of any even length. The samples must fill a row."""
+def device_rows(runs: Sequence[IQ], window: Array, frames_per_row: int, device: str = "cpu") -> Array:
+    """As `fused_rows`, for a window of any even length. Each run begins with the last half frame of the one before."""
     bins = len(window)
-    frames = upload(samples, device).unfold(0, bins, bins // 2)
-    frames = frames[: len(frames) // frames_per_row * frames_per_row] * upload(window, device)
-    squares = torch.view_as_real(torch.fft.fft(frames)).square_()
-    return squares.view(-1, frames_per_row, bins, 2).mean(dim=1).sum(dim=2).cpu().numpy()
+    with own_stream(device):
+        frames = upload([runs[0], *(run[bins // 2 :] for run in runs[1:])], device).unfold(0, bins, bins // 2)
+        frames = frames[: len(frames) // frames_per_row * frames_per_row] * upload([window], device)
+        power = torch.fft.fft(frames).abs().square_()
+        return download(power.view(-1, frames_per_row, bins).mean(dim=1))()

@@ -53,6 +53,11 @@ class SampleFormat:
         return f"{'c' if self.is_complex else 'r'}{self.kind}{bits}{order}"
 
     @property
+    def dtype(self) -> np.dtype[Any] | None:
+        """Of a stored value. numpy has none of 24 bits."""
+        return None if self.width == 3 else np.dtype(f"{'>' if self.big_endian else '<'}{self.kind}{self.width}")
+
+    @property
     def clip_level(self) -> float | None:
         """The largest positive value as decoded, which the most negative one matches or passes in size."""
         if self.kind == "f":
@@ -75,8 +80,8 @@ class SampleFormat:
         return values.view(np.complex64) if self.is_complex else values
 
     def _stored_values(self, raw: NDArray[np.uint8]) -> NDArray[Any]:
-        if self.width != 3:
-            return raw.view(f"{'>' if self.big_endian else '<'}{self.kind}{self.width}")
+        if self.dtype is not None:
+            return raw.view(self.dtype)
         padded = np.zeros((len(raw) // 3, 4), np.uint8)
         padded[:, 1:] = raw.reshape(-1, 3)[:, :: -1 if self.big_endian else 1]
         return padded.view("<i4").ravel() >> 8

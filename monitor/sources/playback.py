@@ -25,8 +25,9 @@ def play(recording: Recording, block_samples: int, *, start_s: float, loop: bool
             stop = segment.first_sample + segment.samples
             for first in range(max(segment.first_sample, resume), stop, block_samples):
                 at_edge = first == segment.first_sample and not opening
+                samples, peak = recording.read_with_peak(first, min(block_samples, stop - first))
                 yield Block(
-                    recording.read_as_stored(first, min(block_samples, stop - first)),
+                    samples,
                     rate_hz,
                     start_s=(turn * span + segment.stream_sample + first - segment.first_sample) / rate_hz,
                     center_hz=segment.center_hz,
@@ -35,6 +36,7 @@ def play(recording: Recording, block_samples: int, *, start_s: float, loop: bool
                     retuned=at_edge and (segment.retuned or segment.center_hz != center_hz),
                     clip_level=recording.sample_format.clip_level,
                     one_sided=recording.one_sided,
+                    peak=peak,
                 )
                 opening, center_hz = False, segment.center_hz
         resume = 0

@@ -18,7 +18,7 @@ from monitor.sources.names import read_name
 from monitor.sources.options import MissingFormat, MissingRate, SourceOptions, check_center, check_rate
 from monitor.sources.screening import usable
 from monitor.sources.timeline import lay_out
-from monitor.stream import StreamInfo
+from monitor.stream import StreamInfo, peak_of
 
 MAX_FILE_BYTES = 1 << 44
 # Stream time is added to the start time, which needs room within the calendar.
@@ -78,6 +78,19 @@ class Recording:
             raise ValueError(f"first_sample is {first_sample}")
         count = max(min(count, self.samples - first_sample), 0)
         return self._analytic.read(first_sample, count) if self.one_sided else self._decode(first_sample, count)
+
+    def read_with_peak(self, first_sample: int, count: int) -> tuple[NDArray[np.complex64], float]:
+        """`read_as_stored` of samples that all exist, and their `peak_of`."""
+        from monitor.kernels.integers import has_kernel, scaled_with_peak
+
+        stored = self.sample_format
+        dtype = stored.dtype if stored.is_complex and self._channels == 1 else None
+        if dtype is None or not has_kernel(dtype, 2 * count):
+            samples = self.read_as_stored(first_sample, count)
+            return samples, peak_of(samples)
+        codes = np.frombuffer(self._bytes(first_sample * self._frame_bytes, count * self._frame_bytes), dtype)
+        values, peak = scaled_with_peak(codes, stored.zero, 1 / stored.full_scale)
+        return values.view(np.complex64), peak
 
     def sample_at(self, stream_s: float) -> int:
         """The first stored sample at or after a stream time, which counts the recording's gaps."""

@@ -5,9 +5,10 @@ from scipy import fft
 
 from models import decimation
 from models.cutout import Capture
+from models.kernels import fourier
 from models.labels import JAMMERS
 from models.span_windows import network_inputs
-from models.transforms import long_fft
+from models.transforms import fast_size, long_fft, row_ffts
 from models.windows import windows
 from tests import signals
 
@@ -64,5 +65,28 @@ def test_every_window_of_a_sweep_is_named_and_those_of_noise_are_not(recognisers
     rng = np.random.default_rng(2)
     noise = signals.gaussian(rng, 40 * 1024).astype(np.complex64)
     sweep = (signals.sweep(len(noise), 1, 0.8, 200) + 0.1 * noise).astype(np.complex64)
-    assert recognisers.count_windows(sweep)[JAMMERS.index("linear-sweep")] >= 38
-    assert recognisers.count_windows(noise)[-1] >= 38
+    assert recognisers.count_windows([sweep[:99], sweep[99:]])()[JAMMERS.index("linear-sweep")] >= 38
+    assert recognisers.count_windows([noise])()[-1] >= 38
+
+
+@pytest.mark.parametrize("size", [*fourier.SIZES[:12], *fourier.SIZES[20::17], 1 << 18])
+@pytest.mark.parametrize("is_real", [False, True])
+def test_the_fft_kernels_are_scipys(size, is_real):
+    rows = 1 + 70_000 // size
+    x = signals.gaussian(np.random.default_rng(size), rows * size + 1).astype(np.complex64)[1:].reshape(rows, size)
+    x = x.real if is_real else x
+    assert fourier.has_kernel(x)
+    np.testing.assert_allclose(row_ffts(x), fft.fft(x.astype(complex)), atol=6e-6 * np.sqrt(size))
+
+
+def test_a_fast_size_is_never_shorter_and_little_longer():
+    for count in np.geomspace(100, 1e6, 300).astype(int).tolist():
+        assert count <= fast_size(count) <= 1.12 * count
+
+
+@pytest.mark.parametrize(("count", "factor"), [(10, 2), (4001, 3), (200_003, 2), (200_003, 77)])
+def test_decimation_is_the_same_wherever_it_starts(count, factor):
+    x = signals.gaussian(np.random.default_rng(0), count).astype(np.complex64)
+    whole, later = decimated(x, 0.2, factor), decimated(x[3 * factor :], 0.2, factor)
+    assert len(whole) == max(0, count // factor - 7)
+    np.testing.assert_allclose(whole[3:], later, atol=1e-6)

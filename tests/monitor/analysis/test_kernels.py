@@ -8,6 +8,11 @@ from monitor.analysis.backlog import Backlog
 from monitor.analysis.masks import widen
 from monitor.kernels.fused import fused_rows
 from monitor.kernels.on_device import device_rows
+from monitor.kernels.patches import HEIGHTS, search
+from monitor.sources.formats import parse_format
+from monitor.sources.options import SourceOptions
+from monitor.sources.recording import open_recording
+from monitor.stream import peak_of
 from tests.signals import gaussian
 
 
@@ -25,24 +30,27 @@ def test_rows_are_those_of_scipy(rows_of, bins, frames_per_row):
     # Neither aligned, nor a whole number of rows, nor under a symmetric window.
     x, window = gaussian(rng, 9 * bins + 78).astype(np.complex64)[1:], rng.random(bins, np.float32)
     expected = welch_rows(x, window, frames_per_row)
-    np.testing.assert_allclose(rows_of(x, window, frames_per_row), expected, atol=1e-5 * expected.mean(), rtol=1e-4)
+    row = frames_per_row * bins // 2
+    for runs in ([x], [x[: row + bins // 2], x[row:].copy()]):
+        found = rows_of(runs, window, frames_per_row)
+        np.testing.assert_allclose(found, expected, atol=1e-5 * expected.mean(), rtol=1e-4)
 
 
 def test_rounding_stays_120_db_under_a_tone():
     x = np.exp(2j * np.pi * np.arange(8192) * 300 / 4096).astype(np.complex64)
-    row = fused_rows(x, np.hanning(4097)[:-1], 3)[0]
+    row = fused_rows([x], np.hanning(4097)[:-1], 3)[0]
     assert np.delete(row, [299, 300, 301]).max() < 1e-12 * row[300]
 
 
 @pytest.mark.parametrize("count", [0, 100, 1535])
 def test_too_few_samples_give_no_row(count):
-    assert fused_rows(np.ones(count, np.complex64), np.ones(1024), 2).shape == (0, 1024)
+    assert fused_rows([np.ones(count, np.complex64)], np.ones(1024), 2).shape == (0, 1024)
 
 
 @pytest.mark.parametrize("bins", [256, 1000])
 def test_a_size_with_no_kernel_is_refused(bins):
     with pytest.raises(ValueError, match="no kernel"):
-        fused_rows(np.ones(9000, np.complex64), np.ones(bins), 1)
+        fused_rows([np.ones(9000, np.complex64)], np.ones(bins), 1)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
@@ -60,9 +68,37 @@ def test_runs_hold_each_window_once_however_the_blocks_fell(sizes, hop, overlap,
     np.testing.assert_array_equal(backlog.read(0, len(x)), x[backlog.start : backlog.stop])
 
 
-@pytest.mark.parametrize("each_side", [1, 2, 3])
+@pytest.mark.parametrize("each_side", [1, 2, 4, 5])
 def test_widen_takes_the_largest_nearby(each_side):
     values = np.random.default_rng(0).random(30)
     assert widen(values, each_side).tolist() == [
         values[max(0, n - each_side) : n + each_side + 1].max() for n in range(30)
     ]
+
+
+@pytest.mark.parametrize(("rows", "columns", "factor"), [(96, 4096, 2), (32, 256, 4), (21, 32, 4), (1, 64, 2)])
+def test_patches_are_found_at_each_height(rows, columns, factor):
+    rng = np.random.default_rng(rows)
+    grid, weights, offsets = rng.exponential(size=(rows, columns)), *rng.random((2, columns))
+    sums = (grid * weights + offsets).reshape(rows, -1, factor).sum(axis=2)
+    padded = np.vstack((sums, np.zeros((-rows % 16, 1)) + offsets.reshape(-1, factor).sum(axis=1)))
+    for height in HEIGHTS:
+        highest = padded.reshape(-1, height, sums.shape[1]).mean(axis=1).max(axis=0)
+        limits = [np.median(highest) if each == height else np.inf for each in HEIGHTS]
+        narrowed, found = search(grid, weights, offsets, factor, limits)
+        np.testing.assert_allclose(narrowed, sums, rtol=1e-5)
+        np.testing.assert_array_equal(found, highest > np.median(highest))
+
+
+@pytest.mark.parametrize("name", ["cu8", "cs8", "cs16", "cu16", "ci16_be", "cs32"])
+@pytest.mark.parametrize("count", [1 << 17, (1 << 17) + 1])
+def test_a_long_read_gives_the_samples_and_the_peak_of_a_plain_one(tmp_path, name, count):
+    dtype, path = parse_format(name).dtype, tmp_path / "codes"
+    limits = np.iinfo(dtype)
+    codes = np.random.default_rng(0).integers(limits.min + 9, limits.max - 9, 2 * count + 6).astype(dtype)
+    codes[-1] = limits.min
+    codes.tofile(path)
+    recording = open_recording(path, SourceOptions(format=name, sample_rate_hz=20e6))
+    samples, peak = recording.read_with_peak(3, count)
+    np.testing.assert_array_equal(samples, recording.read(3, count))
+    assert peak == peak_of(samples) >= recording.sample_format.clip_level

@@ -1,0 +1,1 @@
+"""Inner loops, compiled for this processor at their first use."""
