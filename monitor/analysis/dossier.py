@@ -58,9 +58,13 @@ class Dossier:
             return True
         if self.track.is_over:
             return rows > 1.25 * before and self._is_in_doubt()
-        beat = self._resolution.rows_in(_LOOK_EVERY_S if self._is_in_doubt() else _PLAIN_LOOK_EVERY_S)
-        first = self.track.first_row
-        return (first + rows) // beat > (first + before) // beat and rows - before > beat // 4
+        if self._has_passed_beat(_LOOK_EVERY_S) and self._is_in_doubt():
+            return True
+        return self._has_passed_beat(_PLAIN_LOOK_EVERY_S) and not self._is_in_doubt()
+
+    def _has_passed_beat(self, every_s: float) -> bool:
+        beat, first, rows = self._resolution.rows_in(every_s), self.track.first_row, self.track.rows
+        return rows - self._looked_rows > beat // 4 and (first + rows) // beat > (first + self._looked_rows) // beat
 
     def _is_in_doubt(self) -> bool:
         track = self.track
@@ -128,6 +132,7 @@ class Dossier:
             power = max(power, track.energy * resolution.row_samples / (stop - start))
         low, high = self._fine_band or (track.band[0] / bins - 0.5, track.band[1] / bins - 0.5)
         floor, valid = self._floor.power, self._floor.valid
+        noise = floor[track.core]
         return Sighting(
             key=track.number,
             is_over=is_finished,
@@ -136,7 +141,7 @@ class Dossier:
             offset_hz=round(float(low + high) / 2 * rate, 1),
             bandwidth_hz=round(float(high - low) * rate, 1),
             power_dbfs=_db(power),
-            snr_db=_db(power / (float(floor[track.core].mean()) * (high - low) * bins)),
+            snr_db=_db(power / (float(noise.sum()) / len(noise) * (high - low) * bins)),
             waveform=self.verdict.waveform if self.verdict else None,
             jamming=self.verdict.jamming if self.verdict else None,
             is_sure=self.verdict is not None and self.verdict.is_sure,

@@ -32,7 +32,7 @@ class Step:
 
     @cached_property
     def mean(self) -> Array:
-        return self.power.mean(axis=0)
+        return np.full(len(self.power), 1 / len(self.power), np.float32) @ self.power
 
     @cached_property
     def surplus(self) -> Array:
@@ -88,7 +88,7 @@ def rows_on(
             return np.arange(len(excess) if is_on else 0), len(excess)
         span = 2 * span + 1
     if span == 1:
-        return np.flatnonzero(excess > max(limit, least, _OFF_SHARE * level, 0.2 * noise)), 1
+        return (excess > max(limit, least, _OFF_SHARE * level, 0.2 * noise)).nonzero()[0], 1
     smoothed = ndimage.uniform_filter1d(excess, span, mode="constant")
     return np.flatnonzero(smoothed > max(limit, least, 0.4 * level)), span
 
@@ -249,8 +249,8 @@ class Track:
         self.level += share * (
             (level if self.blur_rows <= 3 else max(float(excess.mean()), level / 20, 1e-30)) - self.level
         )
-        self._energy += own * len(rows)
-        self.around += everything * len(rows)
+        for total, power in ((self._energy, own), (self.around, everything)):
+            total += (power * len(rows)).astype(np.float64)
         self._full_rows += int(np.count_nonzero(excess > 0.15 * self.level)) if self.blur_rows == 1 else len(rows)
         self.on_rows += len(rows)
 

@@ -24,11 +24,16 @@ _BRIEF_HEADROOM, _MEAN_HEADROOM = 1.5, 2.5
 
 def _crowds(tracks: list[Track], step: Step) -> dict[Track, tuple[Array, Array]]:
     """For each track, oldest first, the power per bin of all the others and of the younger ones."""
-    total = sum((track.profile for track in tracks), np.zeros(len(step.floor)))
-    younger, crowds = total, {}
-    for track in tracks:
-        younger = younger - track.profile
-        crowds[track] = ((total - track.profile).astype(np.float32), younger)
+    total, nears = np.zeros(len(step.floor)), [track.nearby(0) for track in tracks]
+    for track, near in zip(tracks, nears, strict=True):
+        total[near] += track.profile[near]
+    # Subtracted in double precision, or a strong track would leave a trace of itself.
+    everyone, younger, crowds = total.astype(np.float32), total, {}
+    for track, near in zip(tracks, nears, strict=True):
+        others, younger = everyone.copy(), younger.copy()
+        others[near] = total[near] - track.profile[near]
+        younger[near] -= track.profile[near]
+        crowds[track] = (others, younger)
     return crowds
 
 
@@ -46,10 +51,10 @@ class Tracker:
 
     def taken(self, floor: Array) -> Array:
         """The bins that some transmission is using."""
-        used = np.zeros(len(floor), bool)
+        used, half = np.zeros(len(floor), bool), 0.5 * floor
         for track in self.tracks:
             used[track.core] = True
-            used |= track.mean_ceiling > 0.5 * floor
+            used |= track.mean_ceiling > half
         return used
 
     def advance(self, step: Step, envelopes: Envelopes, is_clipped: bool, is_last: bool) -> list[Track]:

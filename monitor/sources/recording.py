@@ -118,16 +118,20 @@ class Recording:
         index = bisect_right(extents.data_offsets, start) - 1
         done = 0
         try:
-            with self.data_path.open("rb") as file:
+            # Few calls to the system, since each return has to take Python's lock from the worker.
+            descriptor = os.open(self.data_path, os.O_RDONLY)
+            try:
                 while done < size:
                     last = index + 1 == len(extents.data_offsets)
                     stop = extents.total_bytes if last else extents.data_offsets[index + 1]
-                    length = min(size - done, stop - start - done)
-                    file.seek(extents.file_offsets[index] + start + done - extents.data_offsets[index])
-                    if file.readinto(data[done : done + length]) < length:
+                    offset = extents.file_offsets[index] + start + done - extents.data_offsets[index]
+                    length = os.preadv(descriptor, [data[done : stop - start]], offset)
+                    if not length and stop > start + done:
                         raise InputError(f"{self.data_path} became shorter while it was read. Open it again.")
                     done += length
-                    index += 1
+                    index += start + done == stop
+            finally:
+                os.close(descriptor)
         except OSError as error:
             raise _unreadable(self.data_path, error) from error
         return data
