@@ -27,8 +27,8 @@ __all__ = ["Feed", "SourceOptions", "Tuning", "open_feed"]
 
 MAX_BLOCK_SAMPLES = 1 << 22
 _READ_AHEAD_SLOTS = 4
-_FAST_HZ = 15e6
-_MOST_UPCOMING_SAMPLES, _MOST_UPCOMING = 1 << 22, 16
+_FAST_HZ, _FASTEST_HZ = 15e6, 100e6
+_MOST_UPCOMING = 16
 # Five seconds of 40 ms blocks, up to 6.5 MS/s. Only the part of a slot that gets written takes memory.
 _LIVE_SLOTS, _LIVE_SLOT_SAMPLES = 128, 1 << 18
 _FILE_OPTIONS = {"sample_rate_hz", "center_hz", "format", "channel"}
@@ -108,8 +108,9 @@ class Feed:
 
     def upcoming(self) -> list[Block]:
         """The blocks that the next reads will give, as far as they have already come. It never waits."""
+        enough = _samples_ahead(self.info.sample_rate_hz)
         while self._inbox and self._inbox.waiting and len(self._ready) < _MOST_UPCOMING:
-            if sum(len(item.samples) for item in self._ready if isinstance(item, Block)) >= _MOST_UPCOMING_SAMPLES:
+            if sum(len(item.samples) for item in self._ready if isinstance(item, Block)) >= enough:
                 break
             if (item := self._inbox.take(0)) is not None:
                 self._screen(self._finite.feed(item) if isinstance(item, Block) else [item])
@@ -182,7 +183,7 @@ def open_feed(
     Args:
         loop: Repeat a recording for ever, with a gap between passes.
         start_s: The stream time at which a recording or the demo begins.
-        block_samples: The most samples in a block. The default is about 30 ms of them, up to a million.
+        block_samples: The most samples in a block. The default is about 30 ms of them, up to two million.
 
     Raises:
         InputError: The source or an option is wrong. `MissingRate` and `MissingFormat` are kinds of it.
@@ -233,7 +234,7 @@ def open_feed(
         size = block_samples or _block_samples(info.sample_rate_hz)
         warnings = [Condition("format", recording.warning)] if recording.warning else []
         items = itertools.chain(warnings, playback.play(recording, size, start_s=start_s, loop=loop))
-    shelved = Inbox(Shelf(_READ_AHEAD_SLOTS))
+    shelved = Inbox(Shelf(max(_READ_AHEAD_SLOTS, _samples_ahead(info.sample_rate_hz) // max(size, 1 << 20))))
     return Feed(info, shelved, CaptureThread(items, shelved), live=False)
 
 
@@ -254,6 +255,13 @@ def _warn_of_unused(source: str, options: SourceOptions, used: set[str]) -> None
         logger.warning("Settings that do not apply to %s are ignored: %s.", source, ", ".join(sorted(unused)))
 
 
+def _samples_ahead(rate_hz: float) -> int:
+    """Four of the engine's steps, so that other cores can work on whole ones."""
+    return int(min(max(0.2 * rate_hz, 1 << 22), _MOST_UPCOMING << 21))
+
+
 def _block_samples(rate_hz: float) -> int:
     """The power of two that lasts 20 to 40 ms. At high rates, fewer and longer blocks disturb the worker less."""
-    return 1 << 20 if rate_hz >= _FAST_HZ else max(1 << int(rate_hz * 0.02).bit_length(), 256)
+    if rate_hz >= _FAST_HZ:
+        return 1 << 21 if rate_hz >= _FASTEST_HZ else 1 << 20
+    return max(1 << int(rate_hz * 0.02).bit_length(), 256)

@@ -1,17 +1,17 @@
 """The spectrum stage: each step's rows, worked out on other cores while the step before is searched."""
 
-import os
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from models.arrays import IQ, Array
 from monitor.analysis.backlog import Backlog
+from monitor.helpers import SPECTRUM_THREADS
 from monitor.spectrum import Resolution, rows_of_runs
 
 # A shorter step takes less time than handing it to another thread.
 _LEAST_SAMPLES_TO_SHARE = 1 << 17
 _MOST_STEPS_AHEAD = 8
 
-_helpers = ThreadPoolExecutor(min(3, max(1, (os.cpu_count() or 1) - 1)), "spectrum")
+_helpers = ThreadPoolExecutor(SPECTRUM_THREADS, "spectrum")
 
 
 class Rows:

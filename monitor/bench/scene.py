@@ -1,6 +1,7 @@
 """The benchmark's recordings: one second of a band that repeats without a seam."""
 
 import itertools
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +18,8 @@ _BURSTS = ("steady-ofdm", "steady-gmsk", "lora", "steady-qpsk")
 _SNR_DB, _NOISE_DBFS = 20.0, -35.0
 # The second is made in this many interleaved parts, which bounds the memory that it takes.
 _PARTS = 16
+# At higher rates a steady emitter repeats within the second, since making it would take minutes.
+_MOST_FRESH_SAMPLES = 20e6
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,14 @@ def make_scene(rng: Rng, sample_rate_hz: float, emitters: int, all_steady: bool 
     lines, bursts = [], []
     for index, sent in enumerate(scatter(rng, kinds, sample_rate_hz, 1.0, _SNR_DB)):
         # Each is made at a rate of its own, and then placed by its spectrum.
-        count = fft.next_fast_len(int(1.6 * sent.bandwidth_hz))
-        channel = Receiver(count, _NOISE_DBFS + 10 * np.log10(count / sample_rate_hz))
         is_steady = all_steady or index % 2
-        sent = replace(sent, start_s=0.0, duration_s=1.0) if is_steady else sent
+        repeats = math.ceil(sample_rate_hz / _MOST_FRESH_SAMPLES) if is_steady else 1
+        count = fft.next_fast_len(int(1.6 * sent.bandwidth_hz / repeats))
+        channel = Receiver(count * repeats, _NOISE_DBFS + 10 * np.log10(count * repeats / sample_rate_hz))
+        sent = replace(sent, start_s=0.0, duration_s=1 / repeats) if is_steady else sent
         x, truth = transmit(rng, replace(sent, offset_hz=0.0), channel)
         spectrum = fft.fftshift(fft.fft(np.pad(x, (round(sent.start_s * count), 0)), count, norm="forward"))
-        lines.append((np.arange(count) + round(sent.offset_hz) - count // 2, spectrum))
+        lines.append(((np.arange(count) - count // 2) * repeats + round(sent.offset_hz), spectrum))
         if not is_steady:
             bursts.append(replace(truth, offset_hz=truth.offset_hz + sent.offset_hz))
 

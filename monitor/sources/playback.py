@@ -2,15 +2,32 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from monitor.errors import InputError
+from monitor.helpers import READING_THREADS, in_order
 from monitor.sources.recording import Recording
 from monitor.stream import Block, StreamInfo
+
+_LEAST_SAMPLES_TO_SHARE = 1 << 20
 
 
 def play(recording: Recording, block_samples: int, *, start_s: float, loop: bool) -> Iterator[Block]:
     """With `loop`, stream time goes on counting, and `start_s` may lie in any pass."""
+    threads = READING_THREADS if block_samples >= _LEAST_SAMPLES_TO_SHARE else 1
+    return in_order(_reads(recording, block_samples, start_s, loop), threads)
+
+
+def _filled(facts: Block, recording: Recording, first: int, count: int) -> Block:
+    samples, peak = recording.read_with_peak(first, count)
+    return replace(facts, samples=samples, peak=peak)
+
+
+def _reads(recording: Recording, block_samples: int, start_s: float, loop: bool) -> Iterator[Callable[[], Block]]:
     rate_hz = recording.info.sample_rate_hz
     last = recording.segments[-1]
     span = last.stream_sample + last.samples
@@ -25,9 +42,8 @@ def play(recording: Recording, block_samples: int, *, start_s: float, loop: bool
             stop = segment.first_sample + segment.samples
             for first in range(max(segment.first_sample, resume), stop, block_samples):
                 at_edge = first == segment.first_sample and not opening
-                samples, peak = recording.read_with_peak(first, min(block_samples, stop - first))
-                yield Block(
-                    samples,
+                facts = Block(
+                    np.empty(0, np.complex64),
                     rate_hz,
                     start_s=(turn * span + segment.stream_sample + first - segment.first_sample) / rate_hz,
                     center_hz=segment.center_hz,
@@ -36,8 +52,8 @@ def play(recording: Recording, block_samples: int, *, start_s: float, loop: bool
                     retuned=at_edge and (segment.retuned or segment.center_hz != center_hz),
                     clip_level=recording.sample_format.clip_level,
                     one_sided=recording.one_sided,
-                    peak=peak,
                 )
+                yield partial(_filled, facts, recording, first, min(block_samples, stop - first))
                 opening, center_hz = False, segment.center_hz
         resume = 0
 

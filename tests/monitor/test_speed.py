@@ -16,6 +16,7 @@ from monitor.capture.thread import CaptureThread
 from monitor.cli import main
 from monitor.engine import Engine
 from monitor.feed import Feed
+from monitor.helpers import in_order
 from monitor.messages import Emission, Status
 from monitor.offline import analyze_stream, ended
 from monitor.ring import Ring
@@ -161,3 +162,17 @@ def test_bench_measures_every_part(monkeypatch, capsys):
     assert results["peak_memory_mb"] > 50
     assert results["hafrnet"]["same_labels"] >= 0.98
     assert results["forest"]["largest_difference"] < 1e-6
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_jobs_on_several_threads_come_in_order_and_only_a_few_ahead(threads):
+    def jobs():
+        for number in range(50):
+            asked.append(number)
+            yield lambda number=number: 60 // (30 - number)
+
+    asked, results = [], in_order(jobs(), threads)
+    assert [next(results) for _ in range(30)] == [60 // (30 - number) for number in range(30)]
+    assert len(asked) < 30 + threads
+    with pytest.raises(ZeroDivisionError):
+        next(results)
