@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from models.recognisers import Recognisers
 
+_REHEARSED_SAMPLES = 1 << 18
+
 
 def load_for_service(device: str, models: Path | None) -> "Recognisers":
     # By default torch's threads spin while they wait for each other, which on busy cores costs many times the work
@@ -14,4 +16,17 @@ def load_for_service(device: str, models: Path | None) -> "Recognisers":
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from models.recognisers import load_recognisers
 
-    return load_recognisers(device, models)
+    recognisers = load_recognisers(device, models)
+    _rehearse(recognisers)
+    return recognisers
+
+
+def _rehearse(recognisers: "Recognisers") -> None:
+    """Compiling kernels and starting a GPU take longer than a fast radio's ring lasts, so they come before it opens."""
+    import numpy as np
+
+    from models.simulation.basics import tone, white
+    from monitor.offline import analyze_samples
+
+    rng = np.random.default_rng(0)
+    analyze_samples(white(rng, _REHEARSED_SAMPLES) + tone(rng, _REHEARSED_SAMPLES, 0.1), 2e6, recognisers)

@@ -47,7 +47,9 @@ def _neighbour_scores(training: Arrays, validation: Arrays, asked: Arrays) -> Ar
         own, usual, wanted = (
             unit_rows(data["hidden"][data["label"] == label]) for data in (training, validation, asked)
         )
-        distances = NearestNeighbors(n_neighbors=_NEIGHBOUR).fit(own).kneighbors(np.vstack((wanted, usual)))[0]
+        distances = (
+            NearestNeighbors(n_neighbors=min(_NEIGHBOUR, len(own))).fit(own).kneighbors(np.vstack((wanted, usual)))[0]
+        )
         out[asked["label"] == label] = rejection.scaled(*np.split(np.log(distances[:, -1] + 1e-6), [len(wanted)]))
     return out
 
