@@ -35,7 +35,14 @@ class Rows:
         started = self._ahead.pop((first_row, stop_row), None)
         is_mine = started is None or started.cancel()
         self.prepare(stop_row)
-        return self._power(self._runs(first_row, stop_row)) if is_mine or not started else started.result()
+        if is_mine or not started:
+            return self._power(self._runs(first_row, stop_row))
+        # Rather than wait, do a later step that no helper has begun.
+        for rows, later in self._ahead.items():
+            if not started.done() and later.cancel():
+                self._ahead[rows] = Future()
+                self._ahead[rows].set_result(self._power(self._runs(*rows)))
+        return started.result()
 
     def _runs(self, first_row: int, stop_row: int) -> list[IQ]:
         resolution = self._resolution
