@@ -10,7 +10,7 @@ from scipy import special
 from threadpoolctl import threadpool_limits
 from torch import nn
 
-from models import modelfile, views
+from models import modelfile, view_helper, views
 from models.arrays import IQ, Array
 from models.cutout import FFT_SAMPLES, CutOut
 from models.devices import choose_device, download, upload
@@ -87,11 +87,14 @@ class JammingScorer:
     spread: ClassSpread
 
     @torch.inference_mode()
-    def score(self, window_batch: Array, view_batch: Array) -> Scores:
-        """`window_batch` is [examples, windows, channels, 1024]. An example's windows are averaged."""
+    def logits(self, window_batch: Array) -> Array:
+        """HAFRNet's. `window_batch` is [examples, windows, channels, 1024]; an example's are averaged."""
         flat = _on_device(self.network, window_batch).flatten(0, 1)
         features = self.network(flat).unflatten(0, window_batch.shape[:2]).mean(dim=1)
-        logits = self.network.logits(features).cpu().numpy()
+        return self.network.logits(features).cpu().numpy()
+
+    @torch.inference_mode()
+    def score(self, logits: Array, view_batch: Array) -> Scores:
         advice = self.adviser(_on_device(self.adviser, view_batch))[1].cpu().numpy()
         prototype = special.softmax(logits, axis=1).max(axis=1)
         # Doubt between two neighbours, such as BPSK and QPSK, is not strangeness: what the two share counts.
@@ -113,8 +116,10 @@ class Recognisers:
         """Both recognisers on a batch of cut-outs, each of at least `LEAST_SAMPLES`."""
         if not cut_outs:
             return []
-        view_batch = np.stack([views.views(cut.samples) for cut in cut_outs])
-        window_batch = np.stack([windows(cut.samples, WINDOWS_PER_LOOK) for cut in cut_outs])
+        with view_helper.long_views([cut.samples for cut in cut_outs]) as wait_for_long:
+            logits = self.jamming.logits(np.stack([windows(cut.samples, WINDOWS_PER_LOOK) for cut in cut_outs]))
+            brief = [views.brief_views(cut.samples) for cut in cut_outs]
+            view_batch = np.stack(list(map(views.joined, wait_for_long(), brief)))
         snr_db = np.array([cut.snr_db for cut in cut_outs])
         length = np.array([min(len(cut.samples), FFT_SAMPLES) for cut in cut_outs])
 
@@ -126,7 +131,7 @@ class Recognisers:
             ]
 
         waveform = opinions(self.waveform.score(view_batch), self.waveform_novelty)
-        jamming = opinions(self.jamming.score(window_batch, view_batch), self.jamming_novelty)
+        jamming = opinions(self.jamming.score(logits, view_batch), self.jamming_novelty)
         return [Opinions(*each) for each in zip(waveform, jamming, view_batch, strict=True)]
 
     def count_windows(self, pieces: Sequence[IQ]) -> Callable[[], Array]:

@@ -253,12 +253,20 @@ def _symbols(x: IQ) -> Array:
     return np.concatenate(parts)
 
 
-def views(samples: IQ) -> Array:
-    """A float32 vector of fixed length for a cut-out of at least `LEAST_SAMPLES`; it reads 65536 at most."""
+def _levelled(samples: IQ) -> tuple[IQ, Array, IQ, IQ]:
+    """The samples at a mean power of 1, their power, their strongest stretches, and one unbroken stretch."""
     x = samples[:FFT_SAMPLES]
     level = _power(x)
     scale = np.float32(level.mean() + _TINY)
     x, level = x * (1 / np.sqrt(scale)), level / scale
+    brief = _strongest_stretches(x, level)
+    stretch = x[:_STATISTICS_SAMPLES] if level[:_STATISTICS_SAMPLES].mean() > 0.3 else brief
+    return x, level, brief, stretch[: fft.prev_fast_len(len(stretch))]
+
+
+def long_views(samples: IQ) -> tuple[Array, Array]:
+    """Those that need long transforms: what comes before the `brief_views`, and what comes after."""
+    x, level, _, stretch = _levelled(samples)
     envelope = np.sqrt(level)
     spectrum = _power(long_fft(x, FFT_SAMPLES)) / np.float32(len(x)) + _TINY
     centred = fft.fftshift(spectrum)
@@ -268,34 +276,41 @@ def views(samples: IQ) -> Array:
     step = x[1:] * x[:-1].conj()
     frequency = np.angle(step) * np.minimum(envelope[1:] * envelope[:-1], 1)
     rhythms, echoes = _real_transforms(envelope, frequency, spectrum)
-    brief = _strongest_stretches(x, level)
-    steady = brief * (1 / np.sqrt(np.abs(brief) + _TINY))
-    squared = steady * steady
-    stretch = x[:_STATISTICS_SAMPLES] if level[:_STATISTICS_SAMPLES].mean() > 0.3 else brief
-    stretch = stretch[: fft.prev_fast_len(len(stretch))]
-    stretch_squared = _doubled(stretch)
+    squared = _doubled(stretch)
     delayed = [stretch * np.roll(stretch, lag).conj() for lag in (4, 16, 64, 512)]
-    parts: list[Any] = [
+    before = (
         _log(_pool(passband, 96)[0], 1e-4),
         _log(peak / coarse),
         _concentration(spectrum[:: max(1, FFT_SAMPLES // len(x))]),
         _rhythm(envelope, rhythms[0]),
         _rhythm(frequency, rhythms[1]),
         _repetition(x, echoes),
-        _lines(np.stack((stretch, stretch_squared, _doubled(stretch_squared), *delayed))),
+        _lines(np.stack((stretch, squared, _doubled(squared), *delayed))),
         _histogram(envelope, 0, 3.2, 20),
+    )
+    return np.concatenate(before), np.concatenate((_short_time(x, 256), _short_time(x, 2048), [np.log2(len(x)) / 4]))
+
+
+def brief_views(samples: IQ) -> Array:
+    _, _, brief, stretch = _levelled(samples)
+    steady = brief * (1 / np.sqrt(np.abs(brief) + _TINY))
+    squared = steady * steady
+    powers = (steady, squared, _doubled(squared))
+    parts: list[Any] = [
         _amplitude(brief),
         _frequency(brief),
-        [
-            abs(np.vdot(z[:-k], z[k:])) / (len(z) - k)
-            for z in (steady, squared, _doubled(squared))
-            for k in (1, 2, 3, 5, 8, 16)
-        ],
+        [abs(np.vdot(z[:-k], z[k:])) / (len(z) - k) for z in powers for k in (1, 2, 3, 5, 8, 16)],
         _symbols(stretch[:8192]),
         _short_time(brief, 16),
         _short_time(brief, 64),
-        _short_time(x, 256),
-        _short_time(x, 2048),
-        [np.log2(len(x)) / 4],
     ]
-    return np.concatenate(parts, dtype=np.float32, casting="unsafe")
+    return np.concatenate(parts)
+
+
+def joined(long: tuple[Array, Array], brief: Array) -> Array:
+    return np.concatenate((long[0], brief, long[1]), dtype=np.float32, casting="unsafe")
+
+
+def views(samples: IQ) -> Array:
+    """A float32 vector of fixed length for a cut-out of at least `LEAST_SAMPLES`; it reads 65536 at most."""
+    return joined(long_views(samples), brief_views(samples))

@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from models import view_helper
 from monitor.analysis.floor import Floor
 from monitor.analysis.rationing import Ration
 from monitor.analysis.sighting import Evidence
 from monitor.analysis.stretch import Findings, Stretch
 from monitor.analysis.window_tally import WindowTally
+from monitor.helpers import wants_view_helper
 from monitor.messages import Message, RunState, Shedding, Status
 from monitor.reporter import Reporter
 from monitor.settings import Settings
@@ -57,6 +59,8 @@ class Engine:
         self._state: RunState = "running"
         self._ration = Ration()
         self._windows = WindowTally(recognisers) if settings.every_window else None
+        if wants_view_helper(info.sample_rate_hz, info.samples):
+            view_helper.start()
 
         # `_origin` is the first block since the last gap or retune, and `_position` counts samples from it.
         self._origin: Block | None = None

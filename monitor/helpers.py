@@ -1,4 +1,4 @@
-"""Threads that work ahead of the worker, on the cores that it leaves."""
+"""What works beside the worker, on the cores that it leaves."""
 
 import os
 from collections import deque
@@ -11,6 +11,11 @@ T = TypeVar("T")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 SPECTRUM_THREADS = min(4, max(1, _CORES - 1))
 READING_THREADS = min(4, _CORES // 3)
+
+
+def wants_view_helper(sample_rate_hz: float, samples: int | None) -> bool:
+    """For a long recording or a very fast radio. Otherwise the time saved is not worth the memory."""
+    return _CORES > 1 and (samples >= 1 << 24 if samples else sample_rate_hz >= 40e6)
 
 
 def in_order(jobs: Iterable[Callable[[], T]], threads: int) -> Iterator[T]:

@@ -129,7 +129,8 @@ def _fit_jamming(recipe: Recipe, data: Examples, device: torch.device, checkpoin
     scorer = JammingScorer(network, adviser, ClassSpread.fit(_by_class(data, recipe)))
 
     def score(part: Examples) -> Scores:
-        return scorer.score(part["windows"][:, None] * np.float32(WINDOW_STEP), part["views"].astype(np.float32))
+        logits = scorer.logits(part["windows"][:, None] * np.float32(WINDOW_STEP))
+        return scorer.score(logits, part["views"].astype(np.float32))
 
     return arrays | _stored_spread(scorer.spread), score, scorer.WEIGHTS
 

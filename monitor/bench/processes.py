@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from monitor.helpers import wants_view_helper
+
 # Distributions install GNU Radio for their own Python, which a virtual environment does not see.
 _PYTHONS = (sys.executable, "/usr/bin/python3")
 
@@ -23,17 +25,23 @@ def peer_seconds(python: str, path: Path) -> float:
     return float(done.stdout.split()[-1])
 
 
-def peak_memory_mb(path: Path, sample_rate_hz: float, device: str, models: Path | None) -> float:
-    """Of `bandwatch run` on this recording, in real time. It stores in the recording's folder."""
+def peak_memory_mb(path: Path, sample_rate_hz: float, samples: int, device: str, models: Path | None) -> float:
+    """Of `bandwatch run` on this recording, in real time, and of its helper. It stores in the recording's folder."""
     command = ["run", str(path), "--rate", str(sample_rate_hz), "--device", device, "--quiet"]
     command += ["--data-dir", str(path.parent / "data"), "--publish", "tcp://127.0.0.1:*"]
     command += ["--models", str(models)] if models else []
+    helper_mb = _peak_mb(["models.view_helper"]) if wants_view_helper(sample_rate_hz, samples) else 0
+    return _peak_mb(["monitor", *command]) + helper_mb
+
+
+def _peak_mb(module_and_arguments: list[str]) -> float:
     # A child's peak starts from its parent's, so a small process goes between the two.
     between = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "import resource, subprocess, sys; "
+        "subprocess.run(sys.argv[1:], check=True, input=b'', stdout=subprocess.DEVNULL); "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     done = subprocess.run(
-        [sys.executable, "-c", between, sys.executable, "-m", "monitor", *command], capture_output=True, check=True
+        [sys.executable, "-c", between, sys.executable, "-m", *module_and_arguments], capture_output=True, check=True
     )
     return int(done.stdout) * (1 if sys.platform == "darwin" else 1024) / 1e6

@@ -86,8 +86,8 @@ def test_the_prototype_score_takes_part_in_the_decision(recognisers, doubtful):
     """The published score is the one that is fused: set it alone to certainty, and fewer outliers are rejected."""
 
     class Certain(type(recognisers.jamming)):
-        def score(self, window_batch, view_batch):
-            scores = super().score(window_batch, view_batch)
+        def score(self, logits, view_batch):
+            scores = super().score(logits, view_batch)
             np.testing.assert_array_equal(scores.strangeness[:, 0], -scores.paper_score)
             scores.strangeness[:, 0] = -1
             return scores
