@@ -21,7 +21,7 @@ def bench(
     rate: Annotated[str, typer.Option(metavar="HZ", help="Of the main scene.")] = "20M",
     emitters: Annotated[int, typer.Option(min=1, max=64, help="In the main scene.")] = 8,
     seconds: Annotated[int, typer.Option(min=1, max=600, help="The length of the main scene.")] = 12,
-    runs: Annotated[int, typer.Option(min=1, max=99, help="Each time is the median of so many.")] = 3,
+    runs: Annotated[int, typer.Option(min=1, max=99, help="Each time is the median of so many.")] = 5,
     quick: Annotated[bool, typer.Option("--quick", help="Leave out the other rates, lengths and crowds.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     device: Device = "auto",
