@@ -4,6 +4,7 @@ A thread gains nothing, since views are many short calls that each take Python's
 and without the process, so it may come late or die.
 """
 
+import atexit
 import logging
 import os
 import pickle
@@ -41,6 +42,7 @@ class _Helper:
         assert self.process.stdin and self.process.stdout
         self._input, self._output = self.process.stdin, self.process.stdout
         self._owed, self._has_ended = 1, False
+        atexit.register(self._close)
 
     def is_idle(self) -> bool:
         """It answers once when it has started. That answer is dropped here, as is one that nobody waited for."""
@@ -72,10 +74,12 @@ class _Helper:
             logger.warning("The helper process has ended. Results stay the same, and come a little slower.")
         finally:
             if self._has_ended:
-                self.process.kill()
-                self.process.wait()
-                with suppress(OSError):
-                    self._input.close()
+                self._close()
+
+    def _close(self) -> None:
+        with suppress(OSError), self.process:
+            self.process.kill()
+        self.process.wait()
 
 
 _helper: _Helper | None = None
