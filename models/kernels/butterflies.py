@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.arrays import Array
-from models.kernels.vectors import Memory, Vector, interleave
+from models.kernels.vectors import LANES, Memory, Vector, interleave
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,12 @@ class Complex:
 def load(memory: Memory, index: int) -> Complex:
     """From a vector of real parts, followed by one of imaginary parts."""
     return Complex(memory[2 * index], memory[2 * index + 1])
+
+
+def load_samples(memory: Memory) -> Complex:
+    """From an array of complex numbers, one in each lane."""
+    first, second = memory[0], memory[1]
+    return Complex(*(first.pick(second, range(part, 2 * LANES, 2)) for part in (0, 1)))
 
 
 def spread(memory: Memory, index: int) -> Complex:

@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from models.arrays import IQ, Array
-from models.kernels.butterflies import Complex, load, spread, transform, transposed, twiddles
+from models.kernels.butterflies import Complex, load, load_samples, spread, transform, transposed, twiddles
 from models.kernels.vectors import LANES, Function, aligned, aligned_empty, interleave
 
 SIZES = [LANES**2 * count for count in range(1, 1025) if 210**10 % count == 0]
@@ -32,8 +32,7 @@ def _first_pass(is_real: bool) -> Callable[..., None]:
         source, column = samples.skip(row, count, parts * LANES).skip(index, parts), []
         for j in range(LANES):
             at = source.skip(count, parts * j)
-            real = at[0] if is_real else at[0].pick(at[1], range(0, 2 * LANES, 2))
-            column.append(Complex(real, kernel.constant(0) if is_real else at[0].pick(at[1], range(1, 2 * LANES, 2))))
+            column.append(Complex(at[0], kernel.constant(0)) if is_real else load_samples(at))
         # Each twiddle is a product from two short tables, since a whole one would crowd the samples out of the cache.
         turns, target = table.skip(2 * LANES).skip(index, 2), out.skip(row, count, 2 * LANES).skip(index, 2 * LANES)
         turned = [

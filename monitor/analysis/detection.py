@@ -35,20 +35,22 @@ def active_bins(power: Array, mean: Array, brief_limit: Array, mean_limit: Array
         mean_limit: The floor plus what they reach over a whole step.
     """
     rows, bins = power.shape
-    whole = mean / mean_limit
-    whole, grid, weights, found = (whole[::2] + whole[1::2]) / 2, power, 0.5 / brief_limit, np.zeros(bins, bool)
+    ratio = mean / mean_limit
+    whole = (ratio[::2] + ratio[1::2]) / 2
+    grid, weights, offsets = power, 0.5 / brief_limit, np.zeros(bins, np.float32)
     active, width, factor = np.zeros(bins, bool), 2, 2
     while True:
         limits = [_limit(resolution, height, width) if height < rows else np.inf for height in HEIGHTS]
-        grid, found = search(grid, weights, np.float32(0.25) * found, factor, limits)
+        grid, found = search(grid, weights, offsets, factor, limits)
         found |= whole > _limit(resolution, rows, width)
+        active.reshape(-1, width)[found] = True
         if 4 * width > min(_WIDEST_PATCH_BINS, bins // 8):
-            return active | found.repeat(width)
-        if found.any():
-            # What a narrow patch has found must not light up the wide patch around it: it counts as floor.
-            active |= found.repeat(width)
-            whole[found] = 1
-        whole, weights, width, factor = whole.reshape(-1, 4) @ _QUARTERS, np.float32(0.25) * ~found, 4 * width, 4
+            return active
+        # What a narrow patch has found must not light up the wide patch around it: it counts as floor.
+        weights, offsets = np.float32(0.25) * ~found, np.float32(0.25) * found
+        whole[found] = 1
+        whole = whole.reshape(-1, 4) @ _QUARTERS
+        width, factor = 4 * width, 4
 
 
 def contour_db(ratio: Array, independent_per_bin: float) -> Array:

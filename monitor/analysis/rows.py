@@ -33,9 +33,10 @@ class Rows:
     def take(self, first_row: int, stop_row: int) -> Array:
         """These rows, as far as they are held. The steps after them begin meanwhile."""
         started = self._ahead.pop((first_row, stop_row), None)
-        is_mine = started is None or started.cancel()
+        if started and started.cancel():
+            started = None
         self.prepare(stop_row)
-        if is_mine or not started:
+        if started is None:
             return self._power(self._runs(first_row, stop_row))
         # Rather than wait, do a later step that no helper has begun.
         for rows, later in self._ahead.items():

@@ -90,9 +90,9 @@ class Tracker:
 
         `before` holds the rows found before the step's newcomers were known.
         """
-        # An agile signal spends its power anywhere in its body. Any other is best heard where it is strong.
         near = track.nearby(1)
         profile, floor = track.profile[near], step.floor[near]
+        # An agile signal spends its power anywhere in its body. Any other is best heard where it is strong.
         strong = widen(track.body[near], 1) if track.is_agile else profile > profile.max() / 30
         clear = others < 0.3 * step.floor + 0.01 * track.profile
         own, listened = float(profile.sum()), strong & clear[near]
@@ -134,7 +134,8 @@ class Tracker:
                 power[: max(0, hearing.heard_row + 2 - step.first_row), track.reach] = step.floor[track.reach]
                 continue
             # A few rows show a spectrum full of holes that later ones will fill.
-            near = track.nearby(each_side := 1 + 32 // (track.on_rows + 1))
+            each_side = 1 + 32 // (track.on_rows + 1)
+            near = track.nearby(each_side)
             known[near] += track.profile[near] * np.float32(len(hearing.rows) / len(power))
             if track.is_barrage:
                 brief += 1.3 * track.profile

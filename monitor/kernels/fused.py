@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 
 from models.arrays import IQ, Array
-from models.kernels.butterflies import Complex, load, transform, transposed, twiddles
-from models.kernels.vectors import LANES, Function, aligned, interleave
+from models.kernels.butterflies import Complex, load, load_samples, transform, transposed, twiddles
+from models.kernels.vectors import LANES, Function, address, aligned, interleave
 
 LEAST_BINS = 2 * LANES**2
 
@@ -41,8 +41,8 @@ def _compiled(bins: int, frames_per_row: int) -> tuple[Callable[..., None], Arra
                 source, weights, target = start.skip(b, 2), window.skip(b, 1), halfway.skip(b, 2)
                 column = []
                 for a in range(radix):
-                    first, second, weight = source[2 * LANES * a], source[2 * LANES * a + 1], weights[LANES * a]
-                    column.append(Complex(*(first.pick(second, range(i, 2 * LANES, 2)) * weight for i in (0, 1))))
+                    x, weight = load_samples(source.skip(2 * LANES * a)), weights[LANES * a]
+                    column.append(Complex(x.real * weight, x.imag * weight))
                 turns = outer_twiddles.skip(b, 2 * radix)
                 for c, value in enumerate(transform(column)):
                     value = value * load(turns, c) if c else value
@@ -74,7 +74,7 @@ def fused_rows(runs: Sequence[IQ], window: Array, frames_per_row: int) -> Array:
     # One call for all, since each return has to take Python's lock from the worker.
     row_starts: list[int] = []
     for run in runs:
-        first, row_bytes = run.ctypes.data, frames_per_row * bins // 2 * run.itemsize
+        first, row_bytes = address(run), frames_per_row * bins // 2 * run.itemsize
         row_starts += range(first, first + (len(run) // (bins // 2) - 1) // frames_per_row * row_bytes, row_bytes)
     out = np.empty((len(row_starts), bins), np.float32)
     if len(out):
