@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from models.bands import occupied_band
-from models.recognisers import load_recognisers
+from models.dsp.bands import occupied_band
+from models.recognition.recognisers import load_recognisers
 from models.simulation.basics import tone, unit, white
 from monitor.offline import analyze_samples, ended
 

@@ -21,9 +21,9 @@ from gui import theme
 from gui.state.preferences import Preferences
 from gui.state.session import Session
 from gui.window import Window
-from monitor.messages import Emission, Jamming, Status, Waveform
-from monitor.service.frames import Frame, Picture, pack_rows, pack_trace, unpack_trace
-from monitor.service.publisher import Publisher
+from monitor.schema.frames import Frame, Picture, pack_rows, pack_trace, unpack_trace
+from monitor.schema.messages import Emission, Jamming, Status, Waveform
+from monitor.transport.publisher import Publisher
 
 EMISSIONS, BINS, ROWS, ROW_S = 50, 2048, 8, 0.004
 RATE_HZ, CENTER_HZ = 10e6, 868e6

@@ -16,8 +16,8 @@ import time
 
 import psutil
 
-from monitor.messages import Status
-from monitor.service.subscriber import Received, Subscriber
+from monitor.schema.messages import Status
+from monitor.transport.subscriber import Received, Subscriber
 
 
 def next_status(subscriber: Subscriber) -> Status:

@@ -21,11 +21,11 @@ from gui.state.preferences import Preferences
 from gui.state.session import Session
 from gui.window import Window
 from models.simulation.scene import Receiver, Transmission, render
-from monitor.service.control import Launch
-from monitor.settings import Settings
-from monitor.sigmf_out import write_recording
-from monitor.sources.options import SourceOptions
-from monitor.units import parse_hz
+from monitor.core.units import parse_hz
+from monitor.formats.sigmf_out import write_recording
+from monitor.schema.control import Launch
+from monitor.schema.options import SourceOptions
+from monitor.schema.settings import Settings
 
 CROWD = ("fsk", "narrow-fm", "qpsk", "ook", "ofdm", "am", "lora", "qam")
 

@@ -20,8 +20,8 @@ from gui.state.preferences import Preferences
 from gui.state.session import Session
 from gui.window import Window
 from models.simulation.scene import Receiver, render, scatter
-from monitor.service.control import Launch, Play
-from monitor.sources.options import SourceOptions
+from monitor.schema.control import Launch, Play
+from monitor.schema.options import SourceOptions
 
 RATE_HZ = 10e6
 KINDS = ("fsk", "ofdm", "qam", "wide-fm", "ook", "lora")

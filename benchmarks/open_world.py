@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from models.recognisers import load_recognisers
+from models.recognition.recognisers import load_recognisers
 from models.simulation.kinds import HELD_OUT, UNSEEN
-from monitor.evaluation import learning
+from monitor.lab.evaluation import learning
 
 
 def mean(rows: list[dict], key: str) -> float:

@@ -14,18 +14,18 @@ from pathlib import Path
 
 import numpy as np
 
-from models.recognisers import Recognisers
+from models.recognition.recognisers import Recognisers
 from models.simulation.scene import Receiver, Transmission, render
+from monitor.core.units import parse_hz
 from monitor.feed import open_feed
-from monitor.messages import Alert
+from monitor.formats.sigmf_out import write_recording
+from monitor.schema.messages import Alert
+from monitor.schema.settings import Settings
 from monitor.service.loading import load_for_service
-from monitor.service.publisher import QUEUE_LIMIT, Publisher
 from monitor.service.runner import Runner
-from monitor.service.subscriber import Subscriber
-from monitor.settings import Settings
-from monitor.sigmf_out import write_recording
 from monitor.store.keeper import Store
-from monitor.units import parse_hz
+from monitor.transport.publisher import QUEUE_LIMIT, Publisher
+from monitor.transport.subscriber import Subscriber
 
 CASES = ("without a store", "storing", "storing, with a stalled subscriber")
 STREAM_S = 4.0

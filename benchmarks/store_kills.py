@@ -24,9 +24,9 @@ import numpy as np
 import zmq
 
 import monitor.service.runner  # noqa: F401
-from models.recognisers import load_recognisers
+from models.recognition.recognisers import load_recognisers
 from monitor.cli import app
-from monitor.sigmf_out import write_recording
+from monitor.formats.sigmf_out import write_recording
 from monitor.store import writer
 
 RATE_HZ, LENGTH_S, BURST_S = 250e3, 8.0, 0.08

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.messages import Alert, Emission, Jamming, Waveform
+from monitor.schema.messages import Alert, Emission, Jamming, Waveform
 from monitor.store import History, Query, database, records
 from monitor.store.filters import make_query
 from monitor.store.writer import Writer

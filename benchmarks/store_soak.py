@@ -21,14 +21,13 @@ import numpy as np
 import psutil
 import zmq
 
-from monitor.config import Storage
 from monitor.feed import SourceOptions, open_feed
-from monitor.messages import Alert, Emission, Message, Status
+from monitor.schema.messages import Alert, Emission, Message, Status
+from monitor.schema.settings import Settings, Storage
 from monitor.service.loading import load_for_service
-from monitor.service.publisher import Publisher
 from monitor.service.runner import Runner
-from monitor.settings import Settings
 from monitor.store.keeper import Store
+from monitor.transport.publisher import Publisher
 
 RATE_HZ, CENTER_HZ = 8000, 433.92e6
 QUOTA = Storage(history_mb=3, clips_mb=4)

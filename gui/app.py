@@ -15,7 +15,7 @@ from gui import theme
 from gui.state import preferences
 from gui.state.session import Session
 from gui.window import Window
-from monitor.service.control import Launch, Open
+from monitor.schema.control import Launch, Open
 
 _NO_DISPLAY = (
     "There is no display to open a window on. "

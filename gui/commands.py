@@ -9,17 +9,17 @@ from PyQt5.QtWidgets import QAction, QActionGroup, QMenu, QMenuBar, QToolBar, QT
 
 from gui.archive.window import ArchiveWindow
 from gui.panels import dialogs
-from gui.panels.label import literal
 from gui.panels.naming import NameDialog
 from gui.panels.start import describe
-from gui.present import present
 from gui.state.markers import Markers
 from gui.state.preferences import Preferences
 from gui.state.session import Session
 from gui.state.viewport import Viewport
-from monitor.service.control import Record
-from monitor.service.source_kind import is_path
-from monitor.sources.options import SourceOptions
+from gui.widgets.label import literal
+from gui.widgets.present import present
+from monitor.schema.control import Record
+from monitor.schema.options import SourceOptions
+from monitor.sources.kind import is_path
 
 SPANS_S = (1.0, 3.0, 10.0, 30.0, 60.0)
 

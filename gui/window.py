@@ -28,9 +28,9 @@ from gui.panels.table import EmissionTable
 from gui.panels.trouble import TroubleBanner
 from gui.panels.tuner import TunerBar
 from gui.plots.scope import Scope
-from gui.present import present
 from gui.state.preferences import Preferences
 from gui.state.session import Session
+from gui.widgets.present import present
 
 FRAME_MS = 28
 _FRAMES_PER_PANEL_UPDATE = 8

@@ -1,1 +1,1 @@
-"""Signal simulation, the cut-out and its views, the two recognisers and their training."""
+"""Signal simulation, the cut-out and its features, the two recognisers and their training."""

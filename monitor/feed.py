@@ -10,20 +10,20 @@ from pathlib import Path
 from typing import Self
 
 from monitor.capture.inbox import Inbox
+from monitor.capture.ring import Ring
 from monitor.capture.shelf import Shelf
 from monitor.capture.supervisor import Supervisor
 from monitor.capture.thread import CaptureThread
-from monitor.errors import InputError
-from monitor.ring import Ring
+from monitor.core.errors import InputError
+from monitor.core.stream import Block, Notice, StreamInfo
+from monitor.schema.options import RadioState, SourceOptions
 from monitor.sources import playback
-from monitor.sources.options import SourceOptions, Tuning
 from monitor.sources.pipe import Pipe
 from monitor.sources.radio import stated_rate_and_format
 from monitor.sources.recording import open_recording
 from monitor.sources.screening import LOST, Condition, FiniteScreen, FlatScreen
-from monitor.stream import Block, Notice, StreamInfo
 
-__all__ = ["Feed", "SourceOptions", "Tuning", "open_feed"]
+__all__ = ["Feed", "SourceOptions", "open_feed"]
 
 MAX_BLOCK_SAMPLES = 1 << 22
 _READ_AHEAD_SLOTS = 4
@@ -74,7 +74,7 @@ class Feed:
         return self._radio is not None
 
     @property
-    def tuning(self) -> Tuning | None:
+    def tuning(self) -> RadioState | None:
         """A radio's settings as last read back. None for other sources."""
         return self._radio.tuning if self._radio else None
 

@@ -22,7 +22,7 @@ def own_data_home(monkeypatch):
 
 @pytest.fixture(scope="session")
 def recognisers():
-    from models.recognisers import load_recognisers
+    from models.recognition.recognisers import load_recognisers
 
     return load_recognisers("cpu")
 

@@ -9,12 +9,12 @@ import torch
 
 from models.papers.hcpl import training
 from models.papers.hcpl.cells import Cell
-from models.recognisers import load_recognisers
+from models.recognition.recognisers import load_recognisers
 from models.simulation.air import example
 from models.simulation.kinds import KNOWN
+from monitor.detect.spectra import Resolution, power_rows
 from monitor.feed import open_feed
 from monitor.offline import analyze_stream, ended
-from monitor.spectrum import Resolution, power_rows
 from tests import signals
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
@@ -35,7 +35,7 @@ def test_spectra(rate_hz):
 @pytest.mark.parametrize("which", ["waveform", "jamming"])
 def test_opinions(recognisers, on_gpu, which):
     cuts = [example(np.random.default_rng([987, n]), KNOWN[n % len(KNOWN)], 20, 8192) for n in range(200)]
-    here, there = ([getattr(each, which) for each in side.judge(cuts)] for side in (recognisers, on_gpu))
+    here, there = ([getattr(each, which) for each in side.classify(cuts)] for side in (recognisers, on_gpu))
     assert (
         np.quantile([np.abs(a.probabilities - b.probabilities).max() for a, b in zip(here, there, strict=True)], 0.98)
         < 0.05

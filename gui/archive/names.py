@@ -8,11 +8,11 @@ from PyQt5.QtWidgets import QHBoxLayout, QMessageBox, QPushButton, QVBoxLayout, 
 
 from gui import theme
 from gui.archive.listing import Listing
-from gui.panels.label import Plain
 from gui.panels.naming import NameDialog
 from gui.state import text
-from gui.state.archive import Archive
+from gui.widgets.label import Plain
 from monitor import site
+from monitor.client.archive import Archive
 
 _TIME = "%Y-%m-%d %H:%M:%S"
 

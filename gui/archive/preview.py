@@ -6,8 +6,8 @@ from PyQt5.QtCore import QRectF, Qt
 
 from gui import theme
 from gui.state import text
-from monitor.messages import Emission
-from monitor.service.frames import Picture
+from monitor.schema.frames import Picture
+from monitor.schema.messages import Emission
 
 
 class Preview(pg.PlotWidget):

@@ -10,13 +10,13 @@ from PyQt5.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QPushB
 from gui import theme
 from gui.archive.listing import Listing
 from gui.archive.preview import Preview
-from gui.panels.label import Plain
 from gui.panels.naming import NameDialog
 from gui.state import text
-from gui.state.archive import Archive, Details, Row
 from gui.state.preferences import Preferences
-from monitor.errors import InputError
-from monitor.messages import Alert
+from gui.widgets.label import Plain
+from monitor.client.archive import Archive, Details, Row
+from monitor.core.errors import InputError
+from monitor.schema.messages import Alert
 from monitor.store import export
 from monitor.store.filters import KINDS, make_query
 

@@ -6,9 +6,9 @@ from PyQt5.QtWidgets import QShortcut, QTabWidget, QVBoxLayout, QWidget
 
 from gui.archive.names import ClassesPage, GroupsPage
 from gui.archive.records import RecordsPage
-from gui.panels.label import Plain
-from gui.state.archive import Archive
 from gui.state.preferences import Preferences
+from gui.widgets.label import Plain
+from monitor.client.archive import Archive
 
 
 class ArchiveWindow(QWidget):

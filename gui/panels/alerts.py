@@ -14,11 +14,11 @@ from PyQt5.QtWidgets import (
 )
 
 from gui import theme
-from gui.panels.banner import Banner
-from gui.present import present
 from gui.state import text
-from gui.state.alerts import Record
 from gui.state.watch import Watch
+from gui.widgets.banner import Banner
+from gui.widgets.present import present
+from monitor.client.alerts import Record
 
 _TITLES = {
     "jamming": "! JAMMING",

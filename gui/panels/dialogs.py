@@ -17,12 +17,12 @@ from PyQt5.QtWidgets import (
     QWidget,
 )
 
-from gui.panels.label import Plain
 from gui.panels.tuner import parse_center, parse_gains, parse_rate
 from gui.state.session import Session
-from monitor.errors import InputError
-from monitor.service.control import Failed, FindRadios, Radios
-from monitor.sources.options import SourceOptions
+from gui.widgets.label import Plain
+from monitor.core.errors import InputError
+from monitor.schema.control import Failed, FindRadios, Radios
+from monitor.schema.options import SourceOptions
 
 _FORMATS = {
     "cu8": "8-bit unsigned, as from rtl_sdr",

@@ -6,14 +6,14 @@ from PyQt5.QtCore import QRectF, Qt
 from PyQt5.QtWidgets import QGridLayout, QHBoxLayout, QPushButton, QStackedWidget, QVBoxLayout, QWidget
 
 from gui import theme
-from gui.panels.label import Line, Plain
 from gui.panels.scores import Scores, Verdict
 from gui.state import text
-from gui.state.emissions import Entry
 from gui.state.evidence import SHORTEST, Views, reason, views_of
 from gui.state.listing import frequency_of
 from gui.state.session import Session
-from monitor.service.control import Evidence
+from gui.widgets.label import Line, Plain
+from monitor.client.emissions import Entry
+from monitor.schema.control import Evidence
 
 _RANGE_DB = 45
 

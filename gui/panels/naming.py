@@ -6,9 +6,9 @@ from functools import partial
 from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QRadioButton, QVBoxLayout, QWidget
 
-from gui.panels.label import Plain, literal
-from gui.present import present
-from gui.state.archive import Archive
+from gui.widgets.label import Plain, literal
+from gui.widgets.present import present
+from monitor.client.archive import Archive
 
 Teach = Callable[[str], str]
 

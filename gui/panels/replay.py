@@ -8,12 +8,12 @@ from PyQt5.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PyQt5.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QPushButton, QWidget
 
 from gui import theme
-from gui.panels.label import Plain
 from gui.plots import colours
 from gui.state import text
 from gui.state.session import Session
-from monitor.service.control import Overview
-from monitor.service.frames import CODE_ZERO_DB
+from gui.widgets.label import Plain
+from monitor.schema.control import Overview
+from monitor.schema.frames import CODE_ZERO_DB
 
 SPEEDS = (0.01, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0)
 

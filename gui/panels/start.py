@@ -5,9 +5,9 @@ from pathlib import Path
 from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtWidgets import QAction, QHBoxLayout, QListWidget, QPushButton, QVBoxLayout, QWidget
 
-from gui.panels.label import Plain
 from gui.state.preferences import Recent
-from monitor.service.source_kind import is_path
+from gui.widgets.label import Plain
+from monitor.sources.kind import is_path
 
 
 def describe(recent: Recent) -> str:

@@ -4,9 +4,9 @@ from PyQt5.QtGui import QColor, QPalette
 from PyQt5.QtWidgets import QStatusBar
 
 from gui import theme
-from gui.panels.label import Line, Plain
 from gui.state import text
 from gui.state.session import Session
+from gui.widgets.label import Line, Plain
 
 _NOTE_MS = 8000
 _HEAVY_LOAD = 0.9

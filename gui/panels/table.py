@@ -17,11 +17,11 @@ from PyQt5.QtWidgets import (
 )
 
 from gui import theme
-from gui.panels.label import Plain
-from gui.present import present
-from gui.state.emissions import Entry
 from gui.state.listing import COLUMNS, Scope, listed
 from gui.state.watch import Watch
+from gui.widgets.label import Plain
+from gui.widgets.present import present
+from monitor.client.emissions import Entry
 
 _ROOT = QModelIndex()
 _RIGHT = int(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)

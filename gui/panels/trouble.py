@@ -1,7 +1,7 @@
 """The strip that shows an error with its remedy."""
 
-from gui.panels.banner import Banner
 from gui.state.session import Session
+from gui.widgets.banner import Banner
 
 
 class TroubleBanner(Banner):

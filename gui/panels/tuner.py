@@ -6,13 +6,12 @@ from collections.abc import Callable
 
 from PyQt5.QtWidgets import QHBoxLayout, QLineEdit, QWidget
 
-from gui.panels.label import Line, Plain
 from gui.state.session import Session
-from monitor.cli.source_options import parse_gain
-from monitor.errors import InputError
-from monitor.service.control import Tune
-from monitor.sources.options import SourceOptions, Tuning
-from monitor.units import format_hz, parse_hz
+from gui.widgets.label import Line, Plain
+from monitor.core.errors import InputError
+from monitor.core.units import format_hz, parse_hz
+from monitor.schema.control import Tune
+from monitor.schema.options import RadioState, SourceOptions, parse_gain
 
 _ANSWER_S = 2.0
 
@@ -47,7 +46,7 @@ class TunerBar(QWidget):
         self.stages = Line()
         self._row.addWidget(self.stages, 1)
 
-    def refresh(self, tuning: Tuning) -> None:
+    def refresh(self, tuning: RadioState) -> None:
         gain = f"{tuning.gain:g} dB" if isinstance(tuning.gain, float | int) else tuning.gain or ""
         for field, value in (
             (self.center, "" if tuning.center_hz is None else format_hz(tuning.center_hz, 10)),

@@ -8,10 +8,10 @@ from PyQt5.QtGui import QColor, QFont, QFontMetrics, QPainter, QPen, QPixmap
 from PyQt5.QtWidgets import QApplication
 
 from gui import theme
-from gui.present import present
-from gui.state.emissions import Entry, Kind
 from gui.state.tags import Rect, TagLayout
 from gui.state.watch import Watch
+from gui.widgets.present import present
+from monitor.client.emissions import Entry, Kind
 
 MOST_BOXES = 400
 """Beyond this, the oldest on screen go without a box."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PyQt5.QtGui import QColor, QImage
 
 from gui import theme
-from monitor.service.frames import CODE_ZERO_DB
+from monitor.schema.frames import CODE_ZERO_DB
 
 
 @cache

@@ -3,12 +3,12 @@
 from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
 
-from gui.panels.label import Line
 from gui.plots.spectrum import SpectrumPlot
 from gui.plots.waterfall import WaterfallPlot
 from gui.state import measuring, text
 from gui.state.preferences import Preferences
 from gui.state.watch import Watch
+from gui.widgets.label import Line
 
 
 class Scope(QWidget):

@@ -15,7 +15,7 @@ from gui.state import markers, text
 from gui.state.preferences import Preferences, Trace
 from gui.state.traces import Traces
 from gui.state.watch import Watch
-from monitor.service.frames import CODE_ZERO_DB
+from monitor.schema.frames import CODE_ZERO_DB
 
 TRACE_COLOURS: dict[Trace, str] = {
     "persistence": "#9a5cf5",

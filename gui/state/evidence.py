@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from gui.state.emissions import Entry
+from monitor.client.emissions import Entry
 
 SHORTEST = 16
 

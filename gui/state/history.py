@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.service.frames import Picture
+from monitor.schema.frames import Picture
 
 _STRIP_BYTES = 1 << 20
 _STRIP_ROWS = 2048

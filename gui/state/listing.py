@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from gui.state import text
-from gui.state.emissions import Entry
 from gui.state.watch import Watch
+from monitor.client.emissions import Entry
 
 Scope = Literal["All", "On air", "Unknown or jamming", "In view"]
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 import platformdirs
 
-from monitor.sources.options import SourceOptions
+from monitor.schema.options import SourceOptions
 
 VERSION = 1
 RECENT_LIMIT = 8

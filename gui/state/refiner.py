@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 
 from gui.state.watch import Watch
-from monitor.service import control
-from monitor.service.frames import Picture
+from monitor.schema import control
+from monitor.schema.frames import Picture
 
 _SETTLE_S = 0.15
 

@@ -7,15 +7,15 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from gui.state.archive import Archive
 from gui.state.preferences import Preferences
 from gui.state.refiner import Refiner
 from gui.state.watch import Watch
-from monitor.service import control
-from monitor.service.client import EngineProcess
-from monitor.service.frames import Frame
-from monitor.service.subscriber import Subscriber
-from monitor.sources.options import SourceOptions
+from monitor.client.archive import Archive
+from monitor.client.engine_process import EngineProcess
+from monitor.schema import control
+from monitor.schema.frames import Frame
+from monitor.schema.options import SourceOptions
+from monitor.transport.subscriber import Subscriber
 
 SILENT_S = 5.0
 """How long an engine may say nothing before the window reports it."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.service.frames import Picture, decibels, unpack_trace
+from monitor.schema.frames import Picture, decibels, unpack_trace
 
 AVERAGE_S = 1.0
 PERSISTENCE_S = 2.0

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 import numpy as np
 from numpy.typing import NDArray
 
-from gui.state.alerts import Alerts
-from gui.state.emissions import Emissions
 from gui.state.markers import Markers
 from gui.state.traces import Traces, extended
 from gui.state.viewport import Viewport
 from gui.state.waterfall import Waterfall
-from monitor.messages import Alert, Emission, Message, Status
-from monitor.service.frames import Frame, Picture, unpack_trace
+from monitor.client.alerts import Alerts
+from monitor.client.emissions import Emissions
+from monitor.schema.frames import Frame, Picture, unpack_trace
+from monitor.schema.messages import Alert, Emission, Message, Status
 
 
 class Watch:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gui.state.history import History
 from gui.state.viewport import Viewport
-from monitor.service.frames import CODE_ZERO_DB, Picture
+from monitor.schema.frames import CODE_ZERO_DB, Picture
 
 HISTORY_BYTES = 96 << 20
 MAGNIFIED_BYTES = 16 << 20

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from models.arrays import Array
+from models.core.arrays import Array
 
 
 def auroc(known: Array, unknown: Array) -> float:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg
 
-from models.arrays import Array
+from models.core.arrays import Array
 from models.papers.store import Arrays
 
 SCORES = ("views", "tails", "between-classes", "network")
@@ -30,7 +30,7 @@ def mahalanobis(examples: Array, least_scale: float, ridge: float) -> Callable[[
 
 
 def beyond_tails(examples: Array) -> Callable[[Array], Array]:
-    """How far the views lie outside the examples' range, each in the length of its own tail.
+    """How far the features lie outside the examples' range, each in the length of its own tail.
 
     A class often ends abruptly, and a Gaussian does not see that a signal lies just past its edge.
     """
@@ -39,11 +39,11 @@ def beyond_tails(examples: Array) -> Callable[[Array], Array]:
     return lambda x: np.log1p(np.maximum((x - highest) / above, (lowest - x) / below).clip(0).sum(axis=1))
 
 
-def _discriminants(views: Array, labels: Array) -> Array:
-    """The few directions that tell the classes apart. Among all the views, a difference in these is drowned."""
+def _discriminants(features: Array, labels: Array) -> Array:
+    """The few directions that tell the classes apart. Among all the features, a difference in these is drowned."""
     classes, index = np.unique(labels, return_inverse=True)
-    means = np.array([views[labels == k].mean(axis=0) for k in classes])
-    whitening = _whitening(views - means[index], 0.003)
+    means = np.array([features[labels == k].mean(axis=0) for k in classes])
+    whitening = _whitening(features - means[index], 0.003)
     return whitening @ np.linalg.svd(means @ whitening, full_matrices=False)[2][: max(1, len(classes) - 1)].T
 
 
@@ -66,10 +66,10 @@ def members(known: Arrays, label: int, group: int) -> Array:
     return _or_all((known["label"] == label) & (known["group"] == group), known["label"] == label)
 
 
-def strangeness(training: Arrays, validation: Arrays, asked: Arrays) -> Array:
+def ood_scores(training: Arrays, validation: Arrays, asked: Arrays) -> Array:
     """[examples, SCORES] for `asked`, each on the scale of the validation examples. `@ WEIGHTS` fuses them.
 
-    Each argument has `views`, `hidden` (an inner layer of the network), `group` (of like strength) and `label`,
+    Each argument has `features`, `hidden` (an inner layer of the network), `group` (of like strength) and `label`,
     which for `asked` is the predicted one. Without `hidden`, the last score is left out.
     """
     out = np.empty((len(asked["label"]), len(SCORES) - ("hidden" not in training)))
@@ -85,12 +85,12 @@ def strangeness(training: Arrays, validation: Arrays, asked: Arrays) -> Array:
 def _scorers(training: Arrays, labels: Array) -> list[Callable[[Arrays, Array], Array]]:
     raw = training["views"].astype(np.float32)
     mean, scale = raw.mean(axis=0), raw.std(axis=0) + 1e-3
-    views = ((raw - mean) / scale).clip(-6, 6)
-    axes = _discriminants(views, training["label"])
+    features = ((raw - mean) / scale).clip(-6, 6)
+    axes = _discriminants(features, training["label"])
 
     def scorer(own: Array) -> Callable[[Arrays, Array], Array]:
-        whole, tails = mahalanobis(views[own], 0.1, 0.03), beyond_tails(views[own])
-        between = mahalanobis(views[own] @ axes, 0, 0.01)
+        whole, tails = mahalanobis(features[own], 0.1, 0.03), beyond_tails(features[own])
+        between = mahalanobis(features[own] @ axes, 0, 0.01)
         hidden = training.get("hidden")
         network = None if hidden is None else mahalanobis(hidden[own], 0.1 * float(hidden.std()), 0.05)
 

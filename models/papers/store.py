@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from joblib import Parallel, delayed
 
-from models import modelfile
-from models.arrays import Array
+from models.core.arrays import Array
+from models.recognition import modelfile
 
 # In the name of the work folder. Raise it with any change that would alter what is kept.
 VERSION = 1

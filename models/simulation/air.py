@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import fft
 
-from models.arrays import IQ, Rng
-from models.bands import mean_spectrum, occupied_bins
-from models.cutout import FFT_SAMPLES, RATE_PER_WIDTH, Capture, CutOut
+from models.core.arrays import IQ, Rng
+from models.dsp.bands import mean_spectrum, occupied_bins
+from models.dsp.cutout import FFT_SAMPLES, RATE_PER_WIDTH, Capture, CutOut
 from models.simulation import impairments
 from models.simulation.basics import (
     WIDTH,

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 from scipy import fft, ndimage
 
-from models.arrays import IQ, Array, Rng
+from models.core.arrays import IQ, Array, Rng
 
 Generator = Callable[[Rng, int], IQ]
 T = TypeVar("T")

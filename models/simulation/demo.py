@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.arrays import IQ, Array
+from models.core.arrays import IQ, Array
 from models.simulation.basics import amplitude, white
 from models.simulation.scene import Receiver, Transmission, transmit
 

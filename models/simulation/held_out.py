@@ -5,7 +5,7 @@ Once a failure on one of them has guided a change, it belongs in `unseen`.
 
 import numpy as np
 
-from models.arrays import IQ, Rng
+from models.core.arrays import IQ, Rng
 from models.simulation.basics import (
     WIDTH,
     band_noise,

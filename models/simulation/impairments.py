@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from models.arrays import IQ, Array, Rng
+from models.core.arrays import IQ, Array, Rng
 from models.simulation.basics import (
     amplitude,
     filtered,

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from models.arrays import IQ, Array, Rng
+from models.core.arrays import IQ, Array, Rng
 from models.simulation.basics import (
     WIDTH,
     chance,

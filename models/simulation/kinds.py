@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from models.labels import UNKNOWN
+from models.core.labels import UNKNOWN
 from models.simulation import (
     agile,
     analog,

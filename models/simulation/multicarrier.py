@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from models.arrays import IQ, Array, Rng
+from models.core.arrays import IQ, Array, Rng
 from models.simulation.basics import amplitude, chance, filtered, log_uniform, low_pass, pick, tone
 from models.simulation.framing import slots
 from models.simulation.single_carrier import psk_points, qam_points, zadoff_chu

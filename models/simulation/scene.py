@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from models.arrays import IQ, Rng
-from models.bands import occupied_band
-from models.errors import ModelError
+from models.core.arrays import IQ, Rng
+from models.core.errors import ModelError
+from models.dsp.bands import occupied_band
 from models.simulation import impairments
 from models.simulation.basics import WIDTH, amplitude, log_uniform, pick, resample, smooth, tone, white
 from models.simulation.kinds import KINDS

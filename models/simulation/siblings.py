@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from models.arrays import IQ, Rng
-from models.bands import mean_spectrum, occupied_bins
-from models.cutout import Capture, CutOut
+from models.core.arrays import IQ, Rng
+from models.dsp.bands import mean_spectrum, occupied_bins
+from models.dsp.cutout import Capture, CutOut
 from models.simulation.air import example
 from models.simulation.basics import amplitude, chance, log_uniform, tone, unit, white
 from models.simulation.kinds import Kind

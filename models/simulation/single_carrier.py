@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft, signal
 
-from models.arrays import IQ, Array, Rng
+from models.core.arrays import IQ, Array, Rng
 from models.simulation.basics import chance, filtered, hold, log_uniform, low_pass, phasor, pick
 from models.simulation.framing import slots, symbols
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.arrays import IQ, Array, Rng
+from models.core.arrays import IQ, Array, Rng
 from models.simulation import agile, analog, keyed, single_carrier
 from models.simulation.basics import (
     WIDTH,

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from models.arrays import IQ, Rng
+from models.core.arrays import IQ, Rng
 from models.simulation.basics import oscillator
 from models.simulation.multicarrier import modulate
 from models.simulation.single_carrier import psk_points, raised_cosine

@@ -6,7 +6,7 @@ Their failures showed what the outliers lacked, so the figure for the truly new 
 import numpy as np
 from scipy import fft, signal, special
 
-from models.arrays import IQ, Rng
+from models.core.arrays import IQ, Rng
 from models.simulation.basics import WIDTH, filtered, low_pass, oscillator, phasor, resample, sawtooth, unit, wander
 from models.simulation.single_carrier import psk_points
 

@@ -11,16 +11,15 @@ from typing import Any, Literal
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from models import modelfile
-from models.arrays import Array, Rng
-from models.cutout import FFT_SAMPLES, LEAST_SAMPLES, CutOut
-from models.labels import UNKNOWN
+from models.core.arrays import Array, Rng
+from models.core.labels import UNKNOWN
+from models.dsp.cutout import FFT_SAMPLES, LEAST_SAMPLES, CutOut
+from models.recognition import features, modelfile
+from models.recognition.windows import windows
 from models.simulation.air import example
 from models.simulation.basics import chance
 from models.simulation.kinds import INVENTED, KNOWN, Kind
 from models.training.recipe import Recipe
-from models.views import views
-from models.windows import windows
 
 Part = Literal["training", "validation", "invented"]
 Examples = dict[str, Array]
@@ -68,7 +67,7 @@ def row(rng: Rng, cut: CutOut, label: int, with_windows: bool) -> dict[str, Any]
         "label": np.int64(label),
         "snr_db": np.float32(cut.snr_db),
         "length": np.int64(min(len(cut.samples), FFT_SAMPLES)),
-        "views": views(cut.samples).astype(np.float16),
+        "views": features.extract(cut.samples).astype(np.float16),
     }
     if with_windows:
         kept["windows"] = np.rint(windows(cut.samples, 3)[rng.integers(3)] / WINDOW_STEP).astype(np.int8)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from models.labels import WAVEFORMS
+from models.core.labels import WAVEFORMS
 from models.training.dataset import generate
 from models.training.recipe import DEFAULTS
 from models.training.train import Stage, fit, work_folder
@@ -39,7 +39,7 @@ def leave_each_out(
         chosen = (validation["label"] == index) & (validation["snr_db"] >= _LEAST_SNR_DB)
         test = {name: rows[chosen] for name, rows in validation.items()}
         scores = model.score(test)
-        is_rejected = model.novelty.rank(scores.strangeness, test["snr_db"], test["length"]) > threshold
+        is_rejected = model.novelty.rank(scores.ood_scores, test["snr_db"], test["length"]) > threshold
         passes_for = Counter(WAVEFORMS[k] for k in scores.probabilities.argmax(axis=1)[~is_rejected])
         results[label] = {
             "examples": int(chosen.sum()),

@@ -1,4 +1,4 @@
-"""Fitting the metric of `models.likeness`, on the known kinds and the composed outliers alone.
+"""Fitting the metric of `models.recognition.embedding`, on the known kinds and the composed outliers alone.
 
 Run `python -m models.training.likeness OUT.safetensors`. It takes about four minutes of one core.
 """
@@ -14,11 +14,11 @@ from rich.progress import track
 from scipy import linalg
 from threadpoolctl import threadpool_limits
 
-from models import modelfile, views
-from models.arrays import Array
-from models.cutout import LEAST_SAMPLES
-from models.labels import UNKNOWN
-from models.likeness import Metric, standardised, unit_rows
+from models.core.arrays import Array
+from models.core.labels import UNKNOWN
+from models.dsp.cutout import LEAST_SAMPLES
+from models.recognition import features, modelfile
+from models.recognition.embedding import Metric, standardised, unit_rows
 from models.simulation import invented, strange
 from models.simulation.basics import log_uniform
 from models.simulation.kinds import KNOWN, Kind
@@ -50,7 +50,7 @@ def _odds() -> Array:
 
 
 def families(seed: int, numbers: Iterable[int]) -> tuple[Array, Array]:
-    """The views, as [families, looks, views], and each family's place in `KINDS`."""
+    """The features, as [families, looks, features], and each family's place in `KINDS`."""
     found, kinds, odds = [], [], _odds()
     for number in numbers:
         rng = np.random.default_rng([seed, number])
@@ -58,7 +58,7 @@ def families(seed: int, numbers: Iterable[int]) -> tuple[Array, Array]:
         count, make = 1024 * int(log_uniform(rng, 4, 48 if number % 4 else 128)), int(rng.integers(1 << 60))
         cuts = [heard(rng, transmitter(KINDS[kind], make, count, variant, _SPREAD), count) for variant in _VARIANTS]
         if min(len(cut.samples) for cut in cuts) >= LEAST_SAMPLES:
-            found.append(np.stack([views.views(cut.samples) for cut in cuts]))
+            found.append(np.stack([features.extract(cut.samples) for cut in cuts]))
             kinds.append(kind)
     return np.stack(found), np.array(kinds)
 
@@ -80,9 +80,9 @@ def _reach(x: Array, kinds: Array) -> float:
     return float(np.quantile(np.concatenate(distances), _MISTAKEN_PAIRS))
 
 
-def fit(view_batch: Array, kinds: Array) -> Metric:
-    mean, scale = view_batch.mean(axis=(0, 1)), view_batch.std(axis=(0, 1)) + np.float32(0.02)
-    x = standardised(view_batch, mean, scale)
+def fit(feature_batch: Array, kinds: Array) -> Metric:
+    mean, scale = feature_batch.mean(axis=(0, 1)), feature_batch.std(axis=(0, 1)) + np.float32(0.02)
+    x = standardised(feature_batch, mean, scale)
     directions = _directions(x).astype(np.float16)
     is_known = np.array([kind.waveform != UNKNOWN for kind in KINDS])[kinds]
     crowd = unit_rows(x[is_known, 0] @ directions.astype(np.float32)).astype(np.float16)
@@ -98,7 +98,7 @@ def main(
         raise typer.BadParameter(f"Give a new file in a folder that exists, not {out}.")
     threadpool_limits(1)
     metric = fit(*families(seed, track(range(count), "Families")))
-    card = {"recogniser": "likeness", "views_version": views.VERSION, "families": count, "seed": seed}
+    card = {"recogniser": "likeness", "views_version": features.VERSION, "families": count, "seed": seed}
     modelfile.write(out, modelfile.pack("metric", metric), card)
     print(f"{out}: reach {float(metric.reach):.3f}, {len(metric.crowd)} known transmitters")
 

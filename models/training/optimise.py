@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from models import modelfile
-from models.devices import has_bfloat16, record
+from models.dsp.devices import has_bfloat16, record
+from models.recognition import modelfile
 from models.training.recipe import Recipe
 
 _WARM_UP = 0.05

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from models.labels import JAMMERS, WAVEFORMS
+from models.core.labels import JAMMERS, WAVEFORMS
 
 Recogniser = Literal["waveform", "jamming"]
 

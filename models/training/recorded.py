@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from models.arrays import IQ, Rng
-from models.bands import mean_spectrum, occupied_bins
-from models.cutout import LEAST_SAMPLES, WINDOW_SAMPLES, Capture, CutOut
+from models.core.arrays import IQ, Rng
+from models.dsp.bands import mean_spectrum, occupied_bins
+from models.dsp.cutout import LEAST_SAMPLES, WINDOW_SAMPLES, Capture, CutOut
 from models.simulation.basics import chance, log_uniform, unit, white
 from models.training.dataset import Examples
 

@@ -11,18 +11,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models import cutout, forests, modelfile, views
-from models.arrays import Array
-from models.distance import ClassSpread
-from models.hafrnet import PrototypeNet
-from models.mlp import ViewNet
-from models.novelty import Novelty
-from models.recognisers import JammingScorer, Scores, WaveformScorer, load_weights
+from models.core.arrays import Array
+from models.dsp import cutout
+from models.recognition import features, forests, modelfile
+from models.recognition.distance import ClassSpread
+from models.recognition.hafrnet import PrototypeNet
+from models.recognition.mlp import FeatureNet
+from models.recognition.novelty import Novelty
+from models.recognition.recognisers import JammingScorer, Scores, WaveformScorer, load_weights
+from models.recognition.windows import CHANNELS, ODD_CHANNELS
 from models.training.dataset import WINDOW_STEP, Examples, generate
 from models.training.optimise import optimise
 from models.training.recipe import Recipe
 from models.training.recorded import Recorded
-from models.windows import CHANNELS, ODD_CHANNELS
 
 Advance = Callable[[int], None]
 Stage = Callable[[str, int], Advance]
@@ -44,7 +45,7 @@ class Model:
 def work_folder(root: Path, recipe: Recipe) -> Path:
     """Named for the recipe and for the code that makes examples, so that a run never resumes on stale ones."""
     digest = hashlib.sha256(repr(recipe).encode())
-    for source in sorted(Path(views.__file__).parent.rglob("*.py")):
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(source.read_bytes())
     return root / f"{recipe.recogniser}-{digest.hexdigest()[:12]}"
 
@@ -58,7 +59,7 @@ def _stored(network: nn.Module, prefix: str = "network") -> dict[str, Array]:
 
 
 def _by_class(data: Examples, recipe: Recipe) -> list[Array]:
-    """The views of each class's clear examples. A class that has none, being left out, borrows everyone's."""
+    """The features of each class's clear examples. A class that has none, being left out, borrows everyone's."""
     labels = np.where(data["snr_db"] >= _FIT_LEAST_SNR_DB, data["label"], -1)
     members = [np.flatnonzero(labels == k) for k in range(len(recipe.classes))]
     return [data["views"][m[:_FIT_MOST_EXAMPLES] if len(m) > 1 else slice(1000)].astype(np.float32) for m in members]
@@ -68,11 +69,13 @@ def _stored_spread(spread: ClassSpread) -> dict[str, Array]:
     return modelfile.pack("spread", spread) | {"spread.axes": spread.axes.astype(np.float16)}
 
 
-def _view_network(recipe: Recipe, data: Examples, device: torch.device, checkpoint: Path, advance: Advance) -> ViewNet:
+def _feature_network(
+    recipe: Recipe, data: Examples, device: torch.device, checkpoint: Path, advance: Advance
+) -> FeatureNet:
     invented = data.get("invented_views", data["views"][:0])
     inputs = torch.from_numpy(np.concatenate((data["views"], invented))).to(device)
     labels = torch.from_numpy(np.append(data["label"], np.full(len(invented), len(recipe.classes)))).to(device)
-    network = ViewNet(inputs.shape[1], len(recipe.classes) + 1).to(device)
+    network = FeatureNet(inputs.shape[1], len(recipe.classes) + 1).to(device)
     network.mean.copy_(inputs[:50_000].float().mean(dim=0))
     network.scale.copy_(inputs[:50_000].float().std(dim=0) + 1e-3)
 
@@ -91,7 +94,7 @@ def _view_network(recipe: Recipe, data: Examples, device: torch.device, checkpoi
 
 
 def _fit_waveform(recipe: Recipe, data: Examples, device: torch.device, checkpoint: Path, advance: Advance) -> Fitted:
-    network = _view_network(recipe, data, device, checkpoint, advance)
+    network = _feature_network(recipe, data, device, checkpoint, advance)
     arrays = _stored(network)
     by_class = _by_class(data, recipe)
     with torch.inference_mode():
@@ -117,14 +120,14 @@ def _fit_jamming(recipe: Recipe, data: Examples, device: torch.device, checkpoin
     network = PrototypeNet(CHANNELS, len(recipe.classes)).to(device)
 
     def loss_of(batch: Tensor) -> Tensor:
-        features = network(_varied(inputs[batch].float() * WINDOW_STEP))
+        latent = network(_varied(inputs[batch].float() * WINDOW_STEP))
         with torch.autocast(device.type, enabled=False):
-            return network.loss(features, labels[batch])
+            return network.loss(latent, labels[batch])
 
     optimise(network, network.paces(), loss_of, recipe, checkpoint, advance)
     # The dense network is cheap, and takes more passes in larger batches.
     longer = replace(recipe, epochs=_ADVISER_PASSES * recipe.epochs, batch=4 * recipe.batch)
-    adviser = _view_network(longer, data, device, checkpoint.with_name("adviser.safetensors"), lambda count: None)
+    adviser = _feature_network(longer, data, device, checkpoint.with_name("adviser.safetensors"), lambda count: None)
     arrays = _stored(network) | _stored(adviser, "adviser")
     scorer = JammingScorer(network, adviser, ClassSpread.fit(_by_class(data, recipe)))
 
@@ -136,11 +139,11 @@ def _fit_jamming(recipe: Recipe, data: Examples, device: torch.device, checkpoin
 
 
 def _judged(score: Callable[[Examples], Scores], data: Examples) -> tuple[Array, Array]:
-    """The scores of strangeness, and whether each example is named right."""
+    """The OOD scores, and whether each example is named right."""
     starts = range(0, len(data["label"]), 256)
     batches = [score({name: rows[at : at + 256] for name, rows in data.items()}) for at in starts]
     is_right = np.concatenate([batch.probabilities.argmax(axis=1) for batch in batches]) == data["label"]
-    return np.concatenate([batch.strangeness for batch in batches]), is_right
+    return np.concatenate([batch.ood_scores for batch in batches]), is_right
 
 
 def fit(
@@ -152,8 +155,8 @@ def fit(
     arrays, score, weights = fit_network(recipe, data, device, work / "checkpoint.safetensors", advance)
 
     known = {name: rows[held_out["label"] < len(recipe.classes)] for name, rows in held_out.items()}
-    strangeness, is_right = _judged(score, known)
-    novelty = Novelty.fit(weights, strangeness, known["snr_db"], known["length"])
+    ood_scores, is_right = _judged(score, known)
+    novelty = Novelty.fit(weights, ood_scores, known["snr_db"], known["length"])
     accuracy = float(is_right[known["snr_db"] >= 10].mean())
     return Model(arrays | modelfile.pack("novelty", novelty), score, novelty, accuracy)
 
@@ -181,7 +184,7 @@ def train(
     card: dict[str, Any] = {
         "recogniser": recipe.recogniser,
         "classes": recipe.classes,
-        "views_version": views.VERSION,
+        "views_version": features.VERSION,
         "cut_out": {"rate_per_width": cutout.RATE_PER_WIDTH, "fft_samples": cutout.FFT_SAMPLES},
         "recipe": asdict(recipe),
         "trained_on": device.type,

@@ -13,9 +13,9 @@ import msgspec
 from monitor.capture.process import CLOSE_S
 from monitor.capture.protocol import Discover, Failed, Found, Link, Open, Opened, Request, Searched, Searching, Tune
 from monitor.capture.reader import Reader
-from monitor.errors import InputError
-from monitor.ring import Ring
-from monitor.sources.options import SourceOptions
+from monitor.capture.ring import Ring
+from monitor.core.errors import InputError
+from monitor.schema.options import SourceOptions
 from monitor.sources.radio import Radio, SourceLost
 from monitor.sources.rtl_tcp import RtlTcp
 from monitor.sources.soapy.device import SoapyRadio

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from monitor.capture.process import CaptureProcess
 from monitor.capture.protocol import Discover, Failed, Found, Searched, Searching
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 # These drivers' searches send packets to the local network.
 NETWORK_DRIVERS = (

@@ -4,10 +4,10 @@ import threading
 from collections import deque
 from typing import Generic, TypeVar
 
+from monitor.capture.ring import Ring
 from monitor.capture.shelf import Shelf
-from monitor.ring import Ring
+from monitor.core.stream import Block
 from monitor.sources.screening import Condition
-from monitor.stream import Block
 
 _MAX_CONDITIONS = 256
 

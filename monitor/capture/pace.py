@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from monitor.units import format_hz
+from monitor.core.units import format_hz
 
 # Further apart than any two crystals.
 _MAX_DRIFT = 200e-6

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from monitor.sources.options import SourceOptions, Tuning
+from monitor.schema.options import RadioState, SourceOptions
 
 
 class _Tagged(msgspec.Struct, frozen=True, tag=True):
@@ -38,7 +38,7 @@ class Discover(_Tagged, frozen=True):
 
 class Opened(_Tagged, frozen=True):
     format: str
-    tuning: Tuning
+    tuning: RadioState
 
 
 class Progress(_Tagged, frozen=True):
@@ -49,7 +49,7 @@ class Progress(_Tagged, frozen=True):
 
 
 class Tuned(_Tagged, frozen=True):
-    tuning: Tuning
+    tuning: RadioState
 
 
 class Changed(_Tagged, frozen=True):

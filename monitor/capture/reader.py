@@ -7,13 +7,13 @@ import msgspec
 
 from monitor.capture.pace import RateCheck, StreamClock
 from monitor.capture.protocol import Changed, Event, Progress, Tuned
+from monitor.capture.ring import Ring
 from monitor.capture.settling import Settling
-from monitor.errors import InputError
-from monitor.ring import Ring
+from monitor.core.errors import InputError
+from monitor.core.stream import Block
+from monitor.schema.options import SourceOptions
 from monitor.sources.assembler import Assembler, FormatCheck
-from monitor.sources.options import SourceOptions
 from monitor.sources.radio import DEFAULT_STALL_S, Chunk, Radio
-from monitor.stream import Block
 
 _READ_TIMEOUT_S = 0.1
 _PROGRESS_S = 0.05

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from dataclasses import replace
 
-from monitor.stream import Block, peak_of
+from monitor.core.stream import Block, peak_of
 
 
 class Shelf:

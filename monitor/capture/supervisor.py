@@ -8,9 +8,9 @@ import time
 from monitor.capture.inbox import Inbox
 from monitor.capture.process import CaptureProcess
 from monitor.capture.protocol import Changed, Failed, Open, Opened, Progress, Tune, Tuned
-from monitor.errors import InputError
-from monitor.ring import Ring, anonymous_file
-from monitor.sources.options import SourceOptions
+from monitor.capture.ring import Ring, anonymous_file
+from monitor.core.errors import InputError
+from monitor.schema.options import SourceOptions
 from monitor.sources.radio import DEFAULT_STALL_S, SourceLost
 from monitor.sources.screening import LOST, Condition
 

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable, Iterator
 
 from monitor.capture.inbox import Inbox
+from monitor.core.stream import Block
 from monitor.sources.screening import Condition
-from monitor.stream import Block
 
 
 class CaptureThread:

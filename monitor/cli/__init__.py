@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from models.errors import ModelError
+from models.core.errors import ModelError
 from monitor.cli.analyze import analyze
 from monitor.cli.baseline import baseline
 from monitor.cli.bench import bench
@@ -19,7 +19,7 @@ from monitor.cli.run import run
 from monitor.cli.simulate import simulate
 from monitor.cli.teach import teach
 from monitor.cli.train import train
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 app = typer.Typer(
     help="Watch a radio band: box each emission, name it or call it unknown, and raise alerts.",

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from monitor import messages
 from monitor.cli.engine_options import (
     ConfigFile,
     DataDir,
@@ -19,8 +18,9 @@ from monitor.cli.engine_options import (
 )
 from monitor.cli.source_options import with_file_options
 from monitor.config import load_config
-from monitor.errors import InputError
-from monitor.service.signals import stop_requests
+from monitor.core.errors import InputError
+from monitor.core.signals import stop_requests
+from monitor.schema import messages
 from monitor.sources import SourceOptions, open_recording
 
 
@@ -42,8 +42,8 @@ def analyze(
     every_window: EveryWindow = False,
 ) -> None:
     """Find, measure and label the emissions in a recording."""
-    from monitor.outputs import refuse_existing
-    from monitor.sigmf_out import meta_path
+    from monitor.core.outputs import refuse_existing
+    from monitor.formats.sigmf_out import meta_path
     from monitor.site import Site
 
     config = load_config(config_file)
@@ -68,8 +68,7 @@ def analyze(
         if plot:
             from monitor.offline.plot import Spectrogram
 
-            last = recording.segments[-1]
-            picture = Spectrogram(recording.info, (last.stream_sample + last.samples) / recording.info.sample_rate_hz)
+            picture = Spectrogram(recording.info, recording.duration_s)
         with open_feed(str(file.absolute()), options) as feed:
             items = itertools.takewhile(lambda _: not stopped(), feed)
             on_spectra = picture.add_spectra if picture else None

@@ -10,8 +10,8 @@ import typer
 
 from monitor.cli.engine_options import Device, Models
 from monitor.cli.progress import progress_bars
-from monitor.errors import InputError
-from monitor.units import parse_hz
+from monitor.core.errors import InputError
+from monitor.core.units import parse_hz
 
 _RATES_HZ = (1e6, 200e6)
 _SAMPLE_BYTES = 4
@@ -37,9 +37,9 @@ def bench(
                 f"The scene takes {needed / 1e9:.1f} GB, which {Path(folder).parent} does not have. "
                 "Lower --seconds, or set TMPDIR."
             )
-        from models.recognisers import load_recognisers
-        from monitor.bench.suite import Plan, benchmark
-        from monitor.bench.text import show
+        from models.recognition.recognisers import load_recognisers
+        from monitor.lab.bench.suite import Plan, benchmark
+        from monitor.lab.bench.text import show
 
         recognisers, plan = load_recognisers(device, models), Plan(rate_hz, emitters, seconds, runs, quick)
         with progress_bars() as bars:

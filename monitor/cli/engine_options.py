@@ -7,7 +7,7 @@ import platformdirs
 import typer
 
 from monitor.config import Config
-from monitor.settings import Settings
+from monitor.schema.settings import Settings
 
 Device = Annotated[str, typer.Option("--device", metavar="auto|cpu|cuda", help="Where spectra and networks run.")]
 Models = Annotated[

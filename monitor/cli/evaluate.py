@@ -29,10 +29,10 @@ def field(
     novelty_threshold: NoveltyThreshold = None,
 ) -> None:
     """Detection, false alarms, naming, rejection and calibration through the whole pipeline, as JSON."""
-    from models.recognisers import load_recognisers
-    from monitor.evaluation import field as trials
-    from monitor.evaluation.figures import figures
-    from monitor.outputs import make_folder, refuse_existing, write_new
+    from models.recognition.recognisers import load_recognisers
+    from monitor.core.outputs import make_folder, refuse_existing, write_new
+    from monitor.lab.evaluation import field as trials
+    from monitor.lab.evaluation.figures import figures
 
     settings = make_settings(None, novelty_threshold)
     recognisers = load_recognisers(device, models)
@@ -64,7 +64,7 @@ def families(
     """Leave each waveform class out of training in turn, and see how often it is then called unknown."""
     from tempfile import TemporaryDirectory
 
-    from models.devices import choose_device
+    from models.dsp.devices import choose_device
     from models.training.families import leave_each_out
     from monitor.cli.progress import stages
 

@@ -7,8 +7,8 @@ import typer
 from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, Sensor, data_folder
 from monitor.cli.source_options import SOURCE_HELP, with_source_options
 from monitor.config import load_config
-from monitor.errors import InputError
-from monitor.sources.options import MissingFormat, MissingRate, SourceOptions
+from monitor.core.errors import InputError
+from monitor.schema.options import MissingFormat, MissingRate, SourceOptions
 
 _QT_LIBRARIES = "libgl1 libglib2.0-0 libfontconfig1"
 
@@ -31,7 +31,7 @@ def gui(
     novelty_threshold: NoveltyThreshold = None,
 ) -> None:
     """Open the desktop monitor."""
-    from monitor.service.signals import stop_requests
+    from monitor.core.signals import stop_requests
 
     for_engine = (source, publish, options.given(), config_file, models, sensor, novelty_threshold, device != "auto")
     if connect and any(for_engine):
@@ -48,11 +48,11 @@ def gui(
         from contextlib import suppress
         from importlib.metadata import entry_points
 
-        from monitor.service.control import Launch, Open
-        from monitor.service.publisher import Publisher
-        from monitor.service.source_kind import is_path
+        from monitor.schema.control import Launch, Open
         from monitor.sources import open_recording
+        from monitor.sources.kind import is_path
         from monitor.store.history import refuse_newer
+        from monitor.transport.publisher import Publisher
 
         # Mistakes on the command line are answered there. The window asks for a missing rate or format itself.
         if source and is_path(source):

@@ -8,7 +8,7 @@ import typer
 
 from monitor.cli.engine_options import ConfigFile, DataDir, data_folder
 from monitor.config import load_config
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 Since = Annotated[
     str | None, typer.Option("--since", metavar="TIME", help="From then: 2026-05-04, 2026-05-04T03:00 (UTC), or 12h.")
@@ -89,7 +89,7 @@ def clips(
     """List the evidence clips, oldest first, or keep one."""
     import json
 
-    from monitor.service.lines import printable
+    from monitor.core.text import printable
     from monitor.store import Clips, export
 
     folder = existing_folder(data_dir, config_file)

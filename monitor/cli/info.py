@@ -7,8 +7,8 @@ import msgspec
 import typer
 
 from monitor.cli.source_options import with_file_options
+from monitor.core.units import format_hz
 from monitor.sources import Recording, SourceOptions, open_recording
-from monitor.units import format_hz
 
 _MAX_LISTED_SEGMENTS = 12
 

@@ -18,13 +18,14 @@ def listen(
     ] = False,
 ) -> None:
     """Print the messages of one or several sensors, and say when some were missed."""
-    from monitor.service.signals import stop_requests
+    from monitor.core.signals import stop_requests
 
     with stop_requests() as stopped:
-        from monitor.messages import Status
-        from monitor.service.lines import Narrator, printable
-        from monitor.service.publisher import DEFAULT_ENDPOINT
-        from monitor.service.subscriber import Received, Subscriber
+        from monitor.client.lines import Narrator
+        from monitor.core.text import printable
+        from monitor.schema.messages import Status
+        from monitor.transport.publisher import DEFAULT_ENDPOINT
+        from monitor.transport.subscriber import Received, Subscriber
 
         endpoints = list(dict.fromkeys(endpoints or [DEFAULT_ENDPOINT]))
         narrator, ended = Narrator(with_sensor=True), 0

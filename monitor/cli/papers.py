@@ -14,12 +14,12 @@ from typing import Annotated, Any
 import platformdirs
 import typer
 
-from models.labels import JAMMERS
+from models.core.labels import JAMMERS
 from models.papers.hcpl.cells import EXPERIMENTS, METHODS, PUBLISHED_EPOCHS, SHORT_EPOCHS, Cell, Experiment
 from monitor.cli.engine_options import Device
 from monitor.cli.progress import progress_bars, stages
-from monitor.errors import InputError
-from monitor.outputs import make_folder, write_new
+from monitor.core.errors import InputError
+from monitor.core.outputs import make_folder, write_new
 
 _WAVEFORM_PUBLISHED_EPOCHS = 45
 _RESULTS = "results.json"
@@ -144,9 +144,9 @@ def hcpl(
     if compiled and not shutil.which(os.environ.get("CXX", "g++")):
         raise InputError("--compile needs a C++ compiler. Install g++, name another in CXX, or leave the option out.")
 
-    from models.devices import choose_device
+    from models.dsp.devices import choose_device
     from models.papers.hcpl.run import run_cell, summarise
-    from monitor.evaluation import hcpl_report
+    from monitor.lab.evaluation import hcpl_report
 
     where, done = choose_device(device), {}
     with _folders("hcpl", out, force, work) as folder, progress_bars() as bars:
@@ -193,10 +193,10 @@ def waveform(
     device: Device = "auto",
 ) -> None:
     """Open-set classification of seven waveforms, after arXiv 2110.00252. A run resumes where it stopped."""
-    from models.devices import choose_device
+    from models.dsp.devices import choose_device
     from models.papers.waveform.dataset import Setup
     from models.papers.waveform.run import run
-    from monitor.evaluation import waveform_report
+    from monitor.lab.evaluation import waveform_report
 
     setup = Setup(
         examples or (1111 if published else 500),

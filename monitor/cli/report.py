@@ -11,14 +11,14 @@ from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, Nove
 from monitor.cli.history import Run, Since, Until, existing_folder
 from monitor.cli.source_options import with_file_options
 from monitor.config import load_config
-from monitor.errors import InputError
-from monitor.outputs import refuse_existing, write_new
+from monitor.core.errors import InputError
+from monitor.core.outputs import refuse_existing, write_new
 from monitor.sources import SourceOptions, open_recording
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-    from monitor.stream import Block, Notice
+    from monitor.core.stream import Block, Notice
 
 
 @with_file_options
@@ -66,13 +66,12 @@ def report(
         from monitor.feed import open_feed
         from monitor.offline import load_recognisers
         from monitor.report.recording import digest_recording
-        from monitor.service.detail import duration_s
         from monitor.site import Site
 
         site = Site(site_folder(data_dir, config_file, config), read_only=True)
         recognisers = load_recognisers(*config.models_with(device, models))
         with open_feed(str(file.absolute()), options) as feed:
-            items = _with_progress(feed, duration_s(recording))
+            items = _with_progress(feed, recording.duration_s)
             digest = digest_recording(recording, items, recognisers, settings, site, options)
         subject = recording.info.name
     else:

@@ -21,9 +21,9 @@ from monitor.cli.engine_options import (
 )
 from monitor.cli.source_options import SOURCE_HELP, with_source_options
 from monitor.config import load_config
-from monitor.errors import InputError
-from monitor.messages import Message
-from monitor.sources.options import SourceOptions
+from monitor.core.errors import InputError
+from monitor.schema.messages import Message
+from monitor.schema.options import SourceOptions
 
 
 @with_source_options
@@ -59,7 +59,7 @@ def run(
     every_window: EveryWindow = False,
 ) -> None:
     """Monitor a source without a window, publish its messages on ZeroMQ, and keep a history."""
-    from monitor.service.signals import stop_requests
+    from monitor.core.signals import stop_requests
 
     for name, value in (("--speed", speed), ("--duration", duration)):
         if value is not None and not (math.isfinite(value) and value > 0):
@@ -72,17 +72,17 @@ def run(
     metrics_port = config.metrics_port if metrics_port is None else metrics_port
 
     with stop_requests() as stopped, ExitStack() as stack:
+        from monitor.client.lines import Narrator
         from monitor.feed import open_feed
-        from monitor.service.lines import Narrator
+        from monitor.formats.sigmf_out import meta_path, refuse_existing
         from monitor.service.loading import load_for_service
         from monitor.service.metrics import Metrics
         from monitor.service.printer import Printer
-        from monitor.service.publisher import DEFAULT_ENDPOINT, Publisher
         from monitor.service.recorder import Recorder
         from monitor.service.runner import Runner
-        from monitor.service.source_kind import is_path
-        from monitor.sigmf_out import meta_path, refuse_existing
+        from monitor.sources.kind import is_path
         from monitor.store.keeper import Store
+        from monitor.transport.publisher import DEFAULT_ENDPOINT, Publisher
 
         if record:
             refuse_existing(meta_path(record), meta_path(record).with_suffix(".sigmf-data"))

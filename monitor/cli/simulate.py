@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from monitor.errors import InputError
-from monitor.units import parse_hz
+from monitor.core.errors import InputError
+from monitor.core.units import parse_hz
 
 _MOST_SAMPLES = 1 << 25
 _DEFAULT_KINDS = "qpsk,fsk,ofdm,lora,ook"
@@ -29,8 +29,8 @@ def simulate(
 
     from models.simulation.kinds import KINDS
     from models.simulation.scene import Receiver, render, scatter
-    from monitor import sigmf_out
-    from monitor.sources.options import check_center, check_rate
+    from monitor.formats import sigmf_out
+    from monitor.schema.options import check_center, check_rate
 
     if list_kinds:
         print(f"{'kind':17}{'waveform':13}jamming")

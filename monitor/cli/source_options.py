@@ -10,13 +10,13 @@ The decorator replaces the parameter `options` by --rate, --center, --format and
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
-from monitor.errors import InputError
-from monitor.sources.options import SourceOptions
-from monitor.units import parse_hz
+from monitor.core.errors import InputError
+from monitor.core.units import parse_hz
+from monitor.schema.options import SourceOptions, parse_gain
 
 SOURCE_HELP = "A recording, demo, - (standard input), soapy:driver=rtlsdr, rtl_tcp://HOST:PORT or zmq://HOST:PORT."
 
@@ -89,23 +89,6 @@ def with_source_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
     return _with_options(command, _FILE_OPTIONS)
-
-
-def parse_gain(text: str) -> tuple[float | Literal["auto"] | None, dict[str, float] | None]:
-    """The overall gain and the stages' gains in `30`, `30 dB`, `auto` or `LNA=24,VGA=20`."""
-    if text.strip().lower() in ("auto", "agc"):
-        return "auto", None
-    try:
-        if "=" not in text:
-            return _decibels(text), None
-        stages = (item.split("=") for item in text.split(","))
-        return None, {name.strip(): _decibels(value) for name, value in stages}
-    except ValueError:
-        raise InputError(f"--gain {text!r} is not a gain. Write it like 30, 29.7, auto or LNA=24,VGA=20.") from None
-
-
-def _decibels(text: str) -> float:
-    return float(text.strip().lower().removesuffix("db"))
 
 
 def _frequency(text: str | None, option: str) -> float | None:

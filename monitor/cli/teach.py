@@ -12,12 +12,12 @@ from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, data
 from monitor.cli.history import existing_folder
 from monitor.cli.source_options import with_file_options
 from monitor.config import load_config
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.units import format_hz
 from monitor.sources import SourceOptions, open_recording
-from monitor.units import format_hz
 
 if TYPE_CHECKING:
-    from models.recognisers import Recognisers
+    from models.recognition.recognisers import Recognisers
     from monitor.site import Group, TaughtClass
 
 _TIME = "%Y-%m-%d %H:%M:%S"
@@ -118,7 +118,7 @@ def teach(
 
     @cache
     def load() -> "Recognisers":
-        from models.recognisers import load_recognisers
+        from models.recognition.recognisers import load_recognisers
 
         return load_recognisers(*config.models_with(device, models))
 

@@ -13,8 +13,8 @@ import typer
 
 from monitor.cli.engine_options import Device
 from monitor.cli.progress import progress_bars, stages
-from monitor.errors import InputError
-from monitor.outputs import make_folder
+from monitor.core.errors import InputError
+from monitor.core.outputs import make_folder
 
 
 class Which(StrEnum):
@@ -45,8 +45,8 @@ def train(
     device: Device = "auto",
 ) -> None:
     """Train a recogniser on generated signals and your own. An interrupted run resumes when it is started again."""
-    from models.devices import choose_device
-    from models.recognisers import model_path
+    from models.dsp.devices import choose_device
+    from models.recognition.recognisers import model_path
     from models.training import train as training
     from models.training.recipe import DEFAULTS
     from monitor.offline import training_set

@@ -10,22 +10,14 @@ import msgspec
 
 from monitor.config.sections import TOP_KEYS, read_settings, read_source
 from monitor.config.table import MEGABYTES, Table
-from monitor.errors import InputError
-from monitor.settings import Settings
-from monitor.sources.options import SourceOptions
+from monitor.core.errors import InputError
+from monitor.schema.options import SourceOptions
+from monitor.schema.settings import Settings, Storage
 
 __all__ = ["Config", "Storage", "load_config"]
 
 VERSION = 1
 MOST_BYTES = 1 << 20
-
-
-@dataclass(frozen=True)
-class Storage:
-    """The quotas of the data folder, in millions of bytes. None leaves one as the folder has it."""
-
-    history_mb: float | None = None
-    clips_mb: float | None = None
 
 
 @dataclass(frozen=True)
@@ -44,7 +36,7 @@ class Config:
     metrics_port: int | None = None
     device: str | None = None
     models: Path | None = None
-    storage: Storage = Storage()
+    storage: Storage = field(default_factory=Storage)
 
     def settings_with(
         self, sensor: str | None, novelty_threshold: float | None, every_window: bool = False

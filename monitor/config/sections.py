@@ -3,10 +3,10 @@
 from typing import Any
 
 from monitor.config.table import DECIBELS, SECONDS, Table
-from monitor.settings import GNSS_BANDS_HZ, Band, Selector, Settings
-from monitor.sources.formats import parse_format
-from monitor.sources.options import MAX_CENTER_HZ, MAX_RATE_HZ, MAX_WAIT_S, MIN_RATE_HZ, SourceOptions
-from monitor.units import format_hz
+from monitor.core.units import format_hz
+from monitor.formats.samples import parse_format
+from monitor.schema.options import MAX_CENTER_HZ, MAX_RATE_HZ, MAX_WAIT_S, MIN_RATE_HZ, SourceOptions, parse_gain
+from monitor.schema.settings import GNSS_BANDS_HZ, Band, Selector, Settings
 
 TOP_KEYS = (
     *("version", "sensor", "data_dir", "publish", "metrics_port", "device", "models"),
@@ -41,9 +41,6 @@ def _address(table: Table, key: str) -> str | None:
 
 
 def read_source(top: Table) -> tuple[str | None, SourceOptions]:
-    # The command line imports this package.
-    from monitor.cli.source_options import parse_gain
-
     if isinstance(top.values.get("source"), str):
         return _address(top, "source"), SourceOptions()
     table = top.table("source")

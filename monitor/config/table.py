@@ -8,9 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
-from monitor.errors import InputError
-from monitor.settings import Band
-from monitor.units import format_hz, parse_hz
+from monitor.core.errors import InputError
+from monitor.core.units import format_hz, parse_hz
+from monitor.schema.settings import Band
 
 T = TypeVar("T")
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from models.arrays import IQ
-from models.recognisers import Recognisers, load_recognisers
+from models.core.arrays import IQ
+from models.recognition.recognisers import Recognisers, load_recognisers
+from monitor.core.stream import Block, Notice, StreamInfo
+from monitor.detect.spectra import Spectra
 from monitor.engine import Engine
-from monitor.messages import Emission, Message
-from monitor.settings import Settings
+from monitor.schema.messages import Emission, Message
+from monitor.schema.settings import Settings
 from monitor.site import Site
 from monitor.sources import SourceOptions
-from monitor.spectrum import Spectra
-from monitor.stream import Block, Notice, StreamInfo
 
 __all__ = ["analyze_samples", "analyze_stream", "ended", "load_recognisers"]
 

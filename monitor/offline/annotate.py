@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from monitor import sigmf_out
-from monitor.messages import Emission
+from monitor.formats import sigmf_out
+from monitor.formats.samples import SampleFormat
+from monitor.schema.messages import Emission
 from monitor.sources import Recording
-from monitor.sources.formats import SampleFormat
 
 
 def _datatype(stored: SampleFormat) -> str:

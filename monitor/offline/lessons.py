@@ -7,26 +7,26 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from models.arrays import Array
-from models.bands import mean_spectrum
-from models.cutout import FFT_SAMPLES, LEAST_SAMPLES, RATE_PER_WIDTH, Capture
-from models.likeness import shipped
+from models.core.arrays import Array
+from models.dsp.bands import mean_spectrum
+from models.dsp.cutout import FFT_SAMPLES, LEAST_SAMPLES, RATE_PER_WIDTH, Capture
+from models.recognition.embedding import shipped
+from monitor.core.errors import InputError
+from monitor.core.stream import Block
+from monitor.core.units import format_hz
 from monitor.engine import Engine
-from monitor.errors import InputError
 from monitor.feed import open_feed
-from monitor.messages import Emission, Message
 from monitor.offline import ended
 from monitor.offline.marks import Mark, read_marks
-from monitor.settings import Band, Settings
+from monitor.schema.messages import Emission, Message
+from monitor.schema.settings import Band, Settings
 from monitor.site.examples import LEAST_SNR_DB, Example
 from monitor.site.names import folded
 from monitor.site.naming import example_of
 from monitor.sources import Recording, SourceOptions, open_recording
-from monitor.stream import Block
-from monitor.units import format_hz
 
 if TYPE_CHECKING:
-    from models.recognisers import Recognisers
+    from models.recognition.recognisers import Recognisers
 
 MOST_FINDS = 200
 
@@ -63,8 +63,8 @@ def _finds(
     def taken(messages: list[Message]) -> Iterator[Find]:
         for emission in filter(is_wanted, ended(messages)):
             evidence = engine.evidence(emission.id)
-            if evidence and evidence.views is not None and evidence.snr_db >= LEAST_SNR_DB:
-                yield Find(example_of(evidence, emission.bandwidth_hz), emission, shipped().embed(evidence.views))
+            if evidence and evidence.features is not None and evidence.snr_db >= LEAST_SNR_DB:
+                yield Find(example_of(evidence, emission.bandwidth_hz), emission, shipped().embed(evidence.features))
 
     with open_feed(str(path.absolute()), options) as feed:
         engine = Engine(recognisers, settings, feed.info)

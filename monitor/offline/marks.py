@@ -8,10 +8,10 @@ from typing import Annotated
 
 import msgspec
 
-from monitor.errors import InputError
-from monitor.settings import Band
+from monitor.core.errors import InputError
+from monitor.formats.sigmf_files import ARCHIVE, DATA, META, partner
+from monitor.schema.settings import Band
 from monitor.sources import Recording
-from monitor.sources.sigmf_files import ARCHIVE, DATA, META, partner
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 

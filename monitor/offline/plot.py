@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from models.labels import UNKNOWN
-from monitor.messages import Emission
-from monitor.outputs import write_new
-from monitor.spectrum import Spectra
-from monitor.stream import StreamInfo
+from models.core.labels import UNKNOWN
+from monitor.core.outputs import write_new
+from monitor.core.stream import StreamInfo
+from monitor.detect.spectra import Spectra
+from monitor.schema.messages import Emission
 
 _COLUMNS, _BINS = 1200, 512
 _MOST_BOXES, _MOST_LABELS = 400, 40

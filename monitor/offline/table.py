@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from models.labels import UNKNOWN
-from monitor.messages import Alert, Emission, Jamming, Message, Status, Waveform
-from monitor.units import format_hz
+from models.core.labels import UNKNOWN
+from monitor.core.units import format_hz
+from monitor.schema.messages import Alert, Emission, Jamming, Message, Status, Waveform
 
 _ROW = "{:>5} {:>10} {:>10} {:>15} {:>10} {:>7} {:>6}  {:<17} {}"
 

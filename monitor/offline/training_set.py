@@ -9,16 +9,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from models.arrays import Rng
-from models.cutout import FFT_SAMPLES, LEAST_SAMPLES, RATE_PER_WIDTH, CutOut
-from models.labels import JAMMERS, UNKNOWN, WAVEFORMS
+from models.core.arrays import Rng
+from models.core.labels import JAMMERS, UNKNOWN, WAVEFORMS
+from models.dsp.cutout import FFT_SAMPLES, LEAST_SAMPLES, RATE_PER_WIDTH, CutOut
 from models.training.dataset import row, stacked
 from models.training.recipe import Recipe
 from models.training.recorded import Recorded, Stretch
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.formats.sigmf_files import ARCHIVE, DATA, META, partner
 from monitor.offline.marks import read_marks, read_metadata
 from monitor.sources import MissingFormat, MissingRate, Recording, open_recording
-from monitor.sources.sigmf_files import ARCHIVE, DATA, META, partner
 
 MOST_BOXES = 50_000
 SKIP = "skip"

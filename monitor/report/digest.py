@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
-from monitor.messages import Alert, Emission
 from monitor.report.emitters import Emitters
 from monitor.report.grid import Grid
-from monitor.service.frames import Picture
+from monitor.schema.frames import Picture
+from monitor.schema.messages import Alert, Emission
 from monitor.store.records import Occupancy, Run
 
 MOST_ALERTS = 500

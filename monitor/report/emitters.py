@@ -3,7 +3,7 @@
 from bisect import bisect, insort
 from dataclasses import dataclass
 
-from monitor.messages import Emission
+from monitor.schema.messages import Emission
 from monitor.store.export import is_unknown, label_of
 
 MOST_EMITTERS = 5000

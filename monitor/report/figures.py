@@ -12,9 +12,9 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from monitor.messages import Emission
 from monitor.report.grid import Grid
-from monitor.service.frames import CODE_ZERO_DB, Picture
+from monitor.schema.frames import CODE_ZERO_DB, Picture
+from monitor.schema.messages import Emission
 
 _UNOBSERVED = "#d5d8dc"
 _INK = "#1f5c99"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.service.frames import CODE_ZERO_DB
+from monitor.schema.frames import CODE_ZERO_DB
 from monitor.store.records import Occupancy
 
 COLUMNS = 600

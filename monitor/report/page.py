@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from monitor.core.units import format_hz
 from monitor.report import figures
 from monitor.report.digest import MOST_PICTURES, Digest
 from monitor.report.grid import Grid
 from monitor.store import export
 from monitor.store.occupancy import BUSY_DB, CHANNELS
-from monitor.units import format_hz
 
 MOST_SECTIONS = 20
 MOST_TUNINGS = 6

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from monitor.errors import InputError
-from monitor.messages import Alert, Emission
+from monitor.core.errors import InputError
 from monitor.report.digest import MOST_PICTURES, Digest, Incident
+from monitor.schema.messages import Alert, Emission
 from monitor.store import Clips, History, Query
 from monitor.store.journal import CLIP_KINDS
 from monitor.store.preview import picture_of_clip

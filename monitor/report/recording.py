@@ -4,22 +4,22 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from monitor.core.stream import Block, Notice
+from monitor.display import detail
 from monitor.engine import Engine
-from monitor.messages import Alert, Emission, Message
 from monitor.report.digest import MOST_PICTURES, Digest, Incident
 from monitor.report.grid import COLUMNS
-from monitor.service import detail
-from monitor.settings import Settings
+from monitor.schema.messages import Alert, Emission, Message
+from monitor.schema.settings import Settings
 from monitor.site import Site
 from monitor.sources import Recording, SourceOptions
 from monitor.store.occupancy import Meter
 from monitor.store.preview import picture_around
 from monitor.store.records import Run
 from monitor.store.tape import clip_window
-from monitor.stream import Block, Notice
 
 if TYPE_CHECKING:
-    from models.recognisers import Recognisers
+    from models.recognition.recognisers import Recognisers
 
 
 def digest_recording(
@@ -34,7 +34,7 @@ def digest_recording(
     info, digest = recording.info, Digest()
     epoch_s = info.start_time.timestamp() if info.start_time else 0.0
     run = Run("", settings.sensor, info.name, epoch_s, info.start_time is not None)
-    meter = Meter(partial(digest.add_occupancy, run), detail.duration_s(recording) / COLUMNS)
+    meter = Meter(partial(digest.add_occupancy, run), recording.duration_s / COLUMNS)
     meter.one_sided = recording.one_sided
     engine = Engine(recognisers, settings, info, on_spectra=meter.add, site=site, tuning=lambda: options)
     on_air: dict[int, Emission] = {}
@@ -74,4 +74,4 @@ def _samples_of(recording: Recording, incident: Incident) -> Block | None:
     within_s = (emission.start_s + emission.stop_s) / 2 if emission else alert.stream_s
     begins_s = (segment.stream_sample / rate_hz for segment in recording.segments)
     start_s = max(start_s, max((each for each in begins_s if each < within_s), default=0.0))
-    return detail.stretch(recording, start_s, min(stop_s, detail.duration_s(recording)))
+    return detail.stretch(recording, start_s, min(stop_s, recording.duration_s))

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.messages import Emission
-from monitor.service.control import Evidence
-from monitor.sigmf_out import annotation, write_recording
+from monitor.formats.sigmf_out import annotation, write_recording
+from monitor.schema.control import Evidence
+from monitor.schema.messages import Emission
 
 
 def export_emission(path: Path, emission: Emission, evidence: Evidence) -> Path:

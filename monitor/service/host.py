@@ -7,23 +7,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from monitor.capture.discovery import find_devices
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.stream import Block
+from monitor.display import detail
 from monitor.feed import open_feed
-from monitor.messages import Message
-from monitor.service import control, detail
+from monitor.schema import control
+from monitor.schema.messages import Message
+from monitor.schema.settings import Settings
 from monitor.service.export import export_emission
-from monitor.service.publisher import Publisher
 from monitor.service.recorder import Recorder
 from monitor.service.runner import STEP_S, Runner
-from monitor.service.source_kind import is_path
-from monitor.settings import Settings
 from monitor.site import Site
 from monitor.sources import MissingFormat, MissingRate, Recording, open_recording
+from monitor.sources.kind import is_path
 from monitor.store.keeper import Store
-from monitor.stream import Block
+from monitor.transport.publisher import Publisher
 
 if TYPE_CHECKING:
-    from models.recognisers import Recognisers
+    from models.recognition.recognisers import Recognisers
 
 MOST_JOBS = 16
 """Slow work waiting for a thread. A request beyond this is refused, and the window says so."""
@@ -133,7 +134,7 @@ class Host:
         )
         self._runner.stream_s = request.start_s
         self._play(request.play)
-        duration_s = detail.duration_s(recording) if recording else None
+        duration_s = recording.duration_s if recording else None
         self._send(control.Opened(self._runner.run, request, feed.info.name, feed.live, duration_s))
         subject = (request.source, request.options, duration_s)
         if subject != self._overview_of:
@@ -146,7 +147,7 @@ class Host:
             runner.play(play.speed, paused=play.paused)
             runner.stop_at_s = None
             if self._recording and not play.loop:
-                pass_s = detail.duration_s(self._recording)
+                pass_s = self._recording.duration_s
                 runner.stop_at_s = (math.floor(runner.stream_s / pass_s) + 1) * pass_s
 
     def _end(self, runner: Runner) -> None:

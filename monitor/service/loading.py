@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from models.recognisers import Recognisers
+    from models.recognition.recognisers import Recognisers
 
 _REHEARSED_SAMPLES = 1 << 18
 
@@ -14,7 +14,7 @@ def load_for_service(device: str, models: Path | None) -> "Recognisers":
     # By default torch's threads spin while they wait for each other, which on busy cores costs many times the work
     # itself. OpenMP reads this once, as torch is imported.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    from models.recognisers import load_recognisers
+    from models.recognition.recognisers import load_recognisers
 
     recognisers = load_recognisers(device, models)
     _rehearse(recognisers)

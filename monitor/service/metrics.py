@@ -11,8 +11,8 @@ from prometheus_client import CollectorRegistry, ProcessCollector, start_http_se
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from monitor.errors import InputError
-from monitor.messages import Alert, AlertKind, Emission, Message, Status
+from monitor.core.errors import InputError
+from monitor.schema.messages import Alert, AlertKind, Emission, Message, Status
 from monitor.store.keeper import Store
 
 HOST = "127.0.0.1"

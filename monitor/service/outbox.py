@@ -4,13 +4,13 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from monitor.core.stream import Block, StreamInfo
+from monitor.detect.spectra import Spectra
 from monitor.engine import Engine
-from monitor.messages import Message, Status
-from monitor.sources.options import SourceOptions, Tuning
-from monitor.spectrum import Spectra
+from monitor.schema.messages import Message, Status
+from monitor.schema.options import RadioState, SourceOptions
 from monitor.store.journal import Journal
 from monitor.store.keeper import Store
-from monitor.stream import Block, StreamInfo
 
 PATIENCE_S = 2.0
 """The longest that a message waits. Then the `storage` alert is raised, and none waits until the disk has caught up."""
@@ -30,7 +30,7 @@ class Outbox:
         self._problem: str | None = None
         self._needed = 0
 
-    def open(self, opening: Status, info: StreamInfo, tuning: Callable[[], Tuning | SourceOptions | None]) -> None:
+    def open(self, opening: Status, info: StreamInfo, tuning: Callable[[], RadioState | SourceOptions | None]) -> None:
         self._journal = Journal(self._store, opening, info, tuning) if self._store else None
         self.put([opening])
 

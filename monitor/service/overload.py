@@ -2,7 +2,7 @@
 
 import math
 
-from monitor.messages import SHEDDINGS, Shedding
+from monitor.schema.messages import SHEDDINGS, Shedding
 
 # The share of the ring that must be waiting for each step of shedding. The step ends at half of it.
 _LAGS = (0.0, 0.1, 0.3)

@@ -12,15 +12,15 @@ from pathlib import Path
 import msgspec
 import zmq
 
-from models.errors import ModelError
-from monitor.errors import InputError
-from monitor.service import control
+from models.core.errors import ModelError
+from monitor.core.errors import InputError
+from monitor.core.signals import stop_requests
+from monitor.schema import control
 from monitor.service.host import Host
 from monitor.service.loading import load_for_service
 from monitor.service.metrics import Metrics
-from monitor.service.publisher import Publisher
-from monitor.service.signals import stop_requests
 from monitor.store.keeper import Store
+from monitor.transport.publisher import Publisher
 
 _PULSE_S = 0.25
 

@@ -8,10 +8,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from monitor import sigmf_out
-from monitor.errors import InputError
-from monitor.outputs import refuse_existing
-from monitor.stream import Block
+from monitor.core.errors import InputError
+from monitor.core.outputs import refuse_existing
+from monitor.core.stream import Block
+from monitor.formats import sigmf_out
 
 QUEUE_BYTES = 256 << 20
 """How far the disk may fall behind. A block that does not fit is dropped and counted, and leaves a marked gap."""

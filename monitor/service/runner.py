@@ -7,24 +7,24 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from monitor.core.stream import Block, Notice, StreamInfo
+from monitor.detect.spectra import Spectra
+from monitor.display.framing import Framer, Reduced
 from monitor.engine import Engine
 from monitor.feed import Feed
-from monitor.messages import Message
-from monitor.service.frames import Frame
-from monitor.service.framing import Framer, Reduced
+from monitor.schema.frames import Frame
+from monitor.schema.messages import Message
+from monitor.schema.options import SourceOptions
+from monitor.schema.settings import Settings
 from monitor.service.outbox import Outbox
 from monitor.service.overload import Governor
 from monitor.service.pacing import Pacer
-from monitor.service.publisher import Publisher
-from monitor.settings import Settings
 from monitor.site import Site
-from monitor.sources.options import SourceOptions
-from monitor.spectrum import Spectra
 from monitor.store.keeper import Store
-from monitor.stream import Block, Notice, StreamInfo
+from monitor.transport.publisher import Publisher
 
 if TYPE_CHECKING:
-    from models.recognisers import Recognisers
+    from models.recognition.recognisers import Recognisers
 
 STEP_S = 0.05
 """The longest that a step waits, and about the most clock time that one step's samples stand for."""

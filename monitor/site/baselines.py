@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from models.arrays import Array
+from models.core.arrays import Array
 from monitor.site.database import opened, transaction
 
 MOST_BASELINES = 500

@@ -10,10 +10,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from models.arrays import IQ
-from models.cutout import LEAST_SAMPLES, RATE_PER_WIDTH
-from models.likeness import Pattern, fingerprint, shipped
-from monitor.errors import InputError
+from models.core.arrays import IQ
+from models.dsp.cutout import LEAST_SAMPLES, RATE_PER_WIDTH
+from models.recognition.embedding import Pattern, fingerprint, shipped
+from monitor.core.errors import InputError
 from monitor.site.database import EXAMPLE_COLUMNS, opened, transaction
 from monitor.site.examples import LEAST_SNR_DB, Example
 from monitor.site.groups import examples_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 FILE_NAME = "site.sqlite3"
 VERSION = 1

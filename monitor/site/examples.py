@@ -5,9 +5,9 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from models.arrays import IQ, Array
-from models.cutout import FFT_SAMPLES, LEAST_SAMPLES
-from models.likeness import example_vectors
+from models.core.arrays import IQ, Array
+from models.dsp.cutout import FFT_SAMPLES, LEAST_SAMPLES
+from models.recognition.embedding import example_vectors
 
 LEAST_SNR_DB = 3.0
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import msgspec
 
-from monitor.errors import InputError
-from monitor.outputs import refuse_existing, write_new
+from monitor.core.errors import InputError
+from monitor.core.outputs import refuse_existing, write_new
 from monitor.site.classes import MOST_CLASSES, MOST_EXAMPLES, TaughtClass, class_examples, teach
 from monitor.site.examples import Example
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from models.arrays import Array
-from models.likeness import fingerprint
+from models.core.arrays import Array
+from models.recognition.embedding import fingerprint
 from monitor.site.database import EXAMPLE_COLUMNS, opened
 from monitor.site.examples import Example
 from monitor.site.names import group_name

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from models.labels import JAMMERS, UNKNOWN, WAVEFORMS
-from monitor.errors import InputError
+from models.core.labels import JAMMERS, UNKNOWN, WAVEFORMS
+from monitor.core.errors import InputError
 
 LONGEST_NAME = 64
 BUILT_IN = frozenset((*WAVEFORMS, *JAMMERS, UNKNOWN))

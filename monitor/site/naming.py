@@ -1,4 +1,4 @@
-"""Following one emission's looks to a taught name or a group."""
+"""Following one emission's snapshots to a taught name or a group."""
 
 import itertools
 import time
@@ -7,19 +7,19 @@ from datetime import datetime
 
 import numpy as np
 
-from models import likeness
-from models.arrays import Array
-from models.labels import UNKNOWN
-from monitor.analysis.sighting import Evidence, Sighting
+from models.core.arrays import Array
+from models.core.labels import UNKNOWN
+from models.recognition import embedding
+from monitor.classify.report import EmissionReport, Evidence
 from monitor.site.examples import LEAST_SNR_DB, Example
 from monitor.site.groups import Tally
 from monitor.site.names import group_name
 from monitor.site.site import Site
 
-# By then an emission that goes on has had a full look.
+# By then an emission that goes on has had a full snapshot.
 _COUNTED_AT_S = 2.0
 _SEEN_EVERY_S = 10.0
-_LOOKS_KEPT = 4
+_SNAPSHOTS_KEPT = 4
 _EXAMPLE_SAMPLES = 32768
 _TWIN_REACH = 0.6
 _DOUBTFUL_NOVELTY = 0.95
@@ -33,7 +33,7 @@ def nearest_group(groups: dict[int, Tally], vector: Array) -> int | None:
     """
     if not groups:
         return None
-    means, reach = np.stack([tally.vector for tally in groups.values()]), likeness.shipped().reach
+    means, reach = np.stack([tally.vector for tally in groups.values()]), embedding.shipped().reach
     distances = 1 - means @ vector
     best = int(np.argmin(distances))
     if distances[best] > reach:
@@ -56,7 +56,7 @@ class Trail:
 
     def __init__(self, site: Site, start_time: datetime | None, center_hz: float | None) -> None:
         self._site, self._start_time, self._center_hz = site, start_time, center_hz
-        self._looks: deque[tuple[Array, int]] = deque(maxlen=_LOOKS_KEPT)
+        self._snapshots: deque[tuple[Array, int]] = deque(maxlen=_SNAPSHOTS_KEPT)
         self._evidence: Evidence | None = None
         self._vector: Array | None = None
         self._name: str | None = None
@@ -67,74 +67,76 @@ class Trail:
         self._seen_s: float | None = None
         self._is_complete = False
 
-    def look(self, evidence: Evidence) -> None:
-        if evidence.views is not None:
-            self._looks.append((evidence.views, len(evidence.samples)))
+    def snapshot(self, evidence: Evidence) -> None:
+        if evidence.features is not None:
+            self._snapshots.append((evidence.features, len(evidence.samples)))
             self._evidence, self._vector, self._named_by = evidence, None, None
 
     @property
     def vector(self) -> Array:
-        """Of its latest looks, each weighed by its length."""
+        """Of its latest snapshots, each weighed by its length."""
         if self._vector is None:
-            views, lengths = zip(*self._looks, strict=True)
-            self._vector = likeness.unit_rows(np.array(lengths, np.float32) @ likeness.shipped().embed(np.stack(views)))
+            features, lengths = zip(*self._snapshots, strict=True)
+            self._vector = embedding.unit_rows(
+                np.array(lengths, np.float32) @ embedding.shipped().embed(np.stack(features))
+            )
         return self._vector
 
-    def taught_name(self, sighting: Sighting) -> str | None:
+    def taught_name(self, report: EmissionReport) -> str | None:
         taught = self._site.taught
-        if not taught or self._evidence is None or sighting.waveform is None or self._evidence.snr_db < LEAST_SNR_DB:
+        if not taught or self._evidence is None or report.waveform is None or self._evidence.snr_db < LEAST_SNR_DB:
             return None
         if self._named_by is not taught:
-            is_unknown = sighting.waveform.label == UNKNOWN
+            is_unknown = report.waveform.label == UNKNOWN
             near = [
                 (distance, name)
                 for name, pattern in taught.items()
-                if (distance := pattern.distance(self.vector, sighting.bandwidth_hz, is_unknown)) is not None
+                if (distance := pattern.distance(self.vector, report.bandwidth_hz, is_unknown)) is not None
             ]
             # Where one example was taught under two names, the later is the correction, and it comes first.
             self._name = min(near, key=lambda each: round(each[0], 4))[1] if near else None
             self._named_by = taught
         return self._name
 
-    def resembles_a_group(self, sighting: Sighting) -> bool:
+    def resembles_a_group(self, report: EmissionReport) -> bool:
         """A kind whose novelty lies near the threshold is unknown only at times, and should always be counted."""
-        is_doubtful = sighting.is_sure and sighting.waveform and sighting.waveform.novelty > _DOUBTFUL_NOVELTY
+        is_doubtful = report.is_sure and report.waveform and report.waveform.novelty > _DOUBTFUL_NOVELTY
         return bool(is_doubtful and self._evidence and nearest_group(self._site.groups, self.vector) is not None)
 
-    def group(self, sighting: Sighting, is_settled: bool) -> str | None:
+    def group(self, report: EmissionReport, is_settled: bool) -> str | None:
         """Until it `is_settled`, it may join a group but not begin one. Once counted in a group, it stays there."""
         if self._evidence is None:
             return None
         if self._seen_s is None and self._matched is not self.vector:
             self._number, self._matched = nearest_group(self._site.groups, self.vector), self.vector
-        is_complete = sighting.is_over or sighting.stop_s - sighting.start_s >= _COUNTED_AT_S
+        is_complete = report.is_over or report.stop_s - report.start_s >= _COUNTED_AT_S
         if self._seen_s is None and (is_complete or (is_settled and self._number is None)):
             self._number = nearest_group(self._site.groups, self.vector)
-            self._add(sighting, count=1, learns=True)
+            self._add(report, count=1, learns=True)
         elif self._seen_s is not None and is_complete and not self._is_complete:
-            self._add(sighting, count=0, learns=self._learnt is not self.vector)
-        elif self._seen_s is not None and (sighting.is_over or sighting.stop_s - self._seen_s >= _SEEN_EVERY_S):
-            self._add(sighting, count=0, learns=False)
+            self._add(report, count=0, learns=self._learnt is not self.vector)
+        elif self._seen_s is not None and (report.is_over or report.stop_s - self._seen_s >= _SEEN_EVERY_S):
+            self._add(report, count=0, learns=False)
         self._is_complete = is_complete
         return None if self._number is None else group_name(self._number)
 
-    def _add(self, sighting: Sighting, count: int, learns: bool) -> None:
+    def _add(self, report: EmissionReport, count: int, learns: bool) -> None:
         assert self._evidence is not None
         now = time.time()
-        origin = self._start_time.timestamp() if self._start_time else now - sighting.stop_s
+        origin = self._start_time.timestamp() if self._start_time else now - report.stop_s
         tally = Tally(
             count=count,
-            first_seen=origin + sighting.start_s if count or self._start_time else now,
-            last_seen=origin + sighting.stop_s,
-            center_hz=None if self._center_hz is None else self._center_hz + sighting.offset_hz,
-            offset_hz=sighting.offset_hz,
-            bandwidth_hz=sighting.bandwidth_hz,
+            first_seen=origin + report.start_s if count or self._start_time else now,
+            last_seen=origin + report.stop_s,
+            center_hz=None if self._center_hz is None else self._center_hz + report.offset_hz,
+            offset_hz=report.offset_hz,
+            bandwidth_hz=report.bandwidth_hz,
             touched=now,
             weight=float(learns),
             vector=self.vector,
         )
         is_wanted = learns and self._site.wants_example(self._number)
-        example = example_of(self._evidence, sighting.bandwidth_hz, _EXAMPLE_SAMPLES) if is_wanted else None
+        example = example_of(self._evidence, report.bandwidth_hz, _EXAMPLE_SAMPLES) if is_wanted else None
         self._number = self._site.add(self._number, tally, example)
         if self._number is not None:
-            self._seen_s, self._learnt = sighting.stop_s, self.vector
+            self._seen_s, self._learnt = report.stop_s, self.vector

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from models.arrays import Array
-from models.likeness import Pattern
-from monitor.errors import InputError
+from models.core.arrays import Array
+from models.recognition.embedding import Pattern
+from monitor.core.errors import InputError
 from monitor.site import baselines, classes, groups
 from monitor.site.database import NewerFormat, connect, explained, transaction
 from monitor.site.examples import Example

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from monitor.sources.formats import SampleFormat
-from monitor.sources.misread import misread_warning
+from monitor.core.stream import Block
+from monitor.formats.misread import misread_warning
+from monitor.formats.samples import SampleFormat
 from monitor.sources.screening import Condition
-from monitor.stream import Block
 
 BLOCK_S = 0.04
 _PROBE_BYTES = 1 << 16

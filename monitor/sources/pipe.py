@@ -9,14 +9,14 @@ import time
 from collections import deque
 from collections.abc import Iterator
 
-from monitor.errors import InputError
-from monitor.sources import wav
+from monitor.core.errors import InputError
+from monitor.core.stream import Block, StreamInfo
+from monitor.formats import wav
+from monitor.formats.names import read_name
+from monitor.schema.options import SourceOptions
 from monitor.sources.assembler import Assembler, FormatCheck
-from monitor.sources.names import read_name
-from monitor.sources.options import SourceOptions
 from monitor.sources.radio import DEFAULT_STALL_S, stated_rate_and_format
 from monitor.sources.screening import LOST, Condition
-from monitor.stream import Block, StreamInfo
 
 _READ_BYTES = 1 << 20
 _POLL_S = 0.1

@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from monitor.errors import InputError
-from monitor.helpers import READING_THREADS, in_order
+from monitor.core.errors import InputError
+from monitor.core.parallel import READING_THREADS, in_order
+from monitor.core.stream import Block, StreamInfo
 from monitor.sources.recording import Recording
-from monitor.stream import Block, StreamInfo
 
 _LEAST_SAMPLES_TO_SHARE = 1 << 20
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Protocol
 from urllib.parse import urlsplit
 
-from monitor.errors import InputError
-from monitor.sources.formats import SampleFormat, parse_format
-from monitor.sources.options import MissingRate, SourceOptions, Tuning
+from monitor.core.errors import InputError
+from monitor.formats.samples import SampleFormat, parse_format
+from monitor.schema.options import MissingRate, RadioState, SourceOptions
 
 DEFAULT_RATE_HZ = 2.048e6
 DEFAULT_STALL_S = 3.0
@@ -45,7 +45,7 @@ class Radio(Protocol):
     format_is_certain: bool
     settle_s: float
     in_flight_samples: int
-    tuning: Tuning
+    tuning: RadioState
 
     def read(self, timeout_s: float) -> Chunk: ...
 

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.stream import StreamInfo, peak_of
+from monitor.formats.containers import read_layout
+from monitor.formats.layout import Facts, Layout
+from monitor.formats.misread import PROBE_BYTES, misread_warning
+from monitor.formats.names import read_name
+from monitor.formats.samples import SampleFormat, parse_format
+from monitor.formats.timeline import lay_out
+from monitor.schema.options import MissingFormat, MissingRate, SourceOptions, check_center, check_rate
 from monitor.sources.analytic import AnalyticReader
-from monitor.sources.containers import read_layout
-from monitor.sources.formats import SampleFormat, parse_format
-from monitor.sources.layout import Facts, Layout
-from monitor.sources.misread import PROBE_BYTES, misread_warning
-from monitor.sources.names import read_name
-from monitor.sources.options import MissingFormat, MissingRate, SourceOptions, check_center, check_rate
 from monitor.sources.screening import usable
-from monitor.sources.timeline import lay_out
-from monitor.stream import StreamInfo, peak_of
 
 MAX_FILE_BYTES = 1 << 44
 # Stream time is added to the start time, which needs room within the calendar.
@@ -65,6 +65,12 @@ class Recording:
         )
         self.warning = misread_warning(self._probe(), facts.format)
 
+    @property
+    def duration_s(self) -> float:
+        """The stream time of one pass, which counts the recording's gaps."""
+        last = self.segments[-1]
+        return (last.stream_sample + last.samples) / self.info.sample_rate_hz
+
     def read(self, first_sample: int, count: int) -> NDArray[np.complex64]:
         """Up to `count` samples, fewer at the end. NaN and infinite ones read as zero."""
         samples = self.read_as_stored(first_sample, count)
@@ -81,7 +87,7 @@ class Recording:
 
     def read_with_peak(self, first_sample: int, count: int) -> tuple[NDArray[np.complex64], float]:
         """`read_as_stored` of samples that all exist, and their `peak_of`."""
-        from monitor.kernels.integers import has_kernel, scaled_with_peak
+        from models.dsp.kernels.integers import has_kernel, scaled_with_peak
 
         stored = self.sample_format
         dtype = stored.dtype if stored.is_complex and self._channels == 1 else None

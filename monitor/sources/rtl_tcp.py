@@ -6,9 +6,9 @@ import struct
 
 import msgspec
 
-from monitor.errors import InputError
-from monitor.sources.formats import parse_format
-from monitor.sources.options import SourceOptions, Tuning
+from monitor.core.errors import InputError
+from monitor.formats.samples import parse_format
+from monitor.schema.options import RadioState, SourceOptions
 from monitor.sources.radio import DEFAULT_RATE_HZ, Chunk, SourceLost, host_and_port
 
 DEFAULT_PORT = 1234
@@ -39,7 +39,7 @@ class RtlTcp:
             raise InputError("rtl_tcp always sends cu8. Leave out --format.")
         options = SourceOptions(sample_rate_hz=DEFAULT_RATE_HZ).merged(options)
         _commands(options)
-        self.tuning = Tuning(sample_rate_hz=DEFAULT_RATE_HZ)
+        self.tuning = RadioState(sample_rate_hz=DEFAULT_RATE_HZ)
         self._buffer = memoryview(bytearray(1 << 18))
         try:
             self._socket = socket.create_connection(address, _TIMEOUT_S)

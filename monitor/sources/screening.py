@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.stream import Block, peak_of
+from monitor.core.stream import Block, peak_of
 
 # Larger values would overflow float32 once summed and squared.
 MAX_AMPLITUDE = 1e12

@@ -4,8 +4,8 @@ import struct
 
 import zmq
 
-from monitor.errors import InputError
-from monitor.sources.options import SourceOptions, Tuning
+from monitor.core.errors import InputError
+from monitor.schema.options import RadioState, SourceOptions
 from monitor.sources.radio import Chunk, host_and_port, stated_rate_and_format
 
 MAX_MESSAGE_BYTES = 64 << 20
@@ -24,7 +24,7 @@ class ZmqStream:
     def __init__(self, source: str, options: SourceOptions) -> None:
         host, port = host_and_port(source)
         rate_hz, self.sample_format = stated_rate_and_format(source, options, "cf32")
-        self.tuning = Tuning(sample_rate_hz=rate_hz, center_hz=options.center_hz)
+        self.tuning = RadioState(sample_rate_hz=rate_hz, center_hz=options.center_hz)
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.SUB)
         self._socket.subscribe(b"")

@@ -20,8 +20,8 @@ from typing import Any
 
 import msgspec
 
-from monitor.errors import InputError
-from monitor.messages import Alert, Emission
+from monitor.core.errors import InputError
+from monitor.schema.messages import Alert, Emission
 from monitor.store.history import History, Query, parse_reference
 
 VERSION = 1

@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 FILE_NAME = "history.sqlite"
 VERSION = 1

@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime
 
-from models.labels import UNKNOWN
-from monitor.messages import Alert, Emission
-from monitor.service.lines import printable
+from models.core.labels import UNKNOWN
+from monitor.core.text import printable
+from monitor.core.units import format_hz
+from monitor.schema.messages import Alert, Emission
 from monitor.store.records import Run
-from monitor.units import format_hz
 
 _SHARED = ("sensor", "run", "seq", "time", "stream_s", "id", "state")
 _MEASURES = ("start_s", "stop_s", "offset_hz", "center_hz", "bandwidth_hz", "power_dbfs", "snr_db", "group")

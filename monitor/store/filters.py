@@ -6,11 +6,11 @@ import typing
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from monitor.errors import InputError
-from monitor.messages import AlertKind
+from monitor.core.errors import InputError
+from monitor.core.units import parse_hz
+from monitor.schema.messages import AlertKind
 from monitor.store.history import Query
 from monitor.store.records import Band, RecordType
-from monitor.units import parse_hz
 
 KINDS: tuple[str, ...] = ("emission", "alert", *typing.get_args(AlertKind))
 

@@ -12,10 +12,10 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from models.labels import UNKNOWN
-from monitor import messages
-from monitor.errors import InputError
-from monitor.messages import Alert, Emission
+from models.core.labels import UNKNOWN
+from monitor.core.errors import InputError
+from monitor.schema import messages
+from monitor.schema.messages import Alert, Emission
 from monitor.site.names import folded
 from monitor.store import database
 from monitor.store.records import Band, Occupancy, RecordType, Run

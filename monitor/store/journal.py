@@ -6,15 +6,15 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from monitor.messages import Alert, Emission, Message, Status
-from monitor.sources.options import SourceOptions, Tuning
-from monitor.spectrum import Spectra
+from monitor.core.stream import Block, StreamInfo
+from monitor.detect.spectra import Spectra
+from monitor.schema.messages import Alert, Emission, Message, Status
+from monitor.schema.options import RadioState, SourceOptions
 from monitor.store import records
 from monitor.store.keeper import Store
 from monitor.store.occupancy import LONGEST_PERIOD_S, Meter
 from monitor.store.records import Band, Occupancy, Record, Run
 from monitor.store.tape import Cut, Stretch, Tape
-from monitor.stream import Block, StreamInfo
 
 CLIP_KINDS = ("unknown", "jamming")
 _ENDED_REMEMBERED = 2000
@@ -28,7 +28,7 @@ class Journal:
     """Give it each block before the engine gets it, and then the spectra and the messages that came of it."""
 
     def __init__(
-        self, store: Store, opening: Status, info: StreamInfo, tuning: Callable[[], Tuning | SourceOptions | None]
+        self, store: Store, opening: Status, info: StreamInfo, tuning: Callable[[], RadioState | SourceOptions | None]
     ) -> None:
         epoch_s = info.start_time.timestamp() if info.start_time else time.time()
         self._run = Run(opening.run, opening.sensor, info.name, epoch_s, info.start_time is not None)

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from monitor.config import Storage
+from monitor.schema.settings import Storage
 from monitor.site import Site
 from monitor.store import database, quota
 from monitor.store.clips import SPARE_BYTES, Clips, clip_name

@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from models.arrays import Array
-from monitor.service.frames import pack_rows
-from monitor.spectrum import Resolution, Spectra
+from models.core.arrays import Array
+from monitor.detect.spectra import Resolution, Spectra
+from monitor.schema.frames import pack_rows
 from monitor.store.records import Occupancy
 
 CHANNELS = 256

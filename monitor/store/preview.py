@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from monitor.messages import Emission
-from monitor.service import detail
-from monitor.service.frames import Picture
+from monitor.core.stream import Block
+from monitor.display import detail
+from monitor.schema.frames import Picture
+from monitor.schema.messages import Emission
 from monitor.sources import open_recording
 from monitor.store.clips import Clip
 from monitor.store.tape import MOST_SAMPLES
-from monitor.stream import Block
 
 _FREQUENCIES, _TIMES = 200, 400
 _LEAST_SHARE = 0.04

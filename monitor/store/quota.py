@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from monitor.config import Storage
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.schema.settings import Storage
 
 FILE_NAME = "quota.json"
 VERSION = 1

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from monitor import messages
-from monitor.messages import Alert, Emission
+from monitor.schema import messages
+from monitor.schema.messages import Alert, Emission
 from monitor.site.names import folded
 
 RecordType = Literal["emission", "alert", "on-air", "occupancy"]

@@ -12,10 +12,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from monitor import sigmf_out
-from monitor.messages import Alert, Emission
+from monitor.core.stream import Block
+from monitor.formats import sigmf_out
+from monitor.schema.messages import Alert, Emission
 from monitor.store import clips
-from monitor.stream import Block
 
 CLIP_S = 1.0
 LEAST_SAMPLES, MOST_SAMPLES = 1 << 16, 1 << 21

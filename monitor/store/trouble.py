@@ -5,7 +5,7 @@ import math
 import sqlite3
 from pathlib import Path
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.store.clips import NoRoom
 
 CALM_S = 3.0

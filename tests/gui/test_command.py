@@ -14,9 +14,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from monitor.messages import Emission, Status
-from monitor.service.subscriber import Subscriber
+from monitor.schema.messages import Emission, Status
 from monitor.store import Query
+from monitor.transport.subscriber import Subscriber
 from tests.monitor.service.commands import COMMAND, PATIENCE_S, assert_refused, bandwatch
 from tests.monitor.store.sensors import stored
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from models.bands import occupied_bins
-from models.cutout import LEAST_SAMPLES, WINDOW_SAMPLES, Capture
-from models.views import views
-from models.windows import CHANNELS, ODD_CHANNELS, windows
+from models.dsp.bands import occupied_bins
+from models.dsp.cutout import LEAST_SAMPLES, WINDOW_SAMPLES, Capture
+from models.recognition import features
+from models.recognition.windows import CHANNELS, ODD_CHANNELS, windows
 from tests import signals
 
 
@@ -50,8 +50,8 @@ def test_the_networks_inputs_keep_their_shape_and_stay_finite(count, content):
         "impulse": np.arange(count) == 50,
         "zeros": np.zeros(count),
     }[content]
-    described, windowed = views(x.astype(np.complex64)), windows(x.astype(np.complex64), 2)
-    assert (described.shape, windowed.shape) == (views(capture(4096)).shape, (2, CHANNELS, WINDOW_SAMPLES))
+    described, windowed = features.extract(x.astype(np.complex64)), windows(x.astype(np.complex64), 2)
+    assert (described.shape, windowed.shape) == (features.extract(capture(4096)).shape, (2, CHANNELS, WINDOW_SAMPLES))
     assert np.isfinite(described).all() and np.isfinite(windowed).all()
 
 

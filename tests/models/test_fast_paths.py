@@ -3,13 +3,13 @@ import pytest
 import torch
 from scipy import fft
 
-from models import decimation
-from models.cutout import Capture
-from models.kernels import fourier
-from models.labels import JAMMERS
-from models.span_windows import network_inputs
-from models.transforms import fast_size, long_fft, row_ffts
-from models.windows import windows
+from models.core.labels import JAMMERS
+from models.dsp import decimation
+from models.dsp.cutout import Capture
+from models.dsp.kernels import fourier
+from models.dsp.transforms import fast_size, long_fft, row_ffts
+from models.recognition.span_windows import network_inputs
+from models.recognition.windows import windows
 from tests import signals
 
 

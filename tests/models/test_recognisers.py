@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from models import forests, modelfile
-from models.devices import choose_device
-from models.errors import ModelError
-from models.hafrnet import HAFRNet, PrototypeNet
-from models.labels import WAVEFORMS
-from models.recognisers import SHIPPED, load_recognisers
+from models.core.errors import ModelError
+from models.core.labels import WAVEFORMS
+from models.dsp.devices import choose_device
+from models.recognition import forests, modelfile
+from models.recognition.hafrnet import HAFRNet, PrototypeNet
+from models.recognition.recognisers import SHIPPED, load_recognisers
 from models.simulation.air import example
 from models.simulation.kinds import KINDS, KNOWN
-from monitor.analysis.verdict import Verdict
+from monitor.classify.fusion import LabelFusion
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +28,9 @@ def doubtful():
 
 
 def labels(recognisers, cuts, which):
-    verdicts = [Verdict(0.99) for _ in cuts]
-    for verdict, opinions, cut in zip(verdicts, recognisers.judge(cuts), cuts, strict=True):
-        verdict.add(opinions, cut)
+    verdicts = [LabelFusion(0.99) for _ in cuts]
+    for verdict, predictions, cut in zip(verdicts, recognisers.classify(cuts), cuts, strict=True):
+        verdict.add(predictions, cut)
     return [getattr(verdict, which).label for verdict in verdicts]
 
 
@@ -63,7 +63,7 @@ def test_forests_as_arrays_score_as_scikit_learn_does():
 
 
 def test_novelty_is_a_share_of_known_examples(recognisers, cuts):
-    novelty = np.array([opinions.waveform.novelty for opinions in recognisers.judge(cuts)])
+    novelty = np.array([predictions.waveform.novelty for predictions in recognisers.classify(cuts)])
     assert 0.3 < np.median(novelty) < 0.7
     assert np.mean(novelty > 0.99) < 0.05
 
@@ -76,7 +76,7 @@ def test_the_forests_take_part_in_the_decision(recognisers, cuts, doubtful):
         return replace(recognisers, waveform=replace(recognisers.waveform, forests=replace(own, **changes)))
 
     swapped, blind = with_forests(roots=np.roll(own.roots, 3, axis=0)), with_forests(depth=np.full_like(own.depth, 1.4))
-    before, after = (np.mean([o.waveform.novelty for o in each.judge(cuts)]) for each in (recognisers, swapped))
+    before, after = (np.mean([o.waveform.novelty for o in each.classify(cuts)]) for each in (recognisers, swapped))
     assert after > before + 0.1
     rejected, rejected_blind = (labels(each, doubtful, "waveform").count("unknown") for each in (recognisers, blind))
     assert rejected > rejected_blind
@@ -86,10 +86,10 @@ def test_the_prototype_score_takes_part_in_the_decision(recognisers, doubtful):
     """The published score is the one that is fused: set it alone to certainty, and fewer outliers are rejected."""
 
     class Certain(type(recognisers.jamming)):
-        def score(self, logits, view_batch):
-            scores = super().score(logits, view_batch)
-            np.testing.assert_array_equal(scores.strangeness[:, 0], -scores.paper_score)
-            scores.strangeness[:, 0] = -1
+        def score(self, logits, feature_batch):
+            scores = super().score(logits, feature_batch)
+            np.testing.assert_array_equal(scores.ood_scores[:, 0], -scores.paper_score)
+            scores.ood_scores[:, 0] = -1
             return scores
 
     certain = replace(recognisers, jamming=Certain(**vars(recognisers.jamming)))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from models.bands import occupied_band
-from models.labels import JAMMERS, WAVEFORMS
+from models.core.labels import JAMMERS, WAVEFORMS
+from models.dsp.bands import occupied_band
 from models.simulation import agile, basics, impairments, multicarrier, single_carrier, textbook
 from models.simulation.air import example
 from models.simulation.demo import DemoBand

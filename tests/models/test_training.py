@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from models import modelfile
-from models.recognisers import load_recognisers, model_path
+from models.recognition import modelfile
+from models.recognition.recognisers import load_recognisers, model_path
 from models.simulation.air import example
 from models.simulation.kinds import KINDS
 from models.training.recipe import Recipe
@@ -44,5 +44,5 @@ def test_an_interrupted_run_resumes_to_the_same_usable_model(tmp_path, name):
     unbroken, resumed = (modelfile.read(path)[0] for path in (tmp_path / "unbroken", model_path(tmp_path, name)))
     for key, array in unbroken.items():
         np.testing.assert_array_equal(resumed[key], array, key)
-    (opinions,) = load_recognisers("cpu", tmp_path).judge([example(np.random.default_rng(0), KINDS["fsk"], 20)])
-    assert getattr(opinions, name).probabilities.sum() == pytest.approx(1, abs=1e-4)
+    (predictions,) = load_recognisers("cpu", tmp_path).classify([example(np.random.default_rng(0), KINDS["fsk"], 20)])
+    assert getattr(predictions, name).probabilities.sum() == pytest.approx(1, abs=1e-4)

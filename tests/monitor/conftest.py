@@ -2,8 +2,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from monitor.messages import Alert
 from monitor.offline import analyze_samples, ended
+from monitor.schema.messages import Alert
 
 
 @dataclass

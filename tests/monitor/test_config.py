@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from monitor.config import Config, load_config
-from monitor.errors import InputError
-from monitor.settings import GNSS_BANDS_HZ, Selector, Settings
+from monitor.core.errors import InputError
+from monitor.schema.settings import GNSS_BANDS_HZ, Selector, Settings
 from monitor.sources import SourceOptions
 from tests.monitor.site.scenes import RATE, crossing, doorbell, labels, listen, parade
 from tests.signals import Air

@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from monitor.evaluation import field
 from monitor.feed import SourceOptions, open_feed
-from monitor.messages import Alert
+from monitor.lab.evaluation import field
 from monitor.offline import analyze_stream, ended
-from monitor.settings import Settings
+from monitor.schema.messages import Alert
+from monitor.schema.settings import Settings
 
 RECORDINGS = Path(__file__).parents[2] / "recordings"
 

@@ -1,4 +1,4 @@
-"""From one of the paper's real series to the cut-out that the monitor's views read. It is told nothing but samples."""
+"""From one of the paper's real series to the cut-out that the monitor's features read. It sees only samples."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage, signal, stats
 
-from models import views
-from models.arrays import IQ, Array
-from models.bands import occupied_bins
-from models.cutout import Capture
+from models.core.arrays import IQ, Array
+from models.dsp.bands import occupied_bins
+from models.dsp.cutout import Capture
 from models.papers.hcpl.jammers import SAMPLES
+from models.recognition import features
 
 # Noise is what is there at all frequencies, at all times, or both.
 NOISE_RULES = ("frequency", "time", "both")
@@ -73,5 +73,5 @@ def cut_outs(series: Array, box: Box) -> Iterator[IQ]:
     return (_cut_out(*row, box) for row in zip(signal.hilbert(series).astype(np.complex64), visible, strict=True))
 
 
-def boxed_views(series: Array, box: Box) -> Array:
-    return np.array([views.views(cut) for cut in cut_outs(series, box)], np.float16)
+def boxed_features(series: Array, box: Box) -> Array:
+    return np.array([features.extract(cut) for cut in cut_outs(series, box)], np.float16)

@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from models.labels import JAMMERS
+from models.core.labels import JAMMERS
 
 HOLLOW = ("cnn", "frnet", "hafrnet", "ours")
 METHODS = ("softmax", "gcpl", "cg-encoder", *HOLLOW)

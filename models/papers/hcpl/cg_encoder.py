@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.hafrnet import as_rows, directions
 from models.papers.hcpl.jammers import SAMPLES
+from models.recognition.hafrnet import as_rows, directions
 
 LATENT = 32
 _WIDTHS = (32, 32, 64, 128)

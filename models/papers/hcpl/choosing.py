@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from models.arrays import Array
+from models.core.arrays import Array
 from models.papers import rejection
 from models.papers.hcpl import boxing, jammers
 from models.papers.hcpl.cells import Cell
-from models.papers.hcpl.examples import class_views, count_of
+from models.papers.hcpl.examples import class_features, count_of
 from models.papers.metrics import auroc
 from models.papers.store import Arrays, Stage
 
-# From the narrowest that gives the views their fewest samples, to the whole band.
+# From the narrowest that gives the features their fewest samples, to the whole band.
 LEAST_WIDTHS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 SHARES = (0.9, 0.99)
 GROUP_COUNTS = (1, 2, 4, 8)
@@ -56,7 +56,7 @@ def _left_out_auroc(training: Arrays, validation: Arrays, logits: Array) -> floa
     for left in range(len(logits)):
         fitted, usual = (rejection.rows(data, data["label"] != left) for data in (training, validation))
         predicted = np.where(np.arange(len(logits)) == left, -np.inf, logits).argmax(axis=-1)
-        parts = rejection.strangeness(fitted, usual, validation | {"label": predicted.ravel()})
+        parts = rejection.ood_scores(fitted, usual, validation | {"label": predicted.ravel()})
         scores = (parts @ rejection.WEIGHTS[: parts.shape[1]]).reshape(predicted.shape)
         aurocs += [auroc(np.delete(each, left, axis=0), each[left]) for each in scores.swapaxes(0, 1)]
     return float(np.mean(aurocs))
@@ -69,10 +69,12 @@ def choose(cell: Cell, logits: Array, work: Path, stage: Stage) -> tuple[boxing.
     logits = logits.reshape(len(cell.known), len(jammers.JNRS_DB), count, -1)
 
     def trial(part: str, box: boxing.Box, groups: Groups, first_step: int) -> Arrays:
-        views = np.stack([class_views(name, part, count, cell.seed, box, work, first_step) for name in cell.known])
+        features = np.stack(
+            [class_features(name, part, count, cell.seed, box, work, first_step) for name in cell.known]
+        )
         return {
-            "views": views.reshape(-1, views.shape[-1]),
-            "label": np.arange(len(views)).repeat(views.shape[1] * count),
+            "views": features.reshape(-1, features.shape[-1]),
+            "label": np.arange(len(features)).repeat(features.shape[1] * count),
             "group": groups.of(series[part][:, first_step:]).ravel(),
         }
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import fft
 
-from models.arrays import Array, Rng
-from models.labels import JAMMERS
+from models.core.arrays import Array, Rng
+from models.core.labels import JAMMERS
 
 RATE_HZ = 10e6
 SAMPLES = 1024

@@ -5,9 +5,9 @@ from functools import partial
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.hafrnet import HAFRNet, PrototypeNet, ReuseBlock, directions, plain_block
 from models.papers.hcpl.cells import Cell
 from models.papers.hcpl.cg_encoder import CGEncoder
+from models.recognition.hafrnet import HAFRNet, PrototypeNet, ReuseBlock, directions, plain_block
 
 
 class SoftmaxNet(nn.Module):

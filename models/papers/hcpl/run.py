@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from models import modelfile, views
 from models.papers import rejection
 from models.papers.hcpl import scoring
 from models.papers.hcpl.cells import Cell, openness
@@ -15,6 +14,7 @@ from models.papers.hcpl.jammers import FIRST_PLATEAU_STEP, JNRS_DB
 from models.papers.hcpl.training import trained
 from models.papers.metrics import auroc, rounded
 from models.papers.store import Arrays, Result, Stage
+from models.recognition import features, modelfile
 
 PLATEAU = slice(FIRST_PLATEAU_STEP, None)
 # Raise it when a kept network would be scored differently.
@@ -54,7 +54,7 @@ def measure(cell: Cell, test: Arrays, scores: Arrays) -> Result:
 
 
 def _result_path(work: Path, cell: Cell) -> Path:
-    return work / f"result{views.VERSION}.{_SCORING_VERSION}_{cell.name}.safetensors"
+    return work / f"result{features.VERSION}.{_SCORING_VERSION}_{cell.name}.safetensors"
 
 
 def run_cell(cell: Cell, device: torch.device, work: Path, compiled: bool, stage: Stage) -> Result:
@@ -63,7 +63,7 @@ def run_cell(cell: Cell, device: torch.device, work: Path, compiled: bool, stage
         advance = stage("Training", cell.epochs * len(cell.known) * len(JNRS_DB) * cell.examples)
         network = trained(cell.trained_as, device, work / f"{cell.trained_as.name}.safetensors", compiled, advance)
         test = scoring.outputs(network, cell, "test", stage)
-        scores, chosen = scoring.strangeness(network, cell, test, work, stage)
+        scores, chosen = scoring.ood_scores(network, cell, test, work, stage)
         parameters = sum(parameter.numel() for parameter in network.extractor.parameters())
         for each in dict.fromkeys((cell.trained_as, cell)):
             result = asdict(each) | {"parameters": parameters} | measure(each, test, scores)

@@ -1,4 +1,4 @@
-"""What a trained network makes of the test examples: a class for each, and each method's score of strangeness."""
+"""What a trained network makes of the test examples: a class for each, and each method's OOD score."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from scipy import special
 
-from models.arrays import Array
-from models.hafrnet import ReuseBlock
+from models.core.arrays import Array
 from models.papers import rejection
 from models.papers.hcpl import choosing, jammers
 from models.papers.hcpl.cells import Cell
 from models.papers.hcpl.cg_encoder import LATENT, CGEncoder
-from models.papers.hcpl.examples import class_views, count_of
+from models.papers.hcpl.examples import class_features, count_of
 from models.papers.hcpl.methods import Network
 from models.papers.store import Arrays, Result, Stage
+from models.recognition.hafrnet import ReuseBlock
 from models.training.optimise import half_precision
 
 _BATCHES = {"cpu": 50, "cuda": 1500}
@@ -48,7 +48,7 @@ def _series(cell: Cell, name: str, part: str) -> Array:
 
 
 def outputs(network: Network, cell: Cell, part: str, stage: Stage) -> Arrays:
-    """Rows in the order class, JNR, example. `label` is the predicted class in the test, and the true one elsewhere."""
+    """Spectrogram in the order class, JNR, example. `label` is the predicted class in the test, and the true one elsewhere."""
     names, each = _names(cell, part), len(jammers.JNRS_DB) * count_of(cell, part)
     advance, classes = stage(f"Scoring {part} examples", len(names) * each), []
     for name in names:
@@ -67,7 +67,7 @@ def doubt(logits: Array) -> Array:
     return -special.log_softmax(logits.astype(np.float64), axis=1).max(axis=1)
 
 
-def _encoder_strangeness(network: CGEncoder, validation: Arrays, test: Arrays) -> Array:
+def _encoder_ood_scores(network: CGEncoder, validation: Arrays, test: Arrays) -> Array:
     """The distance from the class's Gaussian and the error of reconstruction, with an equal say."""
     means = network.means.detach().cpu().numpy()
 
@@ -84,22 +84,22 @@ def _encoder_strangeness(network: CGEncoder, validation: Arrays, test: Arrays) -
     return out
 
 
-def _our_strangeness(network: Network, cell: Cell, test: Arrays, work: Path, stage: Stage) -> tuple[Arrays, Result]:
+def _our_ood_scores(network: Network, cell: Cell, test: Arrays, work: Path, stage: Stage) -> tuple[Arrays, Result]:
     data = {part: outputs(network, cell, part, stage) for part in ("training", "validation")} | {"test": test}
     box, groups = choosing.choose(cell, data["validation"]["logits"], work, stage)
     for part in data:
         advance = stage(f"Views of {part} examples", len(_names(cell, part)))
-        views: list[Array] = []
+        vectors: list[Array] = []
         for name in _names(cell, part):
-            views.extend(class_views(name, part, count_of(cell, part), cell.seed, box, work))
+            vectors.extend(class_features(name, part, count_of(cell, part), cell.seed, box, work))
             advance(1)
-        data[part] = _grouped(data[part], cell, part, groups) | {"views": np.concatenate(views)}
-    parts = rejection.strangeness(*data.values())
+        data[part] = _grouped(data[part], cell, part, groups) | {"views": np.concatenate(vectors)}
+    parts = rejection.ood_scores(*data.values())
     scores = {"ours": parts @ rejection.WEIGHTS, **dict(zip(rejection.SCORES, parts.T, strict=True))}
     return scores, {"chosen": asdict(box) | {"group_edges_db": groups.edges_db}}
 
 
-def strangeness(network: Network, cell: Cell, test: Arrays, work: Path, stage: Stage) -> tuple[Arrays, Result]:
+def ood_scores(network: Network, cell: Cell, test: Arrays, work: Path, stage: Stage) -> tuple[Arrays, Result]:
     """The method's score under its name, larger for stranger, and the settings that it chose.
 
     `ours` also gives its parts, and HCPL's own score.
@@ -107,8 +107,8 @@ def strangeness(network: Network, cell: Cell, test: Arrays, work: Path, stage: S
     if isinstance(network, CGEncoder):
         groups = choosing.equal_groups(cell, _ENCODER_GROUPS)
         validation = _grouped(outputs(network, cell, "validation", stage), cell, "validation", groups)
-        return {cell.method: _encoder_strangeness(network, validation, _grouped(test, cell, "test", groups))}, {}
+        return {cell.method: _encoder_ood_scores(network, validation, _grouped(test, cell, "test", groups))}, {}
     if cell.method == "gcpl":
         return {cell.method: -test["logits"].max(axis=1)}, {}
-    scores, chosen = _our_strangeness(network, cell, test, work, stage) if cell.method == "ours" else ({}, {})
+    scores, chosen = _our_ood_scores(network, cell, test, work, stage) if cell.method == "ours" else ({}, {})
     return scores | {cell.trained_as.method: doubt(test["logits"])}, chosen

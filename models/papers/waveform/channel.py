@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.arrays import IQ, Array, Rng
+from models.core.arrays import IQ, Array, Rng
 from models.papers.waveform import signals
 from models.simulation.basics import amplitude, phasor, pick, unit, white
 

@@ -1,4 +1,4 @@
-"""Examples of the waveform task: the paper's input and our views of the same signals, in shards kept on disk."""
+"""Examples of the waveform task: the paper's input and our features of the same signals, in shards kept on disk."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from scipy import fft
 
-from models import views
-from models.arrays import IQ, Array
-from models.cutout import FFT_SAMPLES
+from models.core.arrays import IQ, Array
+from models.dsp.cutout import FFT_SAMPLES
 from models.papers.store import Advance, Arrays, in_parallel, kept
 from models.papers.waveform.channel import CONDITIONS, SNRS_DB, received
 from models.papers.waveform.signals import CLASSES, KNOWN
+from models.recognition import features
 
 PARTS = ("training", "validation", "impairment", "test")
 POOLED_BINS = 1024
@@ -47,16 +47,16 @@ def magnitudes(x: IQ, bins: int) -> Array:
 
 
 def _shard(setup: Setup, part: str, condition: str, label: int, indices: range) -> Arrays:
-    spectra, view_rows = [], []
+    spectra, feature_rows = [], []
     for index in indices:
         for step, snr_db in enumerate(SNRS_DB):
             stream = [setup.seed, PARTS.index(part), list(CONDITIONS).index(condition), label, step, index]
             x = received(np.random.default_rng(stream), CLASSES[label], snr_db, condition)
             spectra.append(magnitudes(x, setup.bins).astype(np.float16))
-            view_rows.append(views.views(x).astype(np.float16))
+            feature_rows.append(features.extract(x).astype(np.float16))
     return {
         "spectrum": np.array(spectra),
-        "views": np.array(view_rows),
+        "views": np.array(feature_rows),
         "label": np.full(len(spectra), label),
         "snr_db": np.tile(SNRS_DB, len(indices)),
     }
@@ -72,7 +72,7 @@ def size(setup: Setup, part: str) -> tuple[int, int]:
 
 def _kept_shard(setup: Setup, part: str, condition: str, label: int, indices: range, work: Path) -> Arrays:
     name = f"{part}_{condition}_{label}_{indices.start}-{indices.stop}_bins{setup.bins}_seed{setup.seed}"
-    path = work / f"views{views.VERSION}_{name}.safetensors"
+    path = work / f"views{features.VERSION}_{name}.safetensors"
     return kept(path, lambda: _shard(setup, part, condition, label, indices))
 
 

@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import OneClassSVM
 
-from models import forests
-from models.arrays import Array
-from models.likeness import unit_rows
+from models.core.arrays import Array
 from models.papers import rejection
 from models.papers.store import Arrays
 from models.papers.waveform.signals import KNOWN
+from models.recognition import forests
+from models.recognition.embedding import unit_rows
 
 LEAST_SNR_DB = 0
 # Of known validation signals. One threshold serves every SNR; the others show what moving it would do.
@@ -70,7 +70,7 @@ def our_scores(training: Arrays, validation: Arrays, test: Arrays) -> list[Array
     )
     usual = validation["doubt"][is_clear]
     doubt = rejection.scaled(np.concatenate((usual, test["doubt"])), usual)
-    return np.split(np.column_stack((rejection.strangeness(*sets), doubt, _neighbour_scores(*sets))), [is_clear.sum()])
+    return np.split(np.column_stack((rejection.ood_scores(*sets), doubt, _neighbour_scores(*sets))), [is_clear.sum()])
 
 
 def best_weights(trials: list[list[Array]]) -> Array:

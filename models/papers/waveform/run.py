@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from models import views
-from models.arrays import Array
-from models.mlp import DenseNet
+from models.core.arrays import Array
 from models.papers import rejection
 from models.papers.metrics import auroc, rounded
 from models.papers.store import Arrays, Result, Stage
@@ -17,6 +15,8 @@ from models.papers.waveform import dataset, open_set, training
 from models.papers.waveform.channel import CONDITIONS, SNRS_DB
 from models.papers.waveform.dataset import Setup
 from models.papers.waveform.signals import CLASSES, KNOWN, OTHERS, UNKNOWN
+from models.recognition import features
+from models.recognition.mlp import DenseNet
 
 _CONFUSION_FROM_DB = -10
 
@@ -84,7 +84,7 @@ def _paper_open_set(seen: Arrays, test: Arrays, seed: int) -> Result:
 
 
 def _our_network(setup: Setup, seen: Arrays, device: torch.device, work: Path, name: str, stage: Stage) -> DenseNet:
-    path = work / f"{name.replace(' ', '_')}_views{views.VERSION}_n{setup.examples}_seed{setup.seed}.safetensors"
+    path = work / f"{name.replace(' ', '_')}_views{features.VERSION}_n{setup.examples}_seed{setup.seed}.safetensors"
     advance = stage(f"Training {name}", training.OUR_EPOCHS * len(seen["label"]))
     return training.train_ours(setup, seen, device, path, advance)
 

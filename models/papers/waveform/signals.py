@@ -8,9 +8,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import fft, ndimage
 
-from models.arrays import IQ, Array, Rng
-from models.cutout import FFT_SAMPLES
-from models.labels import WAVEFORMS
+from models.core.arrays import IQ, Array, Rng
+from models.core.labels import WAVEFORMS
+from models.dsp.cutout import FFT_SAMPLES
 from models.simulation.basics import band_noise, chance, oscillator, phasor, pick, unit, white
 from models.simulation.kinds import HELD_OUT
 

@@ -1,4 +1,4 @@
-"""Train the paper's network on the FFT magnitude, and ours on the views, on the seven known classes."""
+"""Train the paper's network on the FFT magnitude, and ours on the features, on the seven known classes."""
 
 from pathlib import Path
 
@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from models.arrays import Array
-from models.mlp import DenseNet, ViewNet
+from models.core.arrays import Array
 from models.papers.store import Advance, Arrays
 from models.papers.waveform.dataset import Setup
 from models.papers.waveform.signals import KNOWN
+from models.recognition.mlp import DenseNet, FeatureNet
 from models.training.optimise import Passes, cosine, descend
 
 # Ours has no published schedule to keep to.
@@ -41,11 +41,11 @@ def train_paper(setup: Setup, data: Arrays, device: torch.device, checkpoint: Pa
     return network
 
 
-def train_ours(setup: Setup, data: Arrays, device: torch.device, checkpoint: Path, advance: Advance) -> ViewNet:
+def train_ours(setup: Setup, data: Arrays, device: torch.device, checkpoint: Path, advance: Advance) -> FeatureNet:
     """The shipped network, loss and optimiser, with no output for outliers."""
     torch.manual_seed(setup.seed)
     inputs, labels = torch.from_numpy(data["views"]).to(device).float(), torch.from_numpy(data["label"]).to(device)
-    network = ViewNet(inputs.shape[1], int(data["label"].max()) + 1).to(device)
+    network = FeatureNet(inputs.shape[1], int(data["label"].max()) + 1).to(device)
     network.mean.copy_(inputs.mean(dim=0))
     network.scale.copy_(inputs.std(dim=0) + 1e-3)
 

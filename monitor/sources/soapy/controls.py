@@ -8,11 +8,11 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from monitor.errors import InputError
-from monitor.sources.options import SourceOptions, Tuning
+from monitor.core.errors import InputError
+from monitor.core.units import format_hz
+from monitor.schema.options import RadioState, SourceOptions
 from monitor.sources.radio import DEFAULT_RATE_HZ
 from monitor.sources.soapy.library import LOG_ERROR, RX, DriverError, Library, as_kwargs
-from monitor.units import format_hz
 
 Ranges = tuple[tuple[float, float], ...]
 
@@ -61,12 +61,12 @@ class Controls:
         if options.gain is not None or options.stage_gains_db:
             self._set_gains(options.gain, options.stage_gains_db or {})
 
-    def read_back(self) -> Tuning:
+    def read_back(self) -> RadioState:
         library = self._library
         gain_range = self._get("getGainRange")
         automatic = self._get("hasGainMode") and self._get("getGainMode")
         stages = library.strings("listGains", *self._channel)
-        return Tuning(
+        return RadioState(
             sample_rate_hz=self._get("getSampleRate"),
             center_hz=self._center_hz() or None,
             gain="auto" if automatic else self._get("getGain"),

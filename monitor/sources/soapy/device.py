@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.errors import InputError
-from monitor.sources.formats import SampleFormat, parse_format
-from monitor.sources.options import SourceOptions, check_rate
+from monitor.core.errors import InputError
+from monitor.formats.samples import SampleFormat, parse_format
+from monitor.schema.options import SourceOptions, check_rate
 from monitor.sources.radio import Chunk, SourceLost
 from monitor.sources.soapy import library as soapy
 from monitor.sources.soapy.controls import BIAS_TEE_KEYS, Controls

@@ -10,7 +10,7 @@ from collections import deque
 from ctypes import POINTER, byref, c_bool, c_char_p, c_double, c_int, c_long, c_longlong, c_size_t, c_void_p
 from typing import Any
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 
 RX = 1
 HAS_TIME = 1 << 2

@@ -2,10 +2,10 @@ from itertools import combinations
 
 import numpy as np
 
-from gui.state import emissions
 from gui.state.tags import TagLayout
 from gui.state.watch import Watch
-from monitor.messages import OpenAlert
+from monitor.client import emissions
+from monitor.schema.messages import OpenAlert
 from tests.monitor.service.samples import alert, emission, status
 
 

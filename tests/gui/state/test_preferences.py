@@ -2,7 +2,7 @@ import pytest
 
 from gui.state import preferences
 from gui.state.preferences import Preferences
-from monitor.sources.options import SourceOptions
+from monitor.schema.options import SourceOptions
 
 
 @pytest.mark.parametrize("damaged", ["", "[1]", '{"version": 1, "colour_map": "jet"}', '{"version": 1, "span_s": 0}'])

@@ -7,7 +7,7 @@ from PyQt5.QtGui import QMouseEvent, QWheelEvent
 from PyQt5.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 from gui.window import Window
-from monitor.sources.options import SourceOptions
+from monitor.schema.options import SourceOptions
 from tests.monitor.service.commands import PATIENCE_S
 
 

@@ -14,15 +14,15 @@ def quiet(name, total):
 
 
 def test_the_box_that_tells_the_known_jammers_apart_is_chosen_and_no_other_jammer_is_made(tmp_path, monkeypatch):
-    def class_views(name, part, count, seed, box, work, first_step):
+    def class_features(name, part, count, seed, box, work, first_step):
         asked.add((name, part))
         rng = np.random.default_rng([jammers.JAMMERS.index(name), jammers.PARTS.index(part)])
-        views = rng.standard_normal((len(jammers.JNRS_DB) - first_step, count, 6), np.float32)
-        views[..., CELL.known.index(name)] += 8 * ((box.share, box.least_width) == (0.99, 1 / 8))
-        return views
+        features = rng.standard_normal((len(jammers.JNRS_DB) - first_step, count, 6), np.float32)
+        features[..., CELL.known.index(name)] += 8 * ((box.share, box.least_width) == (0.99, 1 / 8))
+        return features
 
     asked, real = set(), jammers.examples
-    monkeypatch.setattr(choosing, "class_views", class_views)
+    monkeypatch.setattr(choosing, "class_views", class_features)
     monkeypatch.setattr(jammers, "examples", lambda *args: asked.add(args[:2]) or real(*args))
     logits = np.random.default_rng(0).standard_normal((3 * len(jammers.JNRS_DB) * 20, 3))
     box, groups = choosing.choose(CELL, logits, tmp_path, quiet)

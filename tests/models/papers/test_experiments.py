@@ -7,7 +7,6 @@ import pytest
 import torch
 from torch.nn import functional
 
-from models import modelfile
 from models.papers import rejection
 from models.papers.hcpl import jammers, scoring
 from models.papers.hcpl.cells import Cell
@@ -15,6 +14,7 @@ from models.papers.hcpl.run import measure, run_cell, summarise
 from models.papers.hcpl.training import trained
 from models.papers.waveform import dataset, open_set, run, training
 from models.papers.waveform.dataset import Setup
+from models.recognition import modelfile
 
 CPU = torch.device("cpu")
 TINY = Cell("hafrnet", jammers.JAMMERS[1:2] + jammers.JAMMERS[3:], epochs=2, examples=2)
@@ -71,18 +71,18 @@ def blobs(seed, count, classes=3):
     """Classes apart along their own axes, in noise that doubles in the second group."""
     rng, label = np.random.default_rng(seed), np.arange(count) % classes
     group = np.arange(count) // classes % 2
-    views = (rng.standard_normal((count, 30)) * (1 + group[:, None]) + 12 * np.eye(30)[label]).astype(np.float32)
-    return {"views": views, "hidden": views[:, :8], "label": label, "group": group}
+    features = (rng.standard_normal((count, 30)) * (1 + group[:, None]) + 12 * np.eye(30)[label]).astype(np.float32)
+    return {"views": features, "hidden": features[:, :8], "label": label, "group": group}
 
 
 def test_rejection_is_calibrated_in_each_group_and_finds_what_lies_between_the_classes():
     seen, validation, known, between = blobs(0, 3000), blobs(1, 3000), blobs(2, 3000), blobs(3, 60)
-    scores = rejection.strangeness(seen, validation, known)
+    scores = rejection.ood_scores(seen, validation, known)
     for group in (0, 1):
         # The standard error is under 1%.
         np.testing.assert_allclose((scores[known["group"] == group, 0] > 1).mean(), 0.05, atol=0.025)
     between["views"][:, :3] = -6
-    assert np.median(rejection.strangeness(seen, validation, between) @ rejection.WEIGHTS) > np.quantile(
+    assert np.median(rejection.ood_scores(seen, validation, between) @ rejection.WEIGHTS) > np.quantile(
         scores @ rejection.WEIGHTS, 0.99
     )
 
@@ -108,7 +108,7 @@ def test_no_test_example_moves_the_score_or_the_threshold_of_another():
 def test_only_the_test_of_the_waveform_task_has_unknown_classes(tmp_path, monkeypatch):
     names = set()
     monkeypatch.setattr(dataset, "received", lambda rng, name, *rest: names.add(name) or np.ones(8, np.complex64))
-    monkeypatch.setattr(dataset.views, "views", np.abs)
+    monkeypatch.setattr(dataset.features, "extract", np.abs)
     for part, condition in (("training", "all"), ("validation", "all"), ("impairment", "fading"), ("test", "all")):
         assert not names & {"ble", "white-noise", "other-kinds"}
         dataset.examples(Setup(1, 1, 1), part, condition, tmp_path, lambda count: None)

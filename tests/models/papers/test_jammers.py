@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from models.labels import JAMMERS
+from models.core.labels import JAMMERS
 from models.papers.hcpl import boxing, jammers
 from models.papers.hcpl.jammers import GENERATORS, JNRS_DB, RATE_HZ
 

@@ -6,7 +6,6 @@ import torch
 from sklearn.metrics import roc_auc_score
 from torch.distributions import Normal, kl_divergence
 
-from models.hafrnet import HybridAttention
 from models.papers.hcpl.cells import EXPERIMENTS, Cell, openness, splits
 from models.papers.hcpl.cg_encoder import LATENT
 from models.papers.hcpl.methods import build
@@ -15,6 +14,7 @@ from models.papers.hcpl.training import stepped
 from models.papers.metrics import auroc
 from models.papers.waveform.dataset import Setup
 from models.papers.waveform.training import paper_network
+from models.recognition.hafrnet import HybridAttention
 
 LABELS = np.array([0, 3, 3, 6, 1])
 ROWS = np.arange(len(LABELS))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import fft, signal, stats
 
-from models.bands import occupied_band
+from models.dsp.bands import occupied_band
 from models.papers.waveform import channel, signals
 from models.papers.waveform.dataset import magnitudes
 

@@ -79,6 +79,6 @@ def test_the_waveform_task_runs_all_its_phases(evaluate, tmp_path, monkeypatch):
     assert status == 0 and "any-forest" in output and len(pictures(tmp_path / "out")) == 3
     assert set(results["paper"]["binary_models"]) == {"forests", "svms"}
     assert len(results["paper"]["accuracy_by_impairment"]) == 6
-    # Four examples of each class are enough for the views to beat chance, which is 14%.
+    # Four examples of each class are enough for the features to beat chance, which is 14%.
     assert results["ours"]["accuracy"][1] > 0.5
     assert set(results["ours"]["open_set"]["ours"]["rejected"]) == {"ble", "white-noise"}

@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 import typer
 
-from models import modelfile
-from models.bands import occupied_band
-from models.labels import JAMMERS, WAVEFORMS
+from models.core.labels import JAMMERS, WAVEFORMS
+from models.dsp.bands import occupied_band
+from models.recognition import modelfile
 from models.simulation.basics import band_noise, tone, white
 from models.training import recipe as recipes
 from models.training import train as training
-from monitor import sigmf_out
 from monitor.cli import app
+from monitor.formats import sigmf_out
 from monitor.offline.training_set import examples_of, read_boxes
 
 RATE, CENTER, COUNT = 1e6, 433e6, 40_000
@@ -112,7 +112,7 @@ def test_the_users_label_wins_in_a_model_that_analyze_loads(bandwatch, tmp_path,
     record(tmp_path / "data", *["hiss"] * 5)
     record(tmp_path / "carriers", "carrier")
     rows = examples_of(read_boxes(tmp_path / "carriers", WAVEFORMS, {})[0], SMALL, lambda count: None)[0].training
-    # Stand-ins for the generated examples, which take seconds to make: the same views, shuffled.
+    # Stand-ins for the generated examples, which take seconds to make: the same features, shuffled.
     rows["views"] = np.random.default_rng(0).permuted(rows["views"], axis=1)
     monkeypatch.setattr(training, "generate", lambda *args: dict(rows))
     monkeypatch.setattr(training.modelfile, "write", _skipping_checkpoints(modelfile.write))

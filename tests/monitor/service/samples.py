@@ -3,8 +3,8 @@
 import numpy as np
 
 from models.simulation.scene import Receiver, Transmission, render
-from monitor.messages import Alert, Emission, Jamming, Status, Waveform
-from monitor.service.frames import Frame, Picture, pack_rows, pack_trace
+from monitor.schema.frames import Frame, Picture, pack_rows, pack_trace
+from monitor.schema.messages import Alert, Emission, Jamming, Status, Waveform
 
 RATE_HZ, CENTER_HZ, LENGTH_S = 1e6, 100e6, 1.5
 STRONG_HZ, STRONG_DBFS = 200e3, -20.0

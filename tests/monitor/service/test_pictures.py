@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from monitor.service import detail
-from monitor.service.frames import CODE_ZERO_DB, unpack_trace
-from monitor.service.framing import Framer
+from monitor.core.stream import Block
+from monitor.detect.spectra import Spectra
+from monitor.display import detail
+from monitor.display.framing import Framer
+from monitor.schema.frames import CODE_ZERO_DB, unpack_trace
 from monitor.sources import open_recording
-from monitor.spectrum import Spectra
-from monitor.stream import Block
 from tests.monitor.service import samples
 
 RATE_HZ = 1e6

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import sigmf
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.stream import Block
 from monitor.service import recorder
 from monitor.service.recorder import Recorder
-from monitor.stream import Block
 
 RAMP = (np.arange(1000) * (1 + 1j) / 1000).astype(np.complex64)
 

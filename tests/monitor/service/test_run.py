@@ -13,8 +13,7 @@ import numpy as np
 import pytest
 import zmq
 
-from monitor import messages
-from monitor.service import frames
+from monitor.schema import frames, messages
 from monitor.sources import open_recording
 from tests.monitor.service import samples
 from tests.monitor.service.commands import PATIENCE_S, assert_refused, bandwatch, sensor

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 import zmq
 
-from monitor.errors import InputError
-from monitor.service import frames, printer
-from monitor.service.lines import Narrator
-from monitor.service.publisher import Publisher
-from monitor.service.subscriber import Subscriber
+from monitor.client.lines import Narrator
+from monitor.core.errors import InputError
+from monitor.schema import frames
+from monitor.service import printer
+from monitor.transport.publisher import Publisher
+from monitor.transport.subscriber import Subscriber
 from tests.monitor.service.commands import PATIENCE_S, started
 from tests.monitor.service.samples import alert, emission, frame, picture, status
 

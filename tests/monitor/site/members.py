@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from models import likeness
+from models.recognition import embedding
 from monitor.site.examples import Example
 from monitor.site.groups import Tally
 from monitor.site.naming import nearest_group
@@ -13,7 +13,7 @@ EXAMPLE = Example.of(np.exp(1j * np.arange(256) ** 2 / 256), 1e5, 5e4, 20)
 
 
 def member(kind):
-    vector = likeness.unit_rows(np.random.default_rng(kind).normal(size=likeness.shipped().size).astype(np.float32))
+    vector = embedding.unit_rows(np.random.default_rng(kind).normal(size=embedding.shipped().size).astype(np.float32))
     return Tally(1, 0, 0, None, 0, 1e3, time.time(), 1, vector)
 
 

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from monitor.messages import Alert
+from monitor.core.stream import Block, StreamInfo
 from monitor.offline import analyze_stream, ended
-from monitor.settings import Settings
-from monitor.stream import Block, StreamInfo
+from monitor.schema.messages import Alert
+from monitor.schema.settings import Settings
 from tests import signals
 from tests.signals import Air
 

@@ -9,9 +9,9 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.report.emitters import Emitters
-from monitor.settings import Selector, Settings
+from monitor.schema.settings import Selector, Settings
 from monitor.site import Site, list_groups
 from monitor.site.database import FILE_NAME
 from monitor.site.groups import MOST_EXAMPLES, MOST_GROUPS

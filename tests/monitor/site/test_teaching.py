@@ -8,18 +8,18 @@ import sys
 import numpy as np
 import pytest
 
-from models import likeness, modelfile, views
+from models.recognition import embedding, features, modelfile
 from models.training import likeness as fitting
-from monitor import sigmf_out
 from monitor.cli import main
+from monitor.core.errors import InputError
+from monitor.core.stream import StreamInfo
 from monitor.engine import Engine
-from monitor.errors import InputError
-from monitor.evaluation import learning
+from monitor.formats import sigmf_out
+from monitor.lab.evaluation import learning
 from monitor.offline import ended
-from monitor.settings import Settings
+from monitor.schema.settings import Settings
 from monitor.site import Site, classes, list_classes, list_groups, remove_class, teach_group, teach_samples
 from monitor.site.examples import Example
-from monitor.stream import StreamInfo
 from tests.monitor.site.scenes import (
     AWKWARD_NAMES,
     CENTER_HZ,
@@ -41,7 +41,7 @@ from tests.signals import Air, gaussian
 def bandwatch(monkeypatch, capsys, tmp_path, recognisers):
     """Runs a command on the data folder `data`. Gives its exit status, output and errors."""
     monkeypatch.chdir(tmp_path)
-    for module in ("models.recognisers", "monitor.offline"):
+    for module in ("models.recognition.recognisers", "monitor.offline"):
         monkeypatch.setattr(f"{module}.load_recognisers", lambda *arguments: recognisers)
 
     def run(*words, data="data"):
@@ -217,11 +217,11 @@ def test_an_example_keeps_its_samples_to_40_db():
 def test_classes_and_groups_survive_another_metric(recognisers, tmp_path, monkeypatch, request):
     listen(recognisers, parade([crossing, wobbling]), Site(tmp_path))
     teach_group(tmp_path, "scissors", "unknown-1")
-    metric = likeness.shipped()
+    metric = embedding.shipped()
     other = dataclasses.replace(metric, directions=metric.directions[:, :7:-1], crowd=metric.crowd[:, :7:-1])
     modelfile.write(tmp_path / "other", modelfile.pack("metric", other), {})
-    monkeypatch.setattr(likeness, "SHIPPED", tmp_path / "other")
-    for cached in (likeness.shipped, likeness.fingerprint):
+    monkeypatch.setattr(embedding, "SHIPPED", tmp_path / "other")
+    for cached in (embedding.shipped, embedding.fingerprint):
         cached.cache_clear()
         request.addfinalizer(cached.cache_clear)
     for read_only in (True, False):
@@ -251,8 +251,8 @@ def test_unseen_kinds_are_grouped_and_taught(recognisers, tmp_path):
 
 def test_the_metric_is_fitted_on_no_unseen_kind_and_for_these_views():
     assert not [kind for kind in fitting.KINDS if kind.generate.__module__.endswith(("unseen", "held_out"))]
-    assert modelfile.read(likeness.SHIPPED)[1]["views_version"] == views.VERSION
-    view_batch, kinds = fitting.families(0, range(24))
-    vectors = fitting.fit(view_batch[:, :4], kinds).embed(view_batch)
+    assert modelfile.read(embedding.SHIPPED)[1]["views_version"] == features.VERSION
+    feature_batch, kinds = fitting.families(0, range(24))
+    vectors = fitting.fit(feature_batch[:, :4], kinds).embed(feature_batch)
     # Each family's last look was not in the fit, and finds its family.
     assert np.mean((vectors[:, 5] @ vectors[:, 0].T).argmax(axis=1) == np.arange(len(kinds))) > 0.5

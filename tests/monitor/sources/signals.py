@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from monitor.stream import Block, Notice
+from monitor.core.stream import Block, Notice
 
 RATE_HZ = 250_000
 OFFSET_HZ = 50_000

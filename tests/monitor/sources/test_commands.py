@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from monitor.cli.source_options import source_options
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.feed import SourceOptions, open_feed
 from tests.monitor.sources.forms import forms
 from tests.monitor.sources.signals import notice, read_for, read_until, tone

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from models.recognisers import load_recognisers
-from monitor import messages
+from models.recognition.recognisers import load_recognisers
 from monitor.feed import SourceOptions, open_feed
 from monitor.offline import analyze_stream, ended
+from monitor.schema import messages
 from tests.monitor.sources.forms import CENTER_HZ, GIVEN, forms
 from tests.monitor.sources.servers import RtlTcpServer, ZmqSender
 from tests.monitor.sources.signals import (

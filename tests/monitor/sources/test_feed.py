@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.feed import SourceOptions, open_feed
 from tests.monitor.sources.forms import GIVEN, chunk, wav
 from tests.monitor.sources.signals import (

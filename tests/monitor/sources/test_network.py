@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.feed import SourceOptions, open_feed
 from monitor.sources import MissingRate
 from monitor.sources.radio import host_and_port

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
+from monitor.core.units import format_hz, parse_hz
+from monitor.formats.names import read_name
 from monitor.sources import open_recording
-from monitor.sources.names import read_name
 from monitor.sources.playback import play
-from monitor.units import format_hz, parse_hz
 from tests.monitor.sources.forms import Form, forms, sigmf_meta
 from tests.monitor.sources.signals import cs16, tone
 

@@ -7,10 +7,10 @@ import pytest
 import scipy.signal
 import sigmf
 
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.feed import SourceOptions, open_feed
+from monitor.formats.names import read_name
 from monitor.sources import MissingFormat, MissingRate, open_recording
-from monitor.sources.names import read_name
 from tests.monitor.sources.forms import CENTER_HZ, GIVEN, Form, chunk, forms, libsndfile, sdriq, sigmf_meta, tar, wav
 from tests.monitor.sources.signals import RATE_HZ, cs16, noise, notices_of, samples_of, tone
 

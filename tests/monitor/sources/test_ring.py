@@ -3,8 +3,8 @@ import threading
 
 import numpy as np
 
-from monitor.ring import Ring, anonymous_file
-from monitor.stream import Block
+from monitor.capture.ring import Ring, anonymous_file
+from monitor.core.stream import Block
 
 
 def numbered(index, size=10, **marks):

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from monitor.capture.discovery import find_devices
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.feed import SourceOptions, open_feed
 from tests.monitor.sources.signals import assert_unbroken_tone, marked, notice, read_for, read_until
 

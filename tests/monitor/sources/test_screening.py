@@ -5,11 +5,11 @@ import itertools
 import numpy as np
 import pytest
 
+from monitor.core.stream import Notice
 from monitor.feed import SourceOptions, open_feed
+from monitor.formats.misread import misread_warning
+from monitor.formats.samples import parse_format
 from monitor.sources import open_recording
-from monitor.sources.formats import parse_format
-from monitor.sources.misread import misread_warning
-from monitor.stream import Notice
 from tests.monitor.sources.signals import blocks_of, cs16, cu8, noise, notices_of, quantise, samples_of, tone
 
 RATE_HZ = 1000

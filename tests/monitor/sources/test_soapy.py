@@ -6,7 +6,7 @@ import time
 import pytest
 
 from monitor.capture.discovery import find_devices
-from monitor.errors import InputError
+from monitor.core.errors import InputError
 from monitor.feed import SourceOptions, open_feed
 from monitor.sources.soapy import library
 from monitor.sources.soapy.timestamps import Timestamps

@@ -6,16 +6,16 @@ from contextlib import ExitStack
 import numpy as np
 from msgspec.structs import replace
 
-from monitor import messages
 from monitor.feed import SourceOptions, open_feed
-from monitor.messages import Alert, Emission
-from monitor.service.publisher import Publisher
+from monitor.formats.sigmf_out import write_recording
+from monitor.schema import messages
+from monitor.schema.messages import Alert, Emission
+from monitor.schema.settings import Settings
 from monitor.service.runner import Runner
-from monitor.settings import Settings
-from monitor.sigmf_out import write_recording
 from monitor.store import History, Query, records
 from monitor.store.keeper import Store
 from monitor.store.writer import Writer
+from monitor.transport.publisher import Publisher
 from tests.monitor.service.commands import PATIENCE_S
 
 RATE_HZ, GNSS_HZ, TONE_HZ, TONE_S = 100e3, 1575.42e6, 20e3, (0.6, 0.9)

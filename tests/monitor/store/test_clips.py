@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 import sigmf
 
-from monitor.config import Storage, load_config
-from monitor.errors import InputError
+from monitor.config import load_config
+from monitor.core.errors import InputError
+from monitor.core.stream import Block
+from monitor.schema.settings import Storage
 from monitor.sources import open_recording
 from monitor.store import Clips, keeper, quota, tape
 from monitor.store.clips import NoRoom, clip_name
 from monitor.store.keeper import Store
 from monitor.store.tape import Stretch, Tape
-from monitor.stream import Block
 from tests.monitor.service import samples
 from tests.monitor.store import sensors
 from tests.monitor.store.sensors import Sensor

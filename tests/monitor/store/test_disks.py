@@ -15,10 +15,10 @@ from contextlib import closing, contextmanager
 import psutil
 import pytest
 
-from monitor import messages
+from monitor.schema import messages
 from monitor.service import outbox
-from monitor.service.subscriber import Subscriber
 from monitor.store import Clips, database, keeper, trouble, writer
+from monitor.transport.subscriber import Subscriber
 from tests.monitor.service import samples
 from tests.monitor.service.commands import PATIENCE_S, started
 from tests.monitor.store.sensors import Sensor, is_for_history, row, stored

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from monitor.detect.spectra import Resolution, Spectra, power_rows
 from monitor.report import grid
 from monitor.report.period import digest_period
-from monitor.spectrum import Resolution, Spectra, power_rows
 from monitor.store import Query, records
 from monitor.store.occupancy import CHANNELS, Meter
 from tests.monitor.service.samples import alert, emission

@@ -1,0 +1,1 @@
+"""Small parts that panels and plots share."""

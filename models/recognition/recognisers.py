@@ -1,0 +1,206 @@
+"""The two open-set recognisers, and loading them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy import special
+from threadpoolctl import threadpool_limits
+from torch import nn
+
+from models.core.arrays import IQ, Array
+from models.core.errors import ModelError
+from models.core.labels import JAMMERS, WAVEFORMS
+from models.dsp.cutout import FFT_SAMPLES, CutOut
+from models.dsp.devices import choose_device, download, upload
+from models.recognition import feature_helper, features, modelfile
+from models.recognition.distance import ClassSpread
+from models.recognition.forests import Forests
+from models.recognition.hafrnet import PrototypeNet
+from models.recognition.inference import Folded
+from models.recognition.mlp import FeatureNet
+from models.recognition.novelty import Novelty
+from models.recognition.prediction import Prediction, Predictions
+from models.recognition.span_windows import count_classes
+from models.recognition.windows import CHANNELS, windows
+
+SHIPPED = Path(__file__).parents[1] / "weights"
+WINDOWS_PER_SNAPSHOT = 3
+
+_HAFRNET_WEIGHT = 0.6
+# A weak carrier cannot be told from AM whose sidebands lie under the noise. On the air, carriers are commoner.
+_LOG_PRIOR = np.log([3 if label == "carrier" else 1 for label in WAVEFORMS], dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """For a batch: class probabilities, the paper's score, and [examples, scores] of OOD scores."""
+
+    probabilities: Array
+    paper_score: Array
+    ood_scores: Array
+
+
+def _outlier_odds(logits: Array) -> Array:
+    """A dense network's last output is trained on signals of no known class."""
+    return logits[:, -1] - np.logaddexp.reduce(logits[:, :-1], axis=1)
+
+
+def _on_device(network: nn.Module, array: Array) -> torch.Tensor:
+    return upload([array], next(network.parameters()).device).float()
+
+
+@dataclass(frozen=True)
+class WaveformScorer:
+    # The odds of an outlier, the distance of the features, and the forest.
+    WEIGHTS = (0.6, 0.25, 0.15)
+
+    network: FeatureNet
+    forests: Forests
+    spread: ClassSpread
+
+    @torch.inference_mode()
+    def score(self, feature_batch: Array) -> Scores:
+        narrow, logits = (tensor.cpu().numpy() for tensor in self.network(_on_device(self.network, feature_batch)))
+        known = logits[:, :-1] + _LOG_PRIOR
+        classes = known.argmax(axis=1)
+        forest = self.forests.score(narrow, classes)
+        odds = _outlier_odds(logits)
+        return Scores(
+            special.softmax(known, axis=1),
+            forest,
+            np.stack((odds, self.spread.distance(feature_batch, classes), -forest), 1),
+        )
+
+
+@dataclass(frozen=True)
+class JammingScorer:
+    """HAFRNet and its prototypes, with a second prediction from a dense network on the features."""
+
+    # Of: the prototype score, minus the sum of the two largest logits, the features' distance, and the outlier odds.
+    WEIGHTS = (0.1, 0.15, 0.2, 0.55)
+
+    network: PrototypeNet
+    adviser: FeatureNet
+    spread: ClassSpread
+
+    @torch.inference_mode()
+    def logits(self, window_batch: Array) -> Array:
+        """HAFRNet's. `window_batch` is [examples, windows, channels, 1024]; an example's are averaged."""
+        flat = _on_device(self.network, window_batch).flatten(0, 1)
+        latent = self.network(flat).unflatten(0, window_batch.shape[:2]).mean(dim=1)
+        return self.network.logits(latent).cpu().numpy()
+
+    @torch.inference_mode()
+    def score(self, logits: Array, feature_batch: Array) -> Scores:
+        advice = self.adviser(_on_device(self.adviser, feature_batch))[1].cpu().numpy()
+        prototype = special.softmax(logits, axis=1).max(axis=1)
+        # Doubt between two neighbours, such as BPSK and QPSK, is not novelty: what the two share counts.
+        hollow = -np.sort(logits, axis=1)[:, -2:].sum(axis=1)
+        probabilities = special.softmax(_HAFRNET_WEIGHT * logits + (1 - _HAFRNET_WEIGHT) * advice[:, :-1], axis=1)
+        distance = self.spread.distance(feature_batch, probabilities.argmax(axis=1))
+        return Scores(probabilities, prototype, np.stack((-prototype, hollow, distance, _outlier_odds(advice)), axis=1))
+
+
+@dataclass(frozen=True)
+class Recognisers:
+    waveform: WaveformScorer
+    waveform_novelty: Novelty
+    jamming: JammingScorer
+    jamming_novelty: Novelty
+    device: str
+
+    def classify(self, cut_outs: Sequence[CutOut]) -> list[Predictions]:
+        """Both recognisers on a batch of cut-outs, each of at least `LEAST_SAMPLES`."""
+        if not cut_outs:
+            return []
+        with feature_helper.long_features([cut.samples for cut in cut_outs]) as wait_for_long:
+            logits = self.jamming.logits(np.stack([windows(cut.samples, WINDOWS_PER_SNAPSHOT) for cut in cut_outs]))
+            brief = [features.brief_features(cut.samples) for cut in cut_outs]
+            feature_batch = np.stack(list(map(features.joined, wait_for_long(), brief)))
+        snr_db = np.array([cut.snr_db for cut in cut_outs])
+        length = np.array([min(len(cut.samples), FFT_SAMPLES) for cut in cut_outs])
+
+        def predictions(scores: Scores, novelty: Novelty) -> list[Prediction]:
+            ranks = novelty.rank(scores.ood_scores, snr_db, length)
+            return [
+                Prediction(p, float(n), float(s))
+                for p, n, s in zip(scores.probabilities, ranks, scores.paper_score, strict=True)
+            ]
+
+        waveform = predictions(self.waveform.score(feature_batch), self.waveform_novelty)
+        jamming = predictions(self.jamming.score(logits, feature_batch), self.jamming_novelty)
+        return [Predictions(*each) for each in zip(waveform, jamming, feature_batch, strict=True)]
+
+    def count_windows(self, pieces: Sequence[IQ]) -> Callable[[], Array]:
+        """Start HAFRNet alone on each 1024 samples. The function gives a count per jammer, and then of the unknown."""
+        return download(count_classes(self.jamming.network, pieces))
+
+
+def model_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}.safetensors"
+
+
+def _read(folder: Path, name: str, classes: tuple[str, ...]) -> dict[str, Array]:
+    path = model_path(folder if model_path(folder, name).exists() else SHIPPED, name)
+    arrays, card = modelfile.read(path)
+    if (card.get("recogniser"), card.get("classes"), card.get("views_version")) != (
+        name,
+        list(classes),
+        features.VERSION,
+    ):
+        raise ModelError(f"{path} is not a {name} model for this release. Make it again with `bandwatch train {name}`.")
+    return arrays
+
+
+def load_weights(network: nn.Module, arrays: dict[str, Array], prefix: str = "network") -> None:
+    network.load_state_dict({name: torch.tensor(array) for name, array in modelfile.section(prefix, arrays).items()})
+    network.eval()
+
+
+def load_recognisers(device: str = "auto", folder: Path | None = None) -> Recognisers:
+    """The models in `folder`, as `bandwatch train` writes them; the shipped one stands in for one that it lacks.
+
+    This limits PyTorch and the BLAS library to one thread in this process. The batches are so small that more
+    threads only spin, on the core that the capture and the window need.
+    """
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+    if folder is not None and not any(model_path(folder, name).exists() for name in ("waveform", "jamming")):
+        raise ModelError(
+            f"{folder} holds neither waveform.safetensors nor jamming.safetensors. "
+            "Give the --out folder of `bandwatch train`."
+        )
+    where = choose_device(device)
+    waveform, jamming = _read(folder or SHIPPED, "waveform", WAVEFORMS), _read(folder or SHIPPED, "jamming", JAMMERS)
+    try:
+        return _assemble(waveform, jamming, where)
+    except (KeyError, TypeError, RuntimeError) as error:
+        if folder is None:
+            raise
+        raise ModelError(f"A model in {folder} is incomplete. Make it again with `bandwatch train`.") from error
+
+
+def _assemble(waveform: dict[str, Array], jamming: dict[str, Array], where: torch.device) -> Recognisers:
+    waveform_net = FeatureNet(len(waveform["network.mean"]), len(WAVEFORMS) + 1)
+    jamming_net = PrototypeNet(CHANNELS, len(JAMMERS))
+    adviser = FeatureNet(len(jamming["adviser.mean"]), len(JAMMERS) + 1)
+    load_weights(adviser, jamming, "adviser")
+    load_weights(waveform_net, waveform)
+    load_weights(jamming_net, jamming)
+    jamming_net.extractor = Folded(jamming_net.to(where).extractor)  # type: ignore[assignment]
+    for dense in (waveform_net, adviser):
+        dense.body = Folded(dense.to(where).body)  # type: ignore[assignment]
+    return Recognisers(
+        WaveformScorer(
+            waveform_net,
+            modelfile.unpack("forests", Forests, waveform),
+            modelfile.unpack("spread", ClassSpread, waveform),
+        ),
+        modelfile.unpack("novelty", Novelty, waveform),
+        JammingScorer(jamming_net, adviser, modelfile.unpack("spread", ClassSpread, jamming)),
+        modelfile.unpack("novelty", Novelty, jamming),
+        where.type,
+    )

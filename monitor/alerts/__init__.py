@@ -1,0 +1,1 @@
+"""What deserves an alert, and when an alert is raised and cleared."""

@@ -1,0 +1,61 @@
+"""Which emissions the configuration's spurs, allowed signals and rules select."""
+
+import logging
+from collections.abc import Collection, Iterable
+
+from models.core.labels import UNKNOWN
+from monitor.classify.report import EmissionReport
+from monitor.schema.settings import Band, Selector, Settings
+from monitor.site.names import BUILT_IN, folded, group_number
+
+_INSIDE = 0.8
+
+logger = logging.getLogger(__name__)
+
+
+def labels_of(report: EmissionReport, taught: str | None, group: str | None) -> set[str]:
+    """`unknown` means the waveform: most ordinary signals have no jammer's shape."""
+    labels = {folded(name) for name in (taught, group) if name}
+    if report.waveform and not (taught and report.waveform.label == UNKNOWN):
+        labels.add(report.waveform.label)
+    if report.jamming and report.jamming.label != UNKNOWN:
+        labels.add(report.jamming.label)
+    return labels
+
+
+def _is_in(report: EmissionReport, band: Band, zero_hz: float, wholly: bool) -> bool:
+    low_hz, high_hz = band[0] - zero_hz, band[1] - zero_hz
+    shared_hz = min(report.high_hz, high_hz) - max(report.low_hz, low_hz)
+    return shared_hz >= _INSIDE * report.bandwidth_hz if wholly else shared_hz >= 0
+
+
+def _is_between(value: float, least: float | None, most: float | None) -> bool:
+    return (least is None or value >= least) and (most is None or value <= most)
+
+
+def selects(
+    selector: Selector, report: EmissionReport, labels: Collection[str], center_hz: float | None, *, wholly: bool
+) -> bool:
+    """What excuses a signal must hold it `wholly`, or a wide jammer would be excused for covering the band."""
+    if selector.band_hz and (center_hz is None or not _is_in(report, selector.band_hz, center_hz, wholly)):
+        return False
+    if selector.offsets_hz and not _is_in(report, selector.offsets_hz, 0, wholly):
+        return False
+    return (
+        _is_between(report.power_dbfs, selector.min_power_dbfs, selector.max_power_dbfs)
+        and _is_between(report.snr_db, selector.min_snr_db, None)
+        and _is_between(report.stop_s - report.start_s, selector.min_duration_s, selector.max_duration_s)
+        and _is_between(report.bandwidth_hz, selector.min_bandwidth_hz, selector.max_bandwidth_hz)
+        and (not selector.labels or any(folded(label) in labels for label in selector.labels))
+    )
+
+
+def warn_of_idle(settings: Settings, taught: Iterable[str], center_hz: float | None) -> None:
+    """Say which parts of the configuration cannot select anything as things stand."""
+    known = BUILT_IN | {folded(name) for name in taught}
+    for selector in (*settings.ignored, *settings.allowed, *settings.rules):
+        if selector.band_hz and center_hz is None:
+            logger.warning("%s: Its band cannot apply, since the tuning is unknown. Give --center.", selector.name)
+        for label in selector.labels:
+            if folded(label) not in known and group_number(label) is None:
+                logger.warning("%s: Its label %r is neither built in nor taught. Check it.", selector.name, label)

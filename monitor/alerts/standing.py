@@ -1,0 +1,112 @@
+"""One cause, one alert: when a threat raises an alert, renews one, and lets it clear."""
+
+import itertools
+from collections import deque
+from dataclasses import dataclass
+
+from monitor.alerts.threats import Threat
+from monitor.classify.report import CLIPPED_SHARE, Findings
+from monitor.schema.messages import AlertKind, AlertState, OpenAlert
+from monitor.schema.settings import Band
+
+_FLOOR_RISE_S = 0.2
+# How long an alert stands after its cause was last seen. A cause that comes back makes it stand longer.
+_HOLD_S: dict[AlertKind, float] = {"unknown": 60.0, "jamming": 10.0, "rule": 10.0, "floor-rise": 1.0, "overload": 10.0}
+_LONGEST_HOLD_S = 3600.0
+_MOST_REMEMBERED = 256
+# A group in a second band may be a second transmitter. In yet more, it is one that wanders.
+_MOST_PER_GROUP = 2
+
+
+@dataclass(frozen=True)
+class Change:
+    alert: OpenAlert
+    state: AlertState
+
+
+def _is_same_band(one: Band, other: Band) -> bool:
+    shared = min(one[1], other[1]) - max(one[0], other[0])
+    return shared > 0.4 * (max(one[1], other[1]) - min(one[0], other[0]))
+
+
+@dataclass(eq=False)
+class _Cause:
+    alert: OpenAlert
+    threat: Threat
+    seen_s: float
+    hold_s: float
+    emission: int | None
+    group: str | None
+
+    def matches(self, threat: Threat, emission: int | None, group: str | None) -> bool:
+        if (threat.kind, threat.rule) != (self.threat.kind, self.threat.rule):
+            return False
+        if threat.band_hz is None or self.threat.band_hz is None or emission == self.emission:
+            return True
+        return group == self.group and _is_same_band(threat.band_hz, self.threat.band_hz)
+
+
+class Alerts:
+    def __init__(self) -> None:
+        self._ids = itertools.count(1)
+        self._standing: list[_Cause] = []
+        self._past: deque[_Cause] = deque(maxlen=_MOST_REMEMBERED)
+        self._faults: dict[AlertKind, OpenAlert] = {}
+        self._risen_s = 0.0
+
+    @property
+    def standing(self) -> tuple[OpenAlert, ...]:
+        return (*(cause.alert for cause in self._standing), *self._faults.values())
+
+    def step(self, findings: Findings, floor: Threat | None, now_s: float) -> list[Change]:
+        """The receiver's own alerts after a step, and those that have run out."""
+        changes = []
+        self._risen_s = self._risen_s + findings.duration_s if floor else 0.0
+        if floor and self._risen_s >= _FLOOR_RISE_S:
+            changes += self.see(floor, now_s)
+        if findings.clipped_share > CLIPPED_SHARE:
+            text = f"{findings.clipped_share:.1%} of the samples are clipped, so results are suspect. Lower the gain."
+            changes += self.see(Threat("overload", text), now_s)
+
+        expired = [cause for cause in self._standing if now_s - cause.seen_s > cause.hold_s]
+        self._standing = [cause for cause in self._standing if cause not in expired]
+        self._past.extend(expired)
+        return changes + [Change(cause.alert, "cleared") for cause in expired]
+
+    def fault(self, kind: AlertKind, problem: str | None, now_s: float) -> list[Change]:
+        """An alert that stands until None clears it. A source's new problem replaces the old; a disk's does not."""
+        before = self._faults.get(kind)
+        if before and problem is not None and (kind == "storage" or problem == before.message):
+            return []
+        changes = [Change(self._faults.pop(kind), "cleared")] if before else []
+        if problem is not None:
+            self._faults[kind] = OpenAlert(next(self._ids), kind, now_s, None, problem)
+            changes.append(Change(self._faults[kind], "raised"))
+        return changes
+
+    def see(self, threat: Threat, now_s: float, emission: int | None = None, group: str | None = None) -> list[Change]:
+        group = group if threat.kind == "unknown" else None
+        cause = next((cause for cause in self._standing if cause.matches(threat, emission, group)), None)
+        if cause is None and group:
+            fellows = [cause for cause in self._standing if cause.group == group]
+            cause = min(fellows, key=lambda each: each.seen_s) if len(fellows) >= _MOST_PER_GROUP else None
+        if cause:
+            cause.hold_s = max(cause.hold_s, min(3 * (now_s - cause.seen_s), _LONGEST_HOLD_S))
+            cause.seen_s, cause.threat, cause.emission, cause.group = now_s, threat, emission, group
+            return []
+        # Counted by kind, so that a busy rule cannot crowd out a jammer.
+        if sum(cause.threat.kind == threat.kind for cause in self._standing) >= _MOST_REMEMBERED:
+            return []
+        away_s = min(
+            (
+                now_s - cause.seen_s
+                for cause in self._past
+                if threat.band_hz and (cause.matches(threat, emission, group) or (group and cause.group == group))
+            ),
+            default=0,
+        )
+        hold_s = max(_HOLD_S[threat.kind], 3 * away_s if 3 * away_s <= _LONGEST_HOLD_S else 0)
+        text = f"{threat.text} It is in the group {group}." if group else threat.text
+        alert = OpenAlert(next(self._ids), threat.kind, now_s, emission, text)
+        self._standing.append(_Cause(alert, threat, now_s, hold_s, emission, group))
+        return [Change(alert, "raised")]

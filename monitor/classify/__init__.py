@@ -1,0 +1,1 @@
+"""From tracks to labelled emissions: which snapshots to take, load shedding and label fusion."""

@@ -1,0 +1,156 @@
+"""What is known of one settled track beyond the detector's view, and when its next snapshot is due."""
+
+import math
+
+from models.core.arrays import Array
+from models.core.labels import UNKNOWN
+from models.dsp.cutout import FFT_SAMPLES
+from models.recognition.prediction import Predictions
+from monitor.classify.channeliser import Snapshot
+from monitor.classify.fusion import LabelFusion
+from monitor.classify.report import EmissionReport, Evidence
+from monitor.detect.noise_floor import Floor
+from monitor.track.pair import are_alike
+from monitor.track.track import Track
+
+_SNAPSHOT_GROWTH = 2.5
+_SNAPSHOT_EVERY_S, _PLAIN_SNAPSHOT_EVERY_S = 2.0, 6.0
+
+
+def _db(ratio: float) -> float:
+    return round(10 * math.log10(max(ratio, 1e-30)), 2)
+
+
+class EmissionState:
+    def __init__(self, track: Track, floor: Floor, start_s: float, novelty_threshold: float) -> None:
+        self.track = track
+        self.verdict: LabelFusion | None = None
+        self.is_published = self.was_delayed = False
+        self.looked_to = self.modulated_snapshots = self.skipped_looks = 0
+        self._floor, self._resolution = floor, floor.resolution
+        self._start_s, self._threshold = start_s, novelty_threshold
+        self._looked_rows, self._looked_width, self._looked_level = 0, 0.0, 0.0
+        self._first_sample: int | None = None
+        self._fine_band: tuple[float, float] | None = None
+        self._snapshot: Snapshot | None = None
+        self._features: Array | None = None
+        self._is_snapshot_new = False
+
+    @property
+    def is_new(self) -> bool:
+        """It has not had its first snapshot."""
+        return not self._looked_rows
+
+    @property
+    def label(self) -> str | None:
+        return self.verdict.waveform.label if self.verdict else None
+
+    def is_due(self) -> bool:
+        """At once and then on a shared beat. While in doubt, also as its age grows 2.5-fold, and at its end."""
+        rows, before = self.track.rows, self._looked_rows
+        if not before:
+            return True
+        if self.track.last_row - self.track.uncovered_row < min(
+            before // 2, self._resolution.rows_in(_SNAPSHOT_EVERY_S) // 4
+        ):
+            return False
+        if rows >= _SNAPSHOT_GROWTH * before and self._is_in_doubt():
+            return True
+        if self.track.is_over:
+            return rows > 1.25 * before and self._is_in_doubt()
+        if self._has_passed_beat(_SNAPSHOT_EVERY_S) and self._is_in_doubt():
+            return True
+        return self._has_passed_beat(_PLAIN_SNAPSHOT_EVERY_S) and not self._is_in_doubt()
+
+    def _has_passed_beat(self, every_s: float) -> bool:
+        beat, first, rows = self._resolution.rows_in(every_s), self.track.first_row, self.track.rows
+        return rows - self._looked_rows > beat // 4 and (first + rows) // beat > (first + self._looked_rows) // beat
+
+    def _is_in_doubt(self) -> bool:
+        track = self.track
+        has_changed = not are_alike(track.width, self._looked_width, 1) or not are_alike(
+            track.level, self._looked_level, 3
+        )
+        return has_changed or not (self.is_published and self.verdict and self.verdict.is_plain)
+
+    def skip(self) -> None:
+        """Do without the snapshot that is due."""
+        self._looked_rows = self.track.rows
+        self.skipped_looks += 1
+
+    def note(self, snapshots: list[Snapshot], predictions: list[Predictions]) -> None:
+        """Take in the snapshots of one step. Those too short to judge have no predictions."""
+        width, self.skipped_looks = self.track.width, 0
+        has_grown = (
+            width > 2 * self._looked_width + 4 and self._looked_rows * self._resolution.row_s < _SNAPSHOT_EVERY_S
+        )
+        self._looked_rows, self._looked_width, self._looked_level = self.track.rows, width, self.track.level
+        for snapshot, prediction in zip(snapshots, predictions, strict=False):
+            # A snapshot that holds all that the earlier ones saw replaces them.
+            if self.verdict is None or self._first_sample is None or snapshot.start <= self._first_sample or has_grown:
+                self.verdict, self._first_sample, self._fine_band = LabelFusion(self._threshold), snapshot.start, None
+                has_grown = False
+            self.verdict.add(prediction, snapshot.cut)
+        if snapshots:
+            self._features = predictions[-1].features if len(predictions) == len(snapshots) else None
+        for snapshot in snapshots:
+            self._snapshot, self._is_snapshot_new, self.looked_to = snapshot, True, snapshot.stop
+            if snapshot.band is None or self._fine_band is None:
+                self._fine_band = snapshot.band
+            else:
+                (low, high), (new_low, new_high) = self._fine_band, snapshot.band
+                self._fine_band = (0.7 * low + 0.3 * new_low, 0.7 * high + 0.3 * new_high)
+        if predictions and self.verdict:
+            waveform = self.verdict.waveform
+            is_modulated = waveform.label not in ("carrier", "noise", UNKNOWN) and waveform.confidence >= 0.9
+            self.modulated_snapshots = self.modulated_snapshots + 1 if is_modulated and self.verdict.is_sure else 0
+        self.track.is_noise = self.label == "noise"
+
+    def _evidence(self) -> Evidence | None:
+        snapshot, is_new, self._is_snapshot_new = self._snapshot, self._is_snapshot_new, False
+        if not (snapshot and is_new and self.verdict):
+            return None
+        rate = self._resolution.sample_rate_hz
+        start_s = self._start_s + (snapshot.start + snapshot.cut.skipped) / rate
+        return Evidence(
+            snapshot.cut.upright[:FFT_SAMPLES].copy(),
+            self._features,
+            snapshot.cut.snr_db,
+            snapshot.cut.rate * rate,
+            snapshot.center * rate,
+            start_s,
+            *self.verdict.probabilities(),
+        )
+
+    def report(self, samples_so_far: int, is_finished: bool) -> EmissionReport:
+        track, resolution, snapshot = self.track, self._resolution, self._snapshot
+        rate, bins = resolution.sample_rate_hz, resolution.bins
+        start = resolution.sample_at(track.first_row)
+        stop = resolution.sample_at(track.last_row + 1)
+        stop = samples_so_far if stop + resolution.hop >= samples_so_far else stop
+        power = track.power
+        if snapshot and snapshot.is_trimmed and track.is_over:
+            start, stop = snapshot.start, snapshot.stop
+            power = max(power, track.energy * resolution.row_samples / (stop - start))
+        low, high = self._fine_band or (track.band[0] / bins - 0.5, track.band[1] / bins - 0.5)
+        floor, valid = self._floor.power, self._floor.valid
+        noise = floor[track.core]
+        return EmissionReport(
+            key=track.number,
+            is_over=is_finished,
+            start_s=round(self._start_s + start / rate, 7),
+            stop_s=round(self._start_s + stop / rate, 7),
+            offset_hz=round(float(low + high) / 2 * rate, 1),
+            bandwidth_hz=round(float(high - low) * rate, 1),
+            power_dbfs=_db(power),
+            snr_db=_db(power / (float(noise.sum()) / len(noise) * (high - low) * bins)),
+            waveform=self.verdict.waveform if self.verdict else None,
+            jamming=self.verdict.jamming if self.verdict else None,
+            is_sure=self.verdict is not None and self.verdict.is_sure,
+            from_outset=track.from_outset,
+            span_share=(high - low) * bins / (valid.stop - valid.start),
+            duty=track.duty,
+            unbroken_s=track.longest_unbroken_rows * resolution.row_s,
+            noise_share=power / float(floor[valid].sum()),
+            evidence=self._evidence(),
+        )

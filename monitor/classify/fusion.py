@@ -1,0 +1,90 @@
+"""Gathering the recognisers' predictions over an emission's life into its two labels."""
+
+import numpy as np
+from scipy import special
+
+from models.core.arrays import Array
+from models.core.labels import JAMMERS, UNKNOWN, WAVEFORMS
+from models.dsp.cutout import FFT_SAMPLES, WINDOW_SAMPLES, CutOut
+from models.recognition.prediction import Prediction, Predictions
+from monitor.schema.messages import Jamming, Waveform
+
+# Too weak or too short is not unknown.
+LEAST_SNR_DB = 6.0
+LEAST_SAMPLES_TO_REJECT = WINDOW_SAMPLES
+
+# Speech pauses and idle slots look like a bare carrier or noise, and say little against snapshots that saw more.
+_SILENCE_WEIGHT = 0.15
+_SILENCES = [WAVEFORMS.index("carrier"), WAVEFORMS.index("noise")]
+# Old snapshots fade, so that the label of a signal that changes after hours follows it.
+_MEMORY = 0.9
+_PLAIN_SAMPLES, _PLAIN_CONFIDENCE, _PLAIN_NOVELTY = FFT_SAMPLES // 2, 0.95, 0.95
+# A data link shows what it is within a thousand symbols. Speech, pulses and sweeps take longer.
+_DATA_LINKS = ("sc", "sc-fdma", "ofdm", "fsk")
+_EVIDENT_SAMPLES, _EVIDENT_CONFIDENCE = 6000, 0.98
+
+
+class _Tally:
+    def __init__(self, classes: tuple[str, ...]) -> None:
+        self.classes = classes
+        self._sums = np.zeros(len(classes) + 2)
+        self._weight = 0.0
+
+    def add(self, prediction: Prediction, weight: float) -> None:
+        deviations = special.ndtri(np.clip(prediction.novelty, 1e-4, 1 - 1e-4))
+        self._sums = _MEMORY * self._sums + weight * np.append(
+            prediction.probabilities, (deviations, prediction.paper_score)
+        )
+        self._weight = _MEMORY * self._weight + weight
+
+    @property
+    def probabilities(self) -> Array:
+        return self._sums[:-2] / self._weight
+
+    def read(self, threshold: float) -> tuple[str, float, float, float, str]:
+        """The label, confidence, novelty, the paper's score and the nearest class."""
+        nearest = self.classes[int(np.argmax(self.probabilities))]
+        novelty = round(float(special.ndtr(self._sums[-2] / self._weight)), 4)
+        confidence, paper_score = (
+            round(float(self.probabilities.max()), 4),
+            round(float(self._sums[-1] / self._weight), 4),
+        )
+        return UNKNOWN if novelty > threshold else nearest, confidence, novelty, paper_score, nearest
+
+
+class LabelFusion:
+    """It has labels from the first `add` on."""
+
+    def __init__(self, novelty_threshold: float) -> None:
+        self._threshold = novelty_threshold
+        self._waveform, self._jamming = _Tally(WAVEFORMS), _Tally(JAMMERS)
+        self.is_sure = False
+        self._samples = 0
+
+    def add(self, predictions: Predictions, cut: CutOut) -> None:
+        weight = float(np.sqrt(min(len(cut.samples), FFT_SAMPLES) / FFT_SAMPLES))
+        is_novel = predictions.waveform.novelty > self._threshold
+        silence = 0 if is_novel else float(predictions.waveform.probabilities[_SILENCES].sum())
+        weight *= 1 - (1 - _SILENCE_WEIGHT) * silence
+        self._waveform.add(predictions.waveform, weight)
+        self._jamming.add(predictions.jamming, weight)
+        self._samples += len(cut.samples)
+        self.is_sure |= cut.snr_db >= LEAST_SNR_DB and len(cut.samples) >= LEAST_SAMPLES_TO_REJECT
+        self.waveform = Waveform(*self._waveform.read(self._threshold if self.is_sure else 1))
+        self.jamming = Jamming(*self._jamming.read(self._threshold))
+
+    @property
+    def is_plain(self) -> bool:
+        """It has been seen at length to be an ordinary signal, and another snapshot would say the same."""
+        waveform = self.waveform
+        is_modulated = WAVEFORMS.index(waveform.nearest) not in _SILENCES
+        is_familiar = self.is_sure and is_modulated and waveform.novelty < min(_PLAIN_NOVELTY, self._threshold)
+        is_evident = waveform.nearest in _DATA_LINKS and waveform.confidence >= _EVIDENT_CONFIDENCE
+        is_long = self._samples >= (_EVIDENT_SAMPLES if is_evident else _PLAIN_SAMPLES)
+        return is_familiar and is_long and waveform.confidence >= _PLAIN_CONFIDENCE
+
+    def probabilities(self) -> tuple[dict[str, float], dict[str, float]]:
+        waveform, jamming = (
+            dict(zip(t.classes, t.probabilities.tolist(), strict=True)) for t in (self._waveform, self._jamming)
+        )
+        return waveform, jamming

@@ -1,0 +1,1 @@
+"""A view of a sensor for a front end, free of Qt."""

@@ -1,0 +1,68 @@
+"""The alerts of a run, and which of them the user has seen."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from monitor.schema.messages import Alert, AlertKind, OpenAlert
+
+LIMIT = 1000
+"""Alerts kept. The oldest that has cleared goes first, and `forgotten` counts it."""
+
+_GRAVEST_FIRST: tuple[AlertKind, ...] = ("source", "jamming", "floor-rise", "storage", "unknown", "rule", "overload")
+
+
+@dataclass
+class Record:
+    id: int
+    kind: AlertKind
+    raised_s: float
+    emission: int | None
+    message: str
+    standing: bool = True
+    acknowledged: bool = False
+
+
+class Alerts:
+    """`raised` counts all that ever were; `revision` changes whenever anything does."""
+
+    def __init__(self) -> None:
+        self.records: dict[int, Record] = {}
+        self.raised = 0
+        self.forgotten = 0
+        self.revision = 0
+
+    def update(self, alert: Alert) -> None:
+        record = self._record(OpenAlert(alert.id, alert.kind, alert.stream_s, alert.emission, alert.message))
+        record.standing = alert.state == "raised"
+        self.revision += 1
+
+    def reconcile(self, standing: Iterable[OpenAlert]) -> None:
+        """Catches up from a status, after joining late or missing messages."""
+        ids = {self._record(alert).id for alert in standing}
+        for record in self.records.values():
+            if record.standing != (record.id in ids):
+                record.standing = not record.standing
+                self.revision += 1
+
+    def acknowledge(self, records: Iterable[Record]) -> None:
+        for record in records:
+            record.acknowledged = True
+        self.revision += 1
+
+    def unacknowledged(self) -> list[Record]:
+        """The most urgent first. One that came and went unseen still waits here."""
+        return sorted(
+            (record for record in self.records.values() if not record.acknowledged),
+            key=lambda record: (not record.standing, _GRAVEST_FIRST.index(record.kind), -record.id),
+        )
+
+    def _record(self, alert: OpenAlert) -> Record:
+        if alert.id not in self.records:
+            if len(self.records) >= LIMIT:
+                cleared = (record.id for record in self.records.values() if not record.standing)
+                del self.records[next(cleared, next(iter(self.records)))]
+                self.forgotten += 1
+            self.records[alert.id] = Record(alert.id, alert.kind, alert.raised_s, alert.emission, alert.message)
+            self.raised += 1
+            self.revision += 1
+        return self.records[alert.id]

@@ -1,0 +1,1 @@
+"""What every other package builds on: errors, units, blocks of samples and their history."""

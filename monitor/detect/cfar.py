@@ -1,0 +1,84 @@
+"""Finding power that neither the floor nor a known emission explains, and dividing it at its valleys."""
+
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage, signal
+
+from models.core.arrays import Array
+from models.dsp.kernels.cfar import HEIGHTS, search
+from monitor.detect.masks import stretches, widen
+from monitor.detect.spectra import Resolution, noise_ceiling
+
+# 7 standard deviations: one false cell in 10^12. The margin covers a floor that is 1 dB too low.
+DEVIATIONS = 7.0
+_FLOOR_MARGIN = 1.26
+_WIDEST_CELL_BINS = 128
+VALLEY_DB = 12.0
+
+# A product with this takes the mean of four several times as fast as `mean` does.
+_QUARTERS = np.full(4, 0.25, np.float32)
+
+
+@lru_cache(maxsize=256)
+def _limit(resolution: Resolution, height: int, width: int) -> float:
+    return _FLOOR_MARGIN * noise_ceiling(resolution.independent(height, width), DEVIATIONS)
+
+
+def active_bins(power: Array, mean: Array, brief_limit: Array, mean_limit: Array, resolution: Resolution) -> Array:
+    """The bins in which some cell, from 1 row by 2 bins to the whole step by 128, stands out.
+
+    Args:
+        mean: Of the rows of `power`.
+        brief_limit: Per bin, the floor plus what known emissions reach for a moment.
+        mean_limit: The floor plus what they reach over a whole step.
+    """
+    rows, bins = power.shape
+    ratio = mean / mean_limit
+    whole = (ratio[::2] + ratio[1::2]) / 2
+    grid, weights, offsets = power, 0.5 / brief_limit, np.zeros(bins, np.float32)
+    active, width, factor = np.zeros(bins, bool), 2, 2
+    while True:
+        limits = [_limit(resolution, height, width) if height < rows else np.inf for height in HEIGHTS]
+        grid, found = search(grid, weights, offsets, factor, limits)
+        found |= whole > _limit(resolution, rows, width)
+        active.reshape(-1, width)[found] = True
+        if 4 * width > min(_WIDEST_CELL_BINS, bins // 8):
+            return active
+        # What a narrow cell has found must not light up the wide cell around it: it counts as floor.
+        weights, offsets = np.float32(0.25) * ~found, np.float32(0.25) * found
+        whole[found] = 1
+        whole = whole.reshape(-1, 4) @ _QUARTERS
+        width, factor = 4 * width, 4
+
+
+def contour_db(ratio: Array, independent_per_bin: float) -> Array:
+    """A spectrum over its floor, as smooth as its variance needs. The floor itself is a deep valley."""
+    width = int(np.clip(80 / independent_per_bin, 1, max(1, len(ratio) // 8))) | 1
+    return 10 * np.log10(np.maximum(ndimage.uniform_filter1d(ratio, width, mode="nearest") - 1, 0.25))
+
+
+def valleys(ratio: Array, independent_per_bin: float) -> list[int]:
+    """Where to cut a stretch of spectrum: wherever it falls `VALLEY_DB` below the peaks on both sides."""
+    contour = contour_db(ratio, independent_per_bin)
+    peaks = signal.find_peaks(np.pad(contour, 1, constant_values=-20), prominence=VALLEY_DB)[0] - 1
+    cuts = []
+    for left, right in pairwise(peaks):
+        between = contour[left:right]
+        if min(contour[left], contour[right]) - between.min() >= VALLEY_DB:
+            deepest = np.flatnonzero(between == between.min())
+            cuts.append(int(left + deepest[len(deepest) // 2]))
+    # Dozens of teeth a few bins apart are the fine structure of one signal, such as LTE's reference carriers.
+    if len(cuts) > 32 and np.median(np.diff(cuts)) < 12:
+        return []
+    return cuts
+
+
+def candidates(active: Array, taken: Array) -> list[tuple[int, int]]:
+    """Stretches of active bins. One may pass beneath a known emission and go on beyond it."""
+    joined = ~widen(~widen(np.pad(active, 4), 3), 3)[4:-4]
+    for low, high in stretches(taken & ~joined):
+        if joined[max(0, low - 2) : low].any() and joined[high : high + 2].any():
+            joined[low:high] = True
+    return stretches(joined)

@@ -1,0 +1,33 @@
+"""Stretches of true values along one axis."""
+
+import numpy as np
+from scipy import ndimage
+
+from models.core.arrays import Array
+
+
+def stretches(mask: Array) -> list[tuple[int, int]]:
+    """The start and stop of each."""
+    padded = np.zeros(len(mask) + 2, bool)
+    padded[1:-1] = mask
+    edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def widen(values: Array, each_side: int) -> Array:
+    """Each value becomes the largest within so many places. For a few places, shifts beat a filter tenfold."""
+    if each_side > 4:
+        return ndimage.maximum_filter1d(values, 2 * each_side + 1)
+    wide = values.copy()
+    for shift in range(1, each_side + 1):
+        np.maximum(wide[shift:], values[:-shift], out=wide[shift:])
+        np.maximum(wide[:-shift], values[shift:], out=wide[:-shift])
+    return wide
+
+
+def split_at_gaps(indices: Array, longest_gap: int) -> list[Array]:
+    """Rising indices, in groups that no more than `longest_gap` missing ones interrupt."""
+    if not len(indices):
+        return []
+    gaps = (indices[1:] - indices[:-1] > longest_gap + 1).nonzero()[0]
+    return np.split(indices, gaps + 1) if len(gaps) else [indices]

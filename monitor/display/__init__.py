@@ -1,0 +1,1 @@
+"""Spectrograms for people: frames for a live view, and finer pictures from samples."""

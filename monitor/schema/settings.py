@@ -1,0 +1,65 @@
+"""What a user can set about the engine's decisions."""
+
+import socket
+from dataclasses import dataclass
+
+import msgspec
+
+Band = tuple[float, float]
+
+# Lower L band (L5, E5, B2), L2 and GLONASS G2, E6 and B3, and upper L band (B1, L1, E1, G1).
+GNSS_BANDS_HZ: tuple[Band, ...] = ((1164e6, 1215e6), (1215e6, 1254e6), (1260e6, 1300e6), (1559e6, 1610e6))
+
+
+class Selector(msgspec.Struct, frozen=True, kw_only=True):
+    """The emissions that meet every condition that is set.
+
+    Attributes:
+        name: What messages call it.
+        band_hz: Radio frequencies, so it selects nothing while the tuning is unknown.
+        offsets_hz: A band relative to the tuning.
+        labels: Any of these: waveforms, jammer shapes, taught names or groups, in any case.
+    """
+
+    name: str = ""
+    band_hz: Band | None = None
+    offsets_hz: Band | None = None
+    labels: tuple[str, ...] = ()
+    min_power_dbfs: float | None = None
+    max_power_dbfs: float | None = None
+    min_snr_db: float | None = None
+    min_duration_s: float | None = None
+    max_duration_s: float | None = None
+    min_bandwidth_hz: float | None = None
+    max_bandwidth_hz: float | None = None
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    """
+    Attributes:
+        sensor: The name that each message carries.
+        novelty_threshold: A label becomes `unknown` above this novelty. Lower says unknown more readily.
+        protected_bands_hz: Where any strong signal with a jammer's shape counts as jamming.
+        ignored: Spurs, which are not published.
+        allowed: Signals that are published, and raise no alert.
+        rules: Each raises `rule` alerts for what it selects.
+        baseline: Whether to keep the noise floor from run to run. None does so where the gain is known and fixed.
+        every_window: Also run HAFRNet on every 1024 samples of the whole span, and count its labels in each status.
+    """
+
+    sensor: str = msgspec.field(default_factory=socket.gethostname)
+    novelty_threshold: float = 0.99
+    protected_bands_hz: tuple[Band, ...] = GNSS_BANDS_HZ
+    ignored: tuple[Selector, ...] = ()
+    allowed: tuple[Selector, ...] = ()
+    rules: tuple[Selector, ...] = ()
+    baseline: bool | None = None
+    every_window: bool = False
+
+
+@dataclass(frozen=True)
+class Storage:
+    """The quotas of the data folder, in millions of bytes. None leaves one as the folder has it."""
+
+    history_mb: float | None = None
+    clips_mb: float | None = None

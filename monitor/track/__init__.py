@@ -1,0 +1,1 @@
+"""From detections to transmissions: the tracker, association and spurious products."""

@@ -1,0 +1,245 @@
+"""Following transmissions from step to step: which go on, which are over, and which are new."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from models.core.arrays import Array
+from monitor.detect import cfar
+from monitor.detect.masks import split_at_gaps, widen
+from monitor.detect.spectra import Resolution, SpectrogramBlock, noise_ceiling
+from monitor.track.association import MergeReason, find_parent
+from monitor.track.envelopes import Envelopes
+from monitor.track.track import RECENT_ROWS, Hearing, Track, pause_rows, rows_on, typical
+
+# A new track is kept back this long, to see whether it is part of another.
+HOLD_S = 0.04
+MOST_TRACKS = 256
+
+_LEAST_ROWS_TO_COMPARE = 24
+_BRIEF_HEADROOM, _MEAN_HEADROOM = 1.5, 2.5
+
+
+def _crowds(tracks: list[Track], step: SpectrogramBlock) -> dict[Track, tuple[Array, Array]]:
+    """For each track, oldest first, the power per bin of all the others and of the younger ones."""
+    total, nears = np.zeros(len(step.floor)), [track.nearby(0) for track in tracks]
+    for track, near in zip(tracks, nears, strict=True):
+        total[near] += track.profile[near]
+    # Subtracted in double precision, or a strong track would leave a trace of itself.
+    everyone, younger, crowds = total.astype(np.float32), total, {}
+    for track, near in zip(tracks, nears, strict=True):
+        others, younger = everyone.copy(), younger.copy()
+        others[near] = total[near] - track.profile[near]
+        younger[near] -= track.profile[near]
+        crowds[track] = (others, younger)
+    return crowds
+
+
+class Tracker:
+    """
+    Attributes:
+        undivided: Bins that the next step takes as one transmission, whatever valleys lie in them.
+    """
+
+    def __init__(self, resolution: Resolution) -> None:
+        self.tracks: list[Track] = []
+        self.undivided: slice | None = None
+        self._resolution = resolution
+        self._numbers = itertools.count()
+
+    def taken(self, floor: Array) -> Array:
+        """The bins that some transmission is using."""
+        used, half = np.zeros(len(floor), bool), 0.5 * floor
+        for track in self.tracks:
+            used[track.core] = True
+            used |= track.mean_ceiling > half
+        return used
+
+    def advance(self, step: SpectrogramBlock, envelopes: Envelopes, is_clipped: bool, is_last: bool) -> list[Track]:
+        """Take in a step. Returns the tracks that are finished, which leave `tracks`."""
+        live = [track for track in self.tracks if not track.is_over]
+        heard = {track: self._listen(track, step, *crowd) for track, crowd in _crowds(live, step).items()}
+        count = len(self.tracks)
+        self._discover(step, heard)
+        newcomers = self.tracks[count:]
+        if newcomers:
+            # What a newcomer sent must not be put down to the tracks beneath it.
+            theirs = np.any([track.body for track in newcomers], axis=0)
+            for track, crowd in _crowds(live + newcomers, step).items():
+                if track in heard and not heard[track].is_over:
+                    if (track.reach & theirs).any():
+                        heard[track] = self._listen(track, step, *crowd, heard[track].rows)
+                    else:
+                        heard[track] = replace(heard[track], clear=heard[track].clear & ~theirs)
+        for track, hearing in heard.items():
+            track.hear(step, hearing)
+        if is_clipped and self.tracks:
+            loudest = max(self.tracks, key=lambda track: track.powers(step.first_row, step.stop_row).max())
+            loudest.was_clipped = True
+            loudest.measure(step)
+        if is_last:
+            for track in self.tracks:
+                track.is_over = True
+        self._join(step, envelopes, is_last)
+        return self._finished(step, is_last)
+
+    def _listen(
+        self, track: Track, step: SpectrogramBlock, others: Array, younger: Array, before: Array | None = None
+    ) -> Hearing:
+        """When in this step a track was on, given the power per bin of all `others` and of those `younger` than it.
+
+        `before` holds the rows found before the step's newcomers were known.
+        """
+        near = track.nearby(1)
+        profile, floor = track.profile[near], step.floor[near]
+        # An agile signal spends its power anywhere in its body. Any other is best heard where it is strong.
+        strong = widen(track.body[near], 1) if track.is_agile else profile > profile.max() / 30
+        clear = others < 0.3 * step.floor + 0.01 * track.profile
+        own, listened = float(profile.sum()), strong & clear[near]
+        if profile @ listened < 0.25 * own:
+            clear |= track.profile > np.maximum(2 * younger, 0.25 * others)
+            listened = strong & clear[near]
+        weights = listened.astype(np.float32)
+        heard_share = float(profile @ weights) / (own + 1e-30)
+        is_covered = bool(younger[track.core].sum() > 0.1 * own)
+        if heard_share <= 0.1:
+            # Whether it goes on beneath something newer is known only when that stops.
+            is_hidden = younger[near][strong].sum() > 0.25 * own
+            rows = np.arange(0) if before is None else before
+            heard_row = step.stop_row - 1 if is_hidden else track.heard_row
+            is_over = step.stop_row - 1 - heard_row > pause_rows(self._resolution, track.rows, track.blur_rows)
+            excess = np.full(len(step.power), track.level, np.float32)
+            return Hearing(rows, excess, others, clear, heard_row, is_over, is_covered, track.blur_rows)
+
+        noise, crowd = float(floor @ weights), float(others[near] @ weights)
+        bins = listened.nonzero()[0]
+        band = slice(bins[0], bins[-1] + 1)
+        excess = step.power[:, near][:, band] @ weights[band] - np.float32(noise + crowd)
+        rows, blur = rows_on(excess, noise + crowd, len(bins), track.level * heard_share, crowd, self._resolution)
+        blur = blur if track.rows < 4 * len(step.power) else track.blur_rows
+        pause = pause_rows(self._resolution, track.rows, blur)
+        run = split_at_gaps(np.concatenate(([track.heard_row - step.first_row], rows)), pause)[0]
+        heard_row = step.first_row + int(run[-1])
+        excess /= np.float32(1 if track.is_agile else heard_share)
+        return Hearing(
+            run[1:], excess, others, clear, heard_row, step.stop_row - 1 - heard_row > pause, is_covered, blur
+        )
+
+    def _discover(self, step: SpectrogramBlock, heard: dict[Track, Hearing]) -> None:
+        power = step.power
+        brief, mean, known = step.floor.copy(), step.floor.copy(), np.zeros_like(step.floor)
+        for track, hearing in heard.items():
+            if hearing.is_over:
+                power = power.copy() if power is step.power else power
+                power[: max(0, hearing.heard_row + 2 - step.first_row), track.reach] = step.floor[track.reach]
+                continue
+            # A few rows show a spectrum full of holes that later ones will fill.
+            each_side = 1 + 32 // (track.on_rows + 1)
+            near = track.nearby(each_side)
+            known[near] += track.profile[near] * np.float32(len(hearing.rows) / len(power))
+            if track.is_barrage:
+                brief += 1.3 * track.profile
+                mean += 1.3 * track.profile
+            else:
+                brief[near] += _BRIEF_HEADROOM * widen(track.brief_ceiling[near], each_side)
+                mean[near] += _MEAN_HEADROOM * widen(track.mean_ceiling[near], each_side)
+        unexplained = step if power is step.power else replace(step, power=power)
+        active = cfar.active_bins(power, unexplained.mean, brief, mean, self._resolution)
+        whole, self.undivided = self.undivided or slice(0, 0), None
+        active[whole] = True
+        if not active.any():
+            return
+        taken = mean > 2 * step.floor
+        clear = ~taken | active
+        for low, high in cfar.candidates(active, taken):
+            groups, _, _ = self._activity(unexplained, slice(low, high), known, active)
+            if not groups:
+                continue
+            rows = np.concatenate(groups)
+            ratio = ((unexplained.mean_of(rows) - known) / step.floor)[low:high]
+            seen = np.flatnonzero(clear[low:high])
+            ratio = np.interp(np.arange(high - low), seen, ratio[seen])
+            cuts = [low + cut for cut in cfar.valleys(ratio, self._resolution.independent(len(rows), 1))]
+            for first, stop in itertools.pairwise([low, *(n for n in cuts if not whole.start < n < whole.stop), high]):
+                self._start(unexplained, slice(first, stop), known, active, clear)
+
+    def _activity(
+        self, step: SpectrogramBlock, band: slice, known: Array, active: Array
+    ) -> tuple[list[Array], Array, int]:
+        """The bursts of rows in which a band is on, its excess power per row, and how blurred their edges are."""
+        background = (step.floor + known)[band]
+        surplus = (step.mean[band] - background) * active[band]
+        listened = active[band] & (surplus >= surplus.max() / 100)
+        if not listened.any():
+            return [], surplus, 1
+        noise, crowd = float(background[listened].sum()), float(known[band][listened].sum())
+        excess = step.power[:, band] @ listened.astype(np.float32) - np.float32(noise)
+        rows, blur = rows_on(excess, noise, int(listened.sum()), typical(excess), crowd, self._resolution)
+        if blur > 1:
+            level = typical(ndimage.uniform_filter1d(excess, blur, mode="nearest"))
+            rows, blur = rows_on(excess, noise, int(listened.sum()), level, crowd, self._resolution)
+        bursts = split_at_gaps(rows, pause_rows(self._resolution, 0, blur))
+        # One burst made the band active. Any other must stand out by itself.
+        strongest = max((float(excess[burst].sum()) for burst in bursts), default=0)
+
+        def stands_out(burst: Array) -> bool:
+            limit = noise_ceiling(self._resolution.independent(len(burst), int(listened.sum())), cfar.DEVIATIONS)
+            return bool(excess[burst].sum() >= min(strongest, (limit - 1) * noise * len(burst)))
+
+        return list(filter(stands_out, bursts)), excess, blur
+
+    def _start(self, step: SpectrogramBlock, band: slice, known: Array, active: Array, clear: Array) -> None:
+        groups, excess, blur = self._activity(step, band, known, active)
+        for rows in groups[: MOST_TRACKS - len(self.tracks)]:
+            body = np.zeros(len(step.floor), bool)
+            body[band] = True
+            track = Track(next(self._numbers), body, step.first_row + int(rows[0]))
+            # Beneath other emissions, it is taken to run straight across.
+            seen = np.flatnonzero(body & clear)
+            own = np.maximum(step.mean_of(rows) - step.floor - known, 0)
+            track.profile[band] = np.interp(np.arange(band.start, band.stop), seen, own[seen])
+            heard_row = step.first_row + int(rows[-1])
+            is_over = step.stop_row - 1 - heard_row > pause_rows(self._resolution, 0, blur)
+            track.hear(step, Hearing(rows, excess, known, clear & (body | ~active), heard_row, is_over, False, blur))
+            track.reach = widen(track.body, 1)
+            if track.profile.any():
+                self.tracks.append(track)
+
+    def _join(self, step: SpectrogramBlock, envelopes: Envelopes, is_last: bool) -> None:
+        has_joined = True
+        while has_joined:
+            has_joined = False
+            waiting = [
+                t
+                for t in self.tracks
+                if not t.is_settled and (t.is_over or step.stop_row - t.first_row >= _LEAST_ROWS_TO_COMPARE)
+            ]
+            for new in sorted(waiting, key=lambda track: -track.level):
+                if found := find_parent(new, self.tracks, step, envelopes):
+                    parent, reason = found
+                    if reason is MergeReason.FELLOW_TONE:
+                        parent.first_tone = parent.first_tone or (parent.level, parent.core)
+                    parent.is_agile |= reason is MergeReason.NEXT_HOP or (new.is_agile and reason is MergeReason.BODY)
+                    if reason is MergeReason.NEXT_HOP:
+                        parent.first_width = max(parent.first_width, new.first_width)
+                        is_apart = not (widen(parent.body, 3) & new.body).any()
+                        parent.is_hopper |= new.is_hopper or (is_apart and parent.rows <= RECENT_ROWS // 2)
+                    parent.join(new, step, as_body=reason is not MergeReason.SPURIOUS)
+                    self.tracks.remove(new)
+                    has_joined = True
+        hold = max(self._resolution.rows_in(HOLD_S), _LEAST_ROWS_TO_COMPARE)
+        for track in self.tracks:
+            # A faint one takes longer to show whose sidelobe it is.
+            track.is_settled |= is_last or step.stop_row - track.first_row >= hold * (2 if track.blur_rows > 3 else 1)
+
+    def _finished(self, step: SpectrogramBlock, is_last: bool) -> list[Track]:
+        """A track that is over stays while a newcomer too young to compare may yet turn out to continue it."""
+        young = [
+            t.first_row for t in self.tracks if not t.is_over and step.stop_row - t.first_row < _LEAST_ROWS_TO_COMPARE
+        ]
+        waits_from = min(young, default=step.stop_row + 1000) - pause_rows(self._resolution, 0, 1)
+        finished = [t for t in self.tracks if is_last or (t.is_over and t.is_settled and t.last_row < waits_from)]
+        self.tracks = [track for track in self.tracks if track not in finished]
+        return finished

@@ -1,0 +1,87 @@
+"""Receives the messages of one or several sensors, and notices those that never came."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import msgspec
+import zmq
+
+from monitor.core.errors import InputError
+from monitor.schema import frames, messages
+from monitor.schema.messages import Message
+from monitor.transport.publisher import DEFAULT_ENDPOINT, QUEUE_LIMIT
+
+_TOPICS = ("emission", "alert", "status")
+_LONGEST_MESSAGE = 16 << 20
+_RUNS_REMEMBERED = 1024
+
+
+@dataclass(frozen=True)
+class Received:
+    """
+    Attributes:
+        payload: The JSON as it was sent, with any fields that this version does not know.
+        missed: How many messages of this run were lost just before this one.
+        joined: This is the first message seen of its run, so `seq` messages went before.
+    """
+
+    message: Message
+    payload: bytes
+    missed: int
+    joined: bool
+
+
+class Subscriber:
+    """`unreadable` counts what arrived but was no bandwatch message; it is skipped."""
+
+    def __init__(self, endpoints: Sequence[str], *, with_frames: bool = False) -> None:
+        self.unreadable = 0
+        self._next_seq: dict[tuple[str, str], int] = {}
+        self._context = zmq.Context()
+        self._socket = self._context.socket(zmq.SUB)
+        self._socket.rcvhwm = QUEUE_LIMIT
+        self._socket.maxmsgsize = _LONGEST_MESSAGE
+        # A sensor that loses power never closes its connection; probes find that out, and ZeroMQ then reconnects.
+        self._socket.tcp_keepalive = 1
+        self._socket.tcp_keepalive_idle = self._socket.tcp_keepalive_intvl = 5
+        for topic in (*_TOPICS, frames.TOPIC) if with_frames else _TOPICS:
+            self._socket.subscribe(topic)
+        for endpoint in dict.fromkeys(endpoints):
+            try:
+                self._socket.connect(endpoint)
+            except zmq.ZMQError:
+                self.close()
+                raise InputError(f"{endpoint!r} is not a ZeroMQ endpoint. Write it like {DEFAULT_ENDPOINT}.") from None
+
+    def receive(self, timeout_s: float) -> Received | frames.Frame | None:
+        """None where nothing readable came in time."""
+        if not self._socket.poll(round(timeout_s * 1000)):
+            return None
+        topic, *body = self._socket.recv_multipart()
+        try:
+            (payload,) = body
+            if topic == frames.TOPIC.encode():
+                return frames.decode(payload)
+            return self._place(messages.decode(payload), payload)
+        except (msgspec.DecodeError, ValueError):
+            self.unreadable += 1
+            return None
+
+    def close(self) -> None:
+        self._context.destroy(linger=0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _place(self, message: Message, payload: bytes) -> Received:
+        run = (message.sensor, message.run)
+        expected = self._next_seq.pop(run, None)
+        self._next_seq[run] = message.seq + 1
+        if len(self._next_seq) > _RUNS_REMEMBERED:
+            del self._next_seq[next(iter(self._next_seq))]
+        missed = 0 if expected is None else max(message.seq - expected, 0)
+        return Received(message, payload, missed, joined=expected is None)
