@@ -23,9 +23,8 @@ from gui.window import Window
 from models.simulation.scene import Receiver, Transmission, render
 from monitor.core.units import parse_hz
 from monitor.formats.sigmf_out import write_recording
-from monitor.schema.control import Launch
 from monitor.schema.options import SourceOptions
-from monitor.schema.settings import Settings
+from monitor.schema.settings import Launch, Settings
 
 CROWD = ("fsk", "narrow-fm", "qpsk", "ook", "ofdm", "am", "lora", "qam")
 

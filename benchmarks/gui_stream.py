@@ -20,8 +20,9 @@ from gui.state.preferences import Preferences
 from gui.state.session import Session
 from gui.window import Window
 from models.simulation.scene import Receiver, render, scatter
-from monitor.schema.control import Launch, Play
+from monitor.schema.control import Play
 from monitor.schema.options import SourceOptions
+from monitor.schema.settings import Launch
 
 RATE_HZ = 10e6
 KINDS = ("fsk", "ofdm", "qam", "wide-fm", "ook", "lora")

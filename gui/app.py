@@ -15,7 +15,8 @@ from gui import theme
 from gui.state import preferences
 from gui.state.session import Session
 from gui.window import Window
-from monitor.schema.control import Launch, Open
+from monitor.schema.control import Open
+from monitor.schema.settings import Launch
 
 _NO_DISPLAY = (
     "There is no display to open a window on. "

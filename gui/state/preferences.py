@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 import platformdirs
 
+from models.core.atomic import write_atomically
 from monitor.schema.options import SourceOptions
 
 VERSION = 1
@@ -73,9 +74,7 @@ def save(preferences: Preferences, path: Path) -> None:
     try:
         if not _is_newer(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_suffix(".part")
-            draft.write_bytes(msgspec.json.format(msgspec.json.encode(preferences)))
-            draft.replace(path)
+            write_atomically({path: msgspec.json.format(msgspec.json.encode(preferences))})
     except OSError as error:
         _log.warning("Cannot save the window's settings to %s: %s.", path, error.strerror)
 

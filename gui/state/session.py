@@ -15,6 +15,7 @@ from monitor.client.engine_process import EngineProcess
 from monitor.schema import control
 from monitor.schema.frames import Frame
 from monitor.schema.options import SourceOptions
+from monitor.schema.settings import Launch
 from monitor.transport.subscriber import Subscriber
 
 SILENT_S = 5.0
@@ -36,7 +37,7 @@ class Session:
         notes: Confirmations waiting to be shown.
     """
 
-    def __init__(self, target: control.Launch | str, preferences: Preferences, data_dir: Path | None = None) -> None:
+    def __init__(self, target: Launch | str, preferences: Preferences, data_dir: Path | None = None) -> None:
         self.watch = Watch("", preferences.span_s)
         self.remote = target if isinstance(target, str) else None
         self.engine: EngineProcess | None = None

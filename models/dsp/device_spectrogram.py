@@ -1,4 +1,4 @@
-"""Spectrogram of power spectra on any torch device."""
+"""Rows of power spectra on any torch device."""
 
 from collections.abc import Sequence
 

@@ -6,7 +6,6 @@ and without the process, so it may come late or die.
 
 import atexit
 import logging
-import os
 import pickle
 import select
 import subprocess
@@ -18,6 +17,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 
 from models.core.arrays import IQ, Array
+from models.core.children import start_module
 from models.dsp.cutout import FFT_SAMPLES
 from models.recognition import features
 
@@ -30,14 +30,8 @@ class _Helper:
     """It ends when its input does, so also when this process is killed."""
 
     def __init__(self) -> None:
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,
-            pipesize=1 << 20,
+        self.process = start_module(
+            __name__, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, pipesize=1 << 20
         )
         assert self.process.stdin and self.process.stdout
         self._input, self._output = self.process.stdin, self.process.stdout

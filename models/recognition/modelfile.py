@@ -1,7 +1,6 @@
 """A model on disk: safetensors arrays, and a JSON card that says what they are. Nothing in it is executed."""
 
 import json
-import os
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +10,7 @@ import safetensors
 from safetensors.numpy import save
 
 from models.core.arrays import Array
+from models.core.atomic import write_atomically
 from models.core.errors import ModelError
 
 FORMAT_VERSION = 1
@@ -21,9 +21,7 @@ T = TypeVar("T")
 def write(path: Path, arrays: dict[str, Array], card: dict[str, Any]) -> None:
     """The file appears whole or not at all, also if several processes write it at once."""
     contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    partial.write_bytes(save(contiguous, {"bandwatch": json.dumps({"format_version": FORMAT_VERSION, **card})}))
-    partial.replace(path)
+    write_atomically({path: save(contiguous, {"bandwatch": json.dumps({"format_version": FORMAT_VERSION, **card})})})
 
 
 def read(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:

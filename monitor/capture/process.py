@@ -1,14 +1,13 @@
 """Start and stop the capture process."""
 
 import contextlib
-import os
 import signal
 import socket
 import subprocess
-import sys
 
 import msgspec
 
+from models.core.children import start_module
 from monitor.capture.protocol import Event, Link, Request
 
 # How long the process may take to close its radio. It keeps to this by itself if its parent has died.
@@ -21,15 +20,13 @@ class CaptureProcess:
     def __init__(self, request: Request, shared_descriptors: tuple[int, ...] = ()) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "monitor.capture.child", str(theirs.fileno())],
+            self._process = start_module(
+                "monitor.capture.child",
+                str(theirs.fileno()),
                 stdin=subprocess.DEVNULL,
                 # Drivers print, and standard output is for results.
                 stdout=2,
                 pass_fds=(theirs.fileno(), *shared_descriptors),
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-                # Ctrl-C goes to the parent alone, which then closes the radio in order.
-                start_new_session=True,
             )
         self.link: Link[Event] = Link(ours, msgspec.json.Decoder(Event))
         self.link.send(request)

@@ -13,7 +13,7 @@ from monitor.cli.engine_options import (
     EveryWindow,
     Models,
     NoveltyThreshold,
-    Sensor,
+    SensorName,
     site_folder,
 )
 from monitor.cli.source_options import with_file_options
@@ -37,7 +37,7 @@ def analyze(
     config_file: ConfigFile = None,
     device: Device = "auto",
     models: Models = None,
-    sensor: Sensor = None,
+    sensor: SensorName = None,
     novelty_threshold: NoveltyThreshold = None,
     every_window: EveryWindow = False,
 ) -> None:

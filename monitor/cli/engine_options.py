@@ -13,7 +13,7 @@ Device = Annotated[str, typer.Option("--device", metavar="auto|cpu|cuda", help="
 Models = Annotated[
     Path | None, typer.Option("--models", metavar="DIR", help="Use the models that `train` wrote there.")
 ]
-Sensor = Annotated[
+SensorName = Annotated[
     str | None, typer.Option("--sensor", metavar="NAME", help="The name in each message. [default: the host's]")
 ]
 NoveltyThreshold = Annotated[

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, Sensor, data_folder
+from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, SensorName, data_folder
 from monitor.cli.source_options import SOURCE_HELP, with_source_options
 from monitor.config import load_config
 from monitor.core.errors import InputError
@@ -27,7 +27,7 @@ def gui(
     config_file: ConfigFile = None,
     device: Device = "auto",
     models: Models = None,
-    sensor: Sensor = None,
+    sensor: SensorName = None,
     novelty_threshold: NoveltyThreshold = None,
 ) -> None:
     """Open the desktop monitor."""
@@ -48,7 +48,8 @@ def gui(
         from contextlib import suppress
         from importlib.metadata import entry_points
 
-        from monitor.schema.control import Launch, Open
+        from monitor.schema.control import Open
+        from monitor.schema.settings import Launch
         from monitor.sources import open_recording
         from monitor.sources.kind import is_path
         from monitor.store.history import refuse_newer

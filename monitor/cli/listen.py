@@ -24,7 +24,7 @@ def listen(
         from monitor.client.lines import Narrator
         from monitor.core.text import printable
         from monitor.schema.messages import Status
-        from monitor.transport.publisher import DEFAULT_ENDPOINT
+        from monitor.schema.settings import DEFAULT_ENDPOINT
         from monitor.transport.subscriber import Received, Subscriber
 
         endpoints = list(dict.fromkeys(endpoints or [DEFAULT_ENDPOINT]))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, Sensor, site_folder
+from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, SensorName, site_folder
 from monitor.cli.history import Run, Since, Until, existing_folder
 from monitor.cli.source_options import with_file_options
 from monitor.config import load_config
@@ -43,7 +43,7 @@ def report(
     config_file: ConfigFile = None,
     device: Device = "auto",
     models: Models = None,
-    sensor: Sensor = None,
+    sensor: SensorName = None,
     novelty_threshold: NoveltyThreshold = None,
 ) -> None:
     """Write one self-contained HTML page: occupancy, emitters, and alerts with their spectrograms."""

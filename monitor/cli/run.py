@@ -16,7 +16,7 @@ from monitor.cli.engine_options import (
     EveryWindow,
     Models,
     NoveltyThreshold,
-    Sensor,
+    SensorName,
     data_folder,
 )
 from monitor.cli.source_options import SOURCE_HELP, with_source_options
@@ -24,6 +24,7 @@ from monitor.config import load_config
 from monitor.core.errors import InputError
 from monitor.schema.messages import Message
 from monitor.schema.options import SourceOptions
+from monitor.schema.settings import DEFAULT_ENDPOINT, Launch
 
 
 @with_source_options
@@ -54,7 +55,7 @@ def run(
     ] = None,
     device: Device = "auto",
     models: Models = None,
-    sensor: Sensor = None,
+    sensor: SensorName = None,
     novelty_threshold: NoveltyThreshold = None,
     every_window: EveryWindow = False,
 ) -> None:
@@ -69,31 +70,35 @@ def run(
     source, options = config.source_with(source, options)
     if source is None:
         raise InputError("There is no SOURCE. Give one, as in `bandwatch run demo`, or name it in the --config file.")
-    metrics_port = config.metrics_port if metrics_port is None else metrics_port
+    device, models = config.models_with(device, models)
+    launch = Launch(
+        settings=settings,
+        device=device,
+        models=str(models) if models else None,
+        publish=publish or config.publish or DEFAULT_ENDPOINT,
+        data_dir=str(data_folder(data_dir, config)),
+        storage=config.storage,
+        metrics_port=config.metrics_port if metrics_port is None else metrics_port,
+    )
 
     with stop_requests() as stopped, ExitStack() as stack:
         from monitor.client.lines import Narrator
         from monitor.feed import open_feed
         from monitor.formats.sigmf_out import meta_path, refuse_existing
-        from monitor.service.loading import load_for_service
-        from monitor.service.metrics import Metrics
         from monitor.service.printer import Printer
         from monitor.service.recorder import Recorder
-        from monitor.service.runner import Runner
+        from monitor.service.sensor import Sensor
         from monitor.sources.kind import is_path
-        from monitor.store.keeper import Store
-        from monitor.transport.publisher import DEFAULT_ENDPOINT, Publisher
 
         if record:
             refuse_existing(meta_path(record), meta_path(record).with_suffix(".sigmf-data"))
-        publisher = stack.enter_context(Publisher([publish or config.publish or DEFAULT_ENDPOINT]))
         # A recording opens first, so that a bad one is refused at once. A radio opens last, or it would overflow.
         feed = stack.enter_context(open_feed(source, options, loop=loop)) if is_path(source) else None
-        store = stack.enter_context(Store(data_folder(data_dir, config), config.storage))
-        metrics = None if metrics_port is None else stack.enter_context(Metrics(metrics_port, store))
-
-        recognisers = load_for_service(*config.models_with(device, models))
-        print(f"Storing in {store.folder}." + (f" Metrics are at {metrics.url}." if metrics else ""), file=sys.stderr)
+        opened = stack.enter_context(Sensor(launch))
+        publisher, metrics = opened.publisher, opened.metrics
+        print(
+            f"Storing in {launch.data_dir}." + (f" Metrics are at {metrics.url}." if metrics else ""), file=sys.stderr
+        )
         waiting = " Waiting for a subscriber." if wait_for_subscriber else ""
         print(f"Publishing on {publisher.endpoints[0]}.{waiting} Ctrl-C stops.", file=sys.stderr)
         if wait_for_subscriber:
@@ -105,14 +110,11 @@ def run(
         narrator, printer = Narrator(), stack.enter_context(Printer())
 
         def tell(message: Message) -> None:
-            if metrics:
-                metrics.take(message)
             if not quiet and (line := narrator.line(message)):
                 printer.print(line)
 
-        runner = Runner(
-            feed, recognisers, settings, publisher, store=store, options=options, stop_at_s=duration, on_message=tell
-        )
+        runner = opened.start_run(feed, options, on_message=tell)
+        runner.stop_at_s = duration
         stack.callback(runner.finish)
         runner.play(speed)
         recorder = Recorder(record, runner.info.start_time) if record else None

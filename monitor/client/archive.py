@@ -2,7 +2,6 @@
 
 import heapq
 import subprocess
-import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,11 +10,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from models.core.children import start_module
 from monitor import site
 from monitor.core.errors import InputError
-from monitor.schema.control import Evidence, Launch
+from monitor.schema.control import Evidence
 from monitor.schema.frames import Picture
 from monitor.schema.messages import Alert, Emission
+from monitor.schema.settings import Launch
 from monitor.store import Clip, Clips, History, Query
 from monitor.store.history import Stored
 from monitor.store.preview import picture_of_clip
@@ -145,14 +146,16 @@ class Archive:
 
     def teach_stored(self, name: str, emission: Emission) -> str:
         """Cutting it out of its clip takes the recognisers, which the window's process does not load."""
-        command = [sys.executable, "-P", "-m", "monitor", "teach", "--data-dir", str(self.folder), "--device", "cpu"]
+        command = ["teach", "--data-dir", str(self.folder), "--device", "cpu"]
         if self._launch and self._launch.models:
             command += ["--models", self._launch.models]
         command += ["--emission", f"{emission.run}:{emission.id}", "--", site.checked_name(name)]
-        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
-        if result.returncode:
-            raise InputError(result.stderr.strip().rpartition("\n")[2].removeprefix("bandwatch: ") or "It was stopped.")
-        return " ".join(f"{result.stderr} {result.stdout}".split())
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = start_module("monitor", *command, **pipes, text=True, errors="replace")
+        output, notes = process.communicate()
+        if process.returncode:
+            raise InputError(notes.strip().rpartition("\n")[2].removeprefix("bandwatch: ") or "It was stopped.")
+        return " ".join(f"{notes} {output}".split())
 
 
 def _told(taught: site.TaughtClass) -> str:

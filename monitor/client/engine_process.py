@@ -3,7 +3,6 @@
 import contextlib
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +10,9 @@ from pathlib import Path
 import msgspec
 import zmq
 
+from models.core.children import start_module
 from monitor.schema import control
+from monitor.schema.settings import Launch
 
 _GRACE_S = 8.0
 
@@ -23,7 +24,7 @@ class EngineProcess:
         dropped_requests: Those that did not fit the queue.
     """
 
-    def __init__(self, launch: control.Launch) -> None:
+    def __init__(self, launch: Launch) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="bandwatch-", ignore_cleanup_errors=True)
         self.folder = Path(self._folder.name)
         self.endpoint = control.messages_endpoint(self.folder)
@@ -32,12 +33,8 @@ class EngineProcess:
         self._socket = self._context.socket(zmq.PAIR)
         self._socket.hwm = control.QUEUE_LIMIT
         self._socket.bind(control.control_endpoint(self.folder))
-        # -P keeps the working directory off the import path, where a user's own `models` or `monitor` may be.
-        # In a process group of its own, it does not get the terminal's Ctrl-C: the window stops it, in order.
         arguments = [str(self.folder), str(os.getpid()), msgspec.json.encode(launch).decode()]
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "monitor.service.process", *arguments], process_group=0
-        )
+        self._process = start_module("monitor.service.process", *arguments)
 
     @property
     def pid(self) -> int:

@@ -2,21 +2,22 @@
 
 import re
 import tomllib
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from monitor.config.sections import TOP_KEYS, read_settings, read_source
-from monitor.config.table import MEGABYTES, Table
+from monitor.config import keys
+from monitor.config.selectors import protected_band, selector, spur
+from monitor.config.table import Table
 from monitor.core.errors import InputError
 from monitor.schema.options import SourceOptions
-from monitor.schema.settings import Settings, Storage
+from monitor.schema.settings import GNSS_BANDS_HZ, Settings, Storage
 
 __all__ = ["Config", "Storage", "load_config"]
 
-VERSION = 1
 MOST_BYTES = 1 << 20
 
 
@@ -95,28 +96,22 @@ def load_config(path: Path | None) -> Config:
     if path is None:
         return Config()
     top = Table(_parse(path), path)
-    if (version := top.whole("version", 1, 1_000_000) or VERSION) > VERSION:
-        top.fail("version", f"It is {version}, and this bandwatch reads {VERSION}. Upgrade bandwatch.")
-    top.only(*TOP_KEYS, "source", "storage", "protect", "ignore", "allow", "rule")
-    storage = top.table("storage")
-    storage.only("history_mb", "clips_mb", outer=TOP_KEYS)
-    history_mb, clips_mb = (
-        storage.number("history_mb", 1, 1e9, MEGABYTES),
-        storage.number("clips_mb", 0, 1e9, MEGABYTES),
+    # A newer file is refused for its version, and not for a key that this version lacks.
+    for name, key in keys.VERSION_KEY.items():
+        key.read(top, name)
+    values = top.read(keys.TOP | keys.SECTIONS)
+
+    def given(names: Iterable[str]) -> dict[str, Any]:
+        return {name: values[name] for name in names if name in keys.TOP and values[name] is not None}
+
+    gnss = () if values["protect_gnss"] is False else GNSS_BANDS_HZ
+    settings = Settings(
+        **given(Settings.__struct_fields__),
+        protected_bands_hz=(*map(protected_band, values["protect"]), *gnss),
+        ignored=tuple(map(spur, values["ignore"])),
+        allowed=tuple(map(selector, values["allow"])),
+        rules=tuple(map(selector, values["rule"])),
     )
-    if (device := top.text("device")) not in (None, "auto", "cpu", "cuda"):
-        top.fail("device", f"It is {device!r}. Give auto, cpu or cuda.")
-    if (publish := top.text("publish")) and not re.match(r"(tcp://.+:(\d+|\*)|ipc://.+)$", publish):
-        top.fail("publish", f'It is {publish!r}. Give an endpoint, such as "tcp://127.0.0.1:5580".')
-    source, options = read_source(top)
-    return Config(
-        settings=read_settings(top),
-        source=source,
-        options=options,
-        data_dir=top.path("data_dir"),
-        publish=publish,
-        metrics_port=top.whole("metrics_port", 0, 65535),
-        device=device,
-        models=top.path("models"),
-        storage=Storage(history_mb, clips_mb),
-    )
+    source, options = values["source"]
+    plain = given(each.name for each in fields(Config))
+    return Config(settings=settings, source=source, options=options, storage=Storage(**values["storage"]), **plain)

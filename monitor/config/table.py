@@ -4,7 +4,8 @@ import difflib
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -30,16 +31,33 @@ def _shown(value: Any) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
+@dataclass(frozen=True)
+class Key:
+    """How a key's value is read, and the field that takes it if that has another name."""
+
+    read: Callable[["Table", str], Any]
+    field: str | None = None
+
+
 class Table:
     """Each reader returns None for a key that is not there."""
 
     def __init__(self, values: dict[str, Any], file: Path, prefix: str = "") -> None:
         self.values, self.file, self._prefix = values, file, prefix
 
+    @property
+    def name(self) -> str:
+        return self._prefix.rstrip(".")
+
+    def read(self, keys: Mapping[str, Key], outer: Collection[str] = ()) -> dict[str, Any]:
+        """The value of each of these keys, by its field. Any other key is refused."""
+        self.only(keys, outer)
+        return {key.field or name: key.read(self, name) for name, key in keys.items()}
+
     def fail(self, key: str, problem: str) -> NoReturn:
         raise InputError(f"{self.file}: {(self._prefix + key).rstrip('.')}: {problem}")
 
-    def only(self, *keys: str, outer: tuple[str, ...] = ()) -> None:
+    def only(self, keys: Collection[str], outer: Collection[str] = ()) -> None:
         """Refuse any other key. `outer` ones belong to the top of the file, and end up here if written lower down."""
         for key in self.values:
             if key in keys:

@@ -1,15 +1,15 @@
 """A report's contents from a recording, which is analysed for it. Nothing is stored."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from monitor.core.stream import Block, Notice
 from monitor.display import detail
-from monitor.engine import Engine
+from monitor.offline import analyze_stream
 from monitor.report.digest import MOST_PICTURES, Digest, Incident
 from monitor.report.grid import COLUMNS
-from monitor.schema.messages import Alert, Emission, Message
+from monitor.schema.messages import Alert, Emission
 from monitor.schema.settings import Settings
 from monitor.site import Site
 from monitor.sources import Recording, SourceOptions
@@ -36,10 +36,9 @@ def digest_recording(
     run = Run("", settings.sensor, info.name, epoch_s, info.start_time is not None)
     meter = Meter(partial(digest.add_occupancy, run), recording.duration_s / COLUMNS)
     meter.one_sided = recording.one_sided
-    engine = Engine(recognisers, settings, info, on_spectra=meter.add, site=site, tuning=lambda: options)
     on_air: dict[int, Emission] = {}
     alerted: dict[int, list[Incident]] = {}
-    for message in _messages(engine, items):
+    for message in analyze_stream(items, info, recognisers, settings, meter.add, site, options):
         match message:
             case Emission(state="end"):
                 on_air.pop(message.id, None)
@@ -59,12 +58,6 @@ def digest_recording(
         if block := _samples_of(recording, incident):
             incident.picture = picture_around(block, incident.emission)
     return digest
-
-
-def _messages(engine: Engine, items: Iterable[Block | Notice]) -> Iterator[Message]:
-    for item in items:
-        yield from engine.feed(item) if isinstance(item, Block) else engine.notice(item)
-    yield from engine.finish()
 
 
 def _samples_of(recording: Recording, incident: Incident) -> Block | None:

@@ -11,7 +11,6 @@ import msgspec
 from monitor.schema.frames import Picture
 from monitor.schema.messages import Emission
 from monitor.schema.options import RadioState, SourceOptions
-from monitor.schema.settings import Settings, Storage
 
 QUEUE_LIMIT = 256
 """In each direction. What does not fit is dropped, and its sender counts it."""
@@ -19,21 +18,6 @@ MOST_SAMPLES = 1 << 23
 """The longest stretch that `AskDetail` may cover."""
 
 Band = tuple[float, float]
-
-
-class Launch(msgspec.Struct, frozen=True, kw_only=True):
-    """How to start an engine process. `publish` is an endpoint for scripts, beside the window's own.
-
-    Without a `data_dir` it stores nothing.
-    """
-
-    settings: Settings = msgspec.field(default_factory=Settings)
-    device: str = "auto"
-    models: str | None = None
-    publish: str | None = None
-    data_dir: str | None = None
-    storage: Storage | None = None
-    metrics_port: int | None = None
 
 
 def control_endpoint(folder: Path) -> str:

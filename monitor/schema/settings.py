@@ -7,6 +7,8 @@ import msgspec
 
 Band = tuple[float, float]
 
+DEFAULT_ENDPOINT = "tcp://127.0.0.1:5580"
+
 # Lower L band (L5, E5, B2), L2 and GLONASS G2, E6 and B3, and upper L band (B1, L1, E1, G1).
 GNSS_BANDS_HZ: tuple[Band, ...] = ((1164e6, 1215e6), (1215e6, 1254e6), (1260e6, 1300e6), (1559e6, 1610e6))
 
@@ -63,3 +65,15 @@ class Storage:
 
     history_mb: float | None = None
     clips_mb: float | None = None
+
+
+class Launch(msgspec.Struct, frozen=True, kw_only=True):
+    """How to set up a sensor. `publish` is the endpoint for scripts. Without a `data_dir` it stores nothing."""
+
+    settings: Settings = msgspec.field(default_factory=Settings)
+    device: str = "auto"
+    models: str | None = None
+    publish: str | None = None
+    data_dir: str | None = None
+    storage: Storage | None = None
+    metrics_port: int | None = None

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from monitor.capture.discovery import find_devices
 from monitor.core.errors import InputError
@@ -12,19 +11,12 @@ from monitor.core.stream import Block
 from monitor.display import detail
 from monitor.feed import open_feed
 from monitor.schema import control
-from monitor.schema.messages import Message
-from monitor.schema.settings import Settings
 from monitor.service.export import export_emission
 from monitor.service.recorder import Recorder
 from monitor.service.runner import STEP_S, Runner
-from monitor.site import Site
+from monitor.service.sensor import Sensor
 from monitor.sources import MissingFormat, MissingRate, Recording, open_recording
 from monitor.sources.kind import is_path
-from monitor.store.keeper import Store
-from monitor.transport.publisher import Publisher
-
-if TYPE_CHECKING:
-    from models.recognition.recognisers import Recognisers
 
 MOST_JOBS = 16
 """Slow work waiting for a thread. A request beyond this is refused, and the window says so."""
@@ -33,17 +25,8 @@ MOST_JOBS = 16
 class Host:
     """One thread calls everything here. Slow work goes to two others, so that a radio's samples never wait for it."""
 
-    def __init__(
-        self,
-        recognisers: "Recognisers",
-        settings: Settings,
-        publisher: Publisher,
-        send: Callable[[control.Event], None],
-        store: Store | None = None,
-        on_message: Callable[[Message], None] | None = None,
-    ) -> None:
-        self._store, self._on_message = store, on_message or (lambda message: None)
-        self._recognisers, self._settings, self._publisher, self._send = recognisers, settings, publisher, send
+    def __init__(self, sensor: Sensor, send: Callable[[control.Event], None]) -> None:
+        self._sensor, self._send = sensor, send
         self._runner: Runner | None = None
         self._recording: Recording | None = None
         self._overview_of: object = None
@@ -112,26 +95,16 @@ class Host:
     def _open(self, request: control.Open) -> None:
         # A file is checked first, so that picking a bad one does not stop the monitoring.
         recording = open_recording(request.source, request.options) if is_path(request.source) else None
-        store, site = self._store, None
+        store = self._sensor.store
         # A clip's alert is in the history already. Playing it must not count it again, nor push out other clips.
-        if store and recording and recording.data_path.parent.resolve() == store.clips.folder.resolve():
-            site, store = Site(store.folder, read_only=True), None
+        is_clip = store and recording and recording.data_path.parent.resolve() == store.clips.folder.resolve()
         if self._runner and not self._runner.done:
             self._end(self._runner)
         # A recording always loops, and `_play` ends the run with the pass, so Loop can change without a new run.
         feed = open_feed(request.source, request.options, loop=recording is not None, start_s=request.start_s)
         self._recording, self._magnifier = recording, None
-        self._runner = Runner(
-            feed,
-            self._recognisers,
-            self._settings,
-            self._publisher,
-            store=store,
-            site=site,
-            options=request.options,
-            on_message=self._on_message,
-            on_block=self._take,
-        )
+        self._runner = self._sensor.start_run(feed, request.options, stores=not is_clip)
+        self._runner.on_block = self._take
         self._runner.stream_s = request.start_s
         self._play(request.play)
         duration_s = recording.duration_s if recording else None

@@ -10,13 +10,13 @@ if TYPE_CHECKING:
 _REHEARSED_SAMPLES = 1 << 18
 
 
-def load_for_service(device: str, models: Path | None) -> "Recognisers":
+def load_for_service(device: str, models: str | None) -> "Recognisers":
     # By default torch's threads spin while they wait for each other, which on busy cores costs many times the work
     # itself. OpenMP reads this once, as torch is imported.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from models.recognition.recognisers import load_recognisers
 
-    recognisers = load_recognisers(device, models)
+    recognisers = load_recognisers(device, Path(models) if models else None)
     _rehearse(recognisers)
     return recognisers
 

@@ -16,11 +16,10 @@ from models.core.errors import ModelError
 from monitor.core.errors import InputError
 from monitor.core.signals import stop_requests
 from monitor.schema import control
+from monitor.schema.settings import Launch
 from monitor.service.host import Host
 from monitor.service.loading import load_for_service
-from monitor.service.metrics import Metrics
-from monitor.store.keeper import Store
-from monitor.transport.publisher import Publisher
+from monitor.service.sensor import Sensor
 
 _PULSE_S = 0.25
 
@@ -53,17 +52,15 @@ class _Channel:
         self._context.destroy(linger=500)
 
 
-def _serve(folder: Path, launch: control.Launch, channel: _Channel, orphaned: Callable[[], bool]) -> None:
+def _serve(folder: Path, launch: Launch, channel: _Channel, orphaned: Callable[[], bool]) -> None:
+    # Until the handlers below are in place SIGTERM simply kills, so closing the window need not wait for torch.
+    recognisers = load_for_service(launch.device, launch.models)
     with ExitStack() as stack:
-        publisher = stack.enter_context(Publisher([control.messages_endpoint(folder), *filter(None, [launch.publish])]))
-        # Until the handlers below are in place SIGTERM simply kills, so closing the window need not wait for torch.
-        recognisers = load_for_service(launch.device, Path(launch.models) if launch.models else None)
         stopped = stack.enter_context(stop_requests())
-        store = stack.enter_context(Store(Path(launch.data_dir), launch.storage)) if launch.data_dir else None
-        metrics = None if launch.metrics_port is None else stack.enter_context(Metrics(launch.metrics_port, store))
-        host = Host(recognisers, launch.settings, publisher, channel.send, store, metrics.take if metrics else None)
+        sensor = stack.enter_context(Sensor(launch, [control.messages_endpoint(folder)], recognisers))
+        host = Host(sensor, channel.send)
         stack.callback(host.close)
-        publisher.wait_for_subscriber(lambda: stopped() or orphaned())
+        sensor.publisher.wait_for_subscriber(lambda: stopped() or orphaned())
         pulsed_at = 0.0
         while not (stopped() or orphaned()):
             if time.monotonic() - pulsed_at >= _PULSE_S:
@@ -81,7 +78,7 @@ def main(folder_name: str, parent_pid: str, launch_json: str) -> int:
         return os.getppid() != int(parent_pid)
 
     try:
-        _serve(folder, msgspec.json.decode(launch_json, type=control.Launch), channel, orphaned)
+        _serve(folder, msgspec.json.decode(launch_json, type=Launch), channel, orphaned)
     except (InputError, ModelError) as error:
         channel.send(control.Failed(str(error)))
         return 2

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from models.core.atomic import write_atomically
 from monitor.core.errors import InputError
 from monitor.core.outputs import refuse_existing
 from monitor.core.stream import Block
@@ -119,6 +120,4 @@ class Recorder:
     def _write_metadata(self, sample_rate_hz: float) -> None:
         fields = {"core:datatype": "cf32_le", "core:sample_rate": sample_rate_hz}
         # Replaced whole, so that a full disk cannot leave the samples without their description.
-        draft = Path(f"{self.meta_path}.part")
-        draft.write_bytes(sigmf_out.encode_metadata(fields, self._captures))
-        draft.replace(self.meta_path)
+        write_atomically({self.meta_path: sigmf_out.encode_metadata(fields, self._captures)})

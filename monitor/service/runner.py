@@ -54,7 +54,6 @@ class Runner:
         options: SourceOptions | None = None,
         stop_at_s: float | None = None,
         on_message: Callable[[Message], None] = lambda message: None,
-        on_block: Callable[[Block], None] = lambda block: None,
     ) -> None:
         """
         Args:
@@ -79,7 +78,7 @@ class Runner:
         self._publisher = publisher
         self.stop_at_s = stop_at_s
         self._on_message = on_message
-        self.on_block = on_block
+        self.on_block: Callable[[Block], None] = lambda block: None
         self._pacer = Pacer()
         self._framer = Framer()
         self._governor = Governor()

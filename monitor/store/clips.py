@@ -20,6 +20,7 @@ from typing import Any
 
 import msgspec
 
+from models.core.atomic import DRAFT_SUFFIX, write_atomically
 from monitor.core.errors import InputError
 from monitor.schema.messages import Alert, Emission
 from monitor.store.history import History, Query, parse_reference
@@ -31,7 +32,7 @@ SPARE_BYTES = 1 << 19
 # Nothing that a user typed goes into a file's name, and no file of another name is ever removed.
 _NAME = re.compile(r"(\d{8}T\d{6}Z)-([a-z]+)-r([0-9a-f]+)-a(\d+)-e(\d+)")
 _MARK = re.compile(r"([0-9a-f]+)-(\d+)")
-_META, _DATA, _PART = ".sigmf-meta", ".sigmf-data", ".part"
+_META, _DATA = ".sigmf-meta", ".sigmf-data"
 
 
 class NoRoom(OSError):
@@ -145,18 +146,7 @@ class Clips:
             if shutil.disk_usage(self.folder).free < size_bytes + SPARE_BYTES:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             paths = [self.folder / f"{name}{suffix}" for suffix in (_DATA, _META)]
-            drafts = [Path(f"{path}{_PART}") for path in paths]
-            try:
-                for draft, content in zip(drafts, contents(), strict=True):
-                    with draft.open("wb") as file:
-                        file.write(content)
-                        file.flush()
-                        os.fsync(file.fileno())
-                for draft, path in zip(drafts, paths, strict=True):
-                    draft.replace(path)
-            finally:
-                for draft in drafts:
-                    draft.unlink(missing_ok=True)
+            write_atomically(dict(zip(paths, contents(), strict=True)))
 
     def tidy(self, quota_bytes: int) -> None:
         """Removes what a killed sensor left unfinished, and what exceeds a quota that has been lowered."""
@@ -169,7 +159,7 @@ class Clips:
         for name in names:
             stem, _, suffix = name.partition(".")
             is_orphan = f".{suffix}" == _DATA and stem + _META not in names
-            if _NAME.fullmatch(stem) and (is_orphan or f".{suffix}" in (_DATA + _PART, _META + _PART)):
+            if _NAME.fullmatch(stem) and (is_orphan or name.endswith(DRAFT_SUFFIX)):
                 (self.folder / name).unlink(missing_ok=True)
         clips = self.all()
         if size_bytes and sum(clip.size_bytes for clip in clips if clip.kept) + size_bytes > quota_bytes:

@@ -1,11 +1,11 @@
 """A data folder remembers its quotas, or a window opened with no configuration would cut it to the defaults."""
 
-import os
 from dataclasses import asdict
 from pathlib import Path
 
 import msgspec
 
+from models.core.atomic import write_atomically
 from monitor.core.errors import InputError
 from monitor.schema.settings import Storage
 
@@ -44,12 +44,4 @@ def _recall(folder: Path) -> Quotas:
 
 def remember(folder: Path, storage: Quotas) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / f"{FILE_NAME}.{os.getpid()}.part"
-    try:
-        with draft.open("wb") as file:
-            file.write(msgspec.json.encode(_Remembered(VERSION, storage)))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(folder / FILE_NAME)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_atomically({folder / FILE_NAME: msgspec.json.encode(_Remembered(VERSION, storage))})

@@ -11,8 +11,8 @@ import zmq
 from monitor.core.errors import InputError
 from monitor.schema import frames, messages
 from monitor.schema.messages import Message
+from monitor.schema.settings import DEFAULT_ENDPOINT
 
-DEFAULT_ENDPOINT = "tcp://127.0.0.1:5580"
 QUEUE_LIMIT = 4000
 """For each subscriber. Beyond it ZeroMQ drops the newest, which the subscriber counts from the holes in `seq`."""
 

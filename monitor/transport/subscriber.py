@@ -10,7 +10,8 @@ import zmq
 from monitor.core.errors import InputError
 from monitor.schema import frames, messages
 from monitor.schema.messages import Message
-from monitor.transport.publisher import DEFAULT_ENDPOINT, QUEUE_LIMIT
+from monitor.schema.settings import DEFAULT_ENDPOINT
+from monitor.transport.publisher import QUEUE_LIMIT
 
 _TOPICS = ("emission", "alert", "status")
 _LONGEST_MESSAGE = 16 << 20

@@ -15,7 +15,7 @@ from models.dsp.kernels.vectors import LANES, Function, aligned, aligned_empty, 
 
 SIZES = [LANES**2 * count for count in range(1, 1025) if 210**10 % count == 0]
 _RADICES = (7, 5, 3, 16, 8, 4, 2)
-# Spectrogram go through all passes in groups that stay in the cache.
+# Rows go through all passes in groups that stay in the cache.
 _GROUP_SAMPLES = 1 << 15
 
 

@@ -48,7 +48,7 @@ def _series(cell: Cell, name: str, part: str) -> Array:
 
 
 def outputs(network: Network, cell: Cell, part: str, stage: Stage) -> Arrays:
-    """Spectrogram in the order class, JNR, example. `label` is the predicted class in the test, and the true one elsewhere."""
+    """Rows in the order class, JNR, example. `label` is the predicted class in the test, and the true one elsewhere."""
     names, each = _names(cell, part), len(jammers.JNRS_DB) * count_of(cell, part)
     advance, classes = stage(f"Scoring {part} examples", len(names) * each), []
     for name in names:

@@ -5,8 +5,8 @@ from gui import theme
 from gui.state.markers import Markers
 from gui.state.preferences import Preferences
 from gui.state.session import Session
-from monitor.schema.control import Launch, Play
-from monitor.schema.settings import Settings
+from monitor.schema.control import Play
+from monitor.schema.settings import Launch, Settings
 from tests.gui.window.user import User
 from tests.monitor.service import samples
 

@@ -10,7 +10,7 @@ from gui.panels.naming import NameDialog
 from gui.state.preferences import Preferences
 from gui.state.session import Session
 from monitor import site
-from monitor.schema.control import Launch
+from monitor.schema.settings import Launch
 from monitor.store import Clips
 from tests.gui.window.user import User
 from tests.monitor.store.sensors import NAMES, stored

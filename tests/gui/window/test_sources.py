@@ -9,7 +9,7 @@ from PyQt5.QtWidgets import QApplication, QLabel
 from gui.panels.dialogs import RadioDialog, RawFileDialog
 from gui.state import preferences
 from gui.window import Window
-from monitor.schema.control import Launch
+from monitor.schema.settings import Launch
 from monitor.sources import open_recording
 from tests.monitor.service import samples
 from tests.monitor.sources import conftest as soapy

@@ -7,7 +7,7 @@ import pytest
 from PyQt5.QtCore import Qt
 
 from gui.state import session as sessions
-from monitor.schema.control import Launch
+from monitor.schema.settings import Launch
 from tests.monitor.service import samples
 from tests.monitor.service.commands import sensor
 from tests.monitor.sources.servers import RtlTcpServer

@@ -22,7 +22,7 @@ def test_the_box_that_tells_the_known_jammers_apart_is_chosen_and_no_other_jamme
         return features
 
     asked, real = set(), jammers.examples
-    monkeypatch.setattr(choosing, "class_views", class_features)
+    monkeypatch.setattr(choosing, "class_features", class_features)
     monkeypatch.setattr(jammers, "examples", lambda *args: asked.add(args[:2]) or real(*args))
     logits = np.random.default_rng(0).standard_normal((3 * len(jammers.JNRS_DB) * 20, 3))
     box, groups = choosing.choose(CELL, logits, tmp_path, quiet)
