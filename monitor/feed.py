@@ -2,21 +2,25 @@
 
 import itertools
 import logging
+import os
 import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+from models.core.paths import PathLike
 from monitor.capture.inbox import Inbox
 from monitor.capture.ring import Ring
 from monitor.capture.shelf import Shelf
 from monitor.capture.supervisor import Supervisor
 from monitor.capture.thread import CaptureThread
 from monitor.core.errors import InputError
-from monitor.core.stream import Block, Notice, StreamInfo
-from monitor.schema.options import RadioState, SourceOptions
+from monitor.core.stream import Block, FrontEnd, Notice, StreamInfo
+from monitor.schema.options import RadioState, SourceOptions, front_end_of
 from monitor.sources import playback
 from monitor.sources.pipe import Pipe
 from monitor.sources.radio import stated_rate_and_format
@@ -53,9 +57,11 @@ class Feed:
         live: bool,
         radio: Supervisor | None = None,
         can_wait: Callable[[], bool] = lambda: True,
+        front_end: FrontEnd | None = None,
     ) -> None:
-        self._can_wait = can_wait
-        self.info = info
+        """`front_end` is the user's word, for a source that reads nothing back."""
+        self._can_wait, self._front_end = can_wait, front_end
+        self.info = replace(info, start_time=datetime.now(UTC), is_radio=radio is not None) if live else info
         self.live = live
         self._inbox: Inbox | None = inbox
         self._capture: CaptureThread | Supervisor | None = capture
@@ -151,7 +157,7 @@ class Feed:
     def _queue(self, items: Iterable[Block | Condition]) -> None:
         for item in items:
             if isinstance(item, Block):
-                self._ready.append(item)
+                self._ready.append(replace(item, front_end=self._front_end) if self._front_end else item)
                 continue
             before = self._health()
             if item.message is None:
@@ -159,7 +165,7 @@ class Feed:
             else:
                 self._faults[item.name] = item.message
             if self._health() != before:
-                self._ready.append(self._health())
+                self._ready.append(replace(self._health(), time_s=time.time() if self.live else None))
 
     def _health(self) -> Notice:
         """The one notice that sums up every standing fault. The earliest is the likeliest cause of the others."""
@@ -171,7 +177,7 @@ class Feed:
 
 
 def open_feed(
-    source: str,
+    source: PathLike,
     options: SourceOptions | None = None,
     *,
     loop: bool = False,
@@ -188,11 +194,12 @@ def open_feed(
     Raises:
         InputError: The source or an option is wrong. `MissingRate` and `MissingFormat` are kinds of it.
     """
-    options = options or SourceOptions()
+    source, options = os.fspath(source), options or SourceOptions()
     options.check()
     playback.check_start(start_s)
     if block_samples is not None and not 1 <= block_samples <= MAX_BLOCK_SAMPLES:
         raise InputError(f"A block of {block_samples} samples is outside the limits of 1 to {MAX_BLOCK_SAMPLES}.")
+    stated = front_end_of(options)
     scheme = source.partition(":")[0]
     if source == "soapy" or source.startswith(("soapy:", "rtl_tcp://", "zmq://")):
         _refuse_seek(source, start_s)
@@ -206,7 +213,15 @@ def open_feed(
         supervisor = Supervisor(source, options, _LIVE_SLOTS, slot_samples, reopen_on_stall=scheme != "zmq")
         info = StreamInfo(source, supervisor.format, supervisor.tuning.sample_rate_hz, supervisor.tuning.center_hz)
         radio = None if scheme == "zmq" else supervisor
-        return Feed(info, supervisor.inbox, supervisor, live=True, radio=radio, can_wait=lambda: False)
+        return Feed(
+            info,
+            supervisor.inbox,
+            supervisor,
+            live=True,
+            radio=radio,
+            can_wait=lambda: False,
+            front_end=None if radio else stated,
+        )
     if re.match(r"\w+://", source):
         raise InputError(
             f"{scheme}:// is not a kind of source. Give a file, demo, -, soapy:driver=NAME, rtl_tcp://HOST:PORT "
@@ -218,7 +233,7 @@ def open_feed(
         pipe = Pipe(source, options)
         inbox = Inbox(Ring(_LIVE_SLOTS, block_samples or _LIVE_SLOT_SAMPLES))
         capture = CaptureThread(pipe.play(inbox.ring.slot_samples), inbox, may_overwrite=pipe.is_radio)
-        return Feed(pipe.info, inbox, capture, live=pipe.live, can_wait=lambda: not pipe.keeps_pace())
+        return Feed(pipe.info, inbox, capture, live=pipe.live, can_wait=lambda: not pipe.keeps_pace(), front_end=stated)
 
     items: Iterator[Block | Condition]
     if source == "demo":
@@ -231,11 +246,13 @@ def open_feed(
         _warn_of_unused(source, options, _FILE_OPTIONS)
         recording = open_recording(source, options)
         info = recording.info
+        for note in recording.notes:
+            logger.warning("%s: %s", info.name, note)
         size = block_samples or _block_samples(info.sample_rate_hz)
         warnings = [Condition("format", recording.warning)] if recording.warning else []
         items = itertools.chain(warnings, playback.play(recording, size, start_s=start_s, loop=loop))
     shelved = Inbox(Shelf(max(_READ_AHEAD_SLOTS, _samples_ahead(info.sample_rate_hz) // max(size, 1 << 20))))
-    return Feed(info, shelved, CaptureThread(items, shelved), live=False)
+    return Feed(info, shelved, CaptureThread(items, shelved), live=False, front_end=stated)
 
 
 def _is_named_pipe(source: str) -> bool:

@@ -161,7 +161,7 @@ def _cells(row: Row) -> tuple[tuple[str, ...], str]:
         is_raised = message.state == "raised"
         what = f"! {message.kind} alert" if is_raised else f"{message.kind} cleared"
         colour = theme.KIND.get(message.kind, theme.WARNING) if is_raised else theme.DIM
-        return (export.when(row.run, message.stream_s), what, evidence, message.message), colour
+        return (export.when(row.run, message), what, evidence, message.message), colour
     label, length = export.label_of(message), text.length(message.stop_s - message.start_s)
     details = (
         f"{export.frequency_of(message)}, {text.width(message.bandwidth_hz)} wide, "
@@ -169,7 +169,7 @@ def _cells(row: Row) -> tuple[tuple[str, ...], str]:
         f"{message.power_dbfs:.1f} dBFS, {message.snr_db:.0f} dB SNR"
     )
     is_unknown = export.is_unknown(message)
-    cells = (export.when(row.run, message.start_s), f"? {label}" if is_unknown else label, evidence, details)
+    cells = (export.when(row.run, message), f"? {label}" if is_unknown else label, evidence, details)
     return cells, theme.WARNING if is_unknown else theme.TEXT
 
 

@@ -13,6 +13,7 @@ from torch import nn
 from models.core.arrays import IQ, Array
 from models.core.errors import ModelError
 from models.core.labels import JAMMERS, WAVEFORMS
+from models.core.paths import PathLike
 from models.dsp.cutout import FFT_SAMPLES, CutOut
 from models.dsp.devices import choose_device, download, upload
 from models.recognition import feature_helper, features, modelfile
@@ -160,12 +161,13 @@ def load_weights(network: nn.Module, arrays: dict[str, Array], prefix: str = "ne
     network.eval()
 
 
-def load_recognisers(device: str = "auto", folder: Path | None = None) -> Recognisers:
+def load_recognisers(device: str = "auto", folder: PathLike | None = None) -> Recognisers:
     """The models in `folder`, as `bandwatch train` writes them; the shipped one stands in for one that it lacks.
 
     This limits PyTorch and the BLAS library to one thread in this process. The batches are so small that more
     threads only spin, on the core that the capture and the window need.
     """
+    folder = None if folder is None else Path(folder)
     torch.set_num_threads(1)
     threadpool_limits(1)
     if folder is not None and not any(model_path(folder, name).exists() for name in ("waveform", "jamming")):

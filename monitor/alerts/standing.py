@@ -1,11 +1,14 @@
-"""One cause, one alert: when a threat raises an alert, renews one, and lets it clear."""
+"""One cause, one alert: when a threat raises an alert, renews one, and lets it clear.
+
+Timers run in observed time: an alert ages only while samples come from its part of the spectrum.
+"""
 
 import itertools
 from collections import deque
 from dataclasses import dataclass
 
 from monitor.alerts.threats import Threat
-from monitor.classify.report import CLIPPED_SHARE, Findings
+from monitor.classify.report import Reception
 from monitor.schema.messages import AlertKind, AlertState, OpenAlert
 from monitor.schema.settings import Band
 
@@ -31,12 +34,15 @@ def _is_same_band(one: Band, other: Band) -> bool:
 
 @dataclass(eq=False)
 class _Cause:
+    """`seen_s` is in observed time. `watched_hz` must be in the span for it to age; None is in any."""
+
     alert: OpenAlert
     threat: Threat
     seen_s: float
     hold_s: float
     emission: int | None
     group: str | None
+    watched_hz: float | None
 
     def matches(self, threat: Threat, emission: int | None, group: str | None) -> bool:
         if (threat.kind, threat.rule) != (self.threat.kind, self.threat.rule):
@@ -47,26 +53,39 @@ class _Cause:
 
 
 class Alerts:
+    """For each step call `observe`, then `see` for each threat, and then `step`."""
+
     def __init__(self) -> None:
         self._ids = itertools.count(1)
         self._standing: list[_Cause] = []
         self._past: deque[_Cause] = deque(maxlen=_MOST_REMEMBERED)
         self._faults: dict[AlertKind, OpenAlert] = {}
-        self._risen_s = 0.0
+        self._risen_s = self._observed_s = 0.0
+        self._reception: Reception | None = None
 
     @property
     def standing(self) -> tuple[OpenAlert, ...]:
         return (*(cause.alert for cause in self._standing), *self._faults.values())
 
-    def step(self, findings: Findings, floor: Threat | None, now_s: float) -> list[Change]:
+    def observe(self, reception: Reception) -> None:
+        if self._reception and self._reception.tuning != reception.tuning:
+            self._risen_s = 0.0
+        self._reception = reception
+        self._observed_s += reception.duration_s
+        for cause in self._standing:
+            if not self._is_in_view(cause):
+                cause.seen_s += reception.duration_s
+
+    def step(self, floor: Threat | None) -> list[Change]:
         """The receiver's own alerts after a step, and those that have run out."""
-        changes = []
-        self._risen_s = self._risen_s + findings.duration_s if floor else 0.0
+        assert self._reception is not None
+        changes, reception, now_s = [], self._reception, self._observed_s
+        self._risen_s = self._risen_s + reception.duration_s if floor else 0.0
         if floor and self._risen_s >= _FLOOR_RISE_S:
-            changes += self.see(floor, now_s)
-        if findings.clipped_share > CLIPPED_SHARE:
-            text = f"{findings.clipped_share:.1%} of the samples are clipped, so results are suspect. Lower the gain."
-            changes += self.see(Threat("overload", text), now_s)
+            changes += self.see(floor)
+        if reception.is_clipped:
+            text = f"{reception.clipped_share:.1%} of the samples are clipped, so results are suspect. Lower the gain."
+            changes += self.see(Threat("overload", text))
 
         expired = [cause for cause in self._standing if now_s - cause.seen_s > cause.hold_s]
         self._standing = [cause for cause in self._standing if cause not in expired]
@@ -80,19 +99,23 @@ class Alerts:
             return []
         changes = [Change(self._faults.pop(kind), "cleared")] if before else []
         if problem is not None:
-            self._faults[kind] = OpenAlert(next(self._ids), kind, now_s, None, problem)
+            self._faults[kind] = OpenAlert(next(self._ids), kind, round(now_s, 7), None, problem)
             changes.append(Change(self._faults[kind], "raised"))
         return changes
 
-    def see(self, threat: Threat, now_s: float, emission: int | None = None, group: str | None = None) -> list[Change]:
+    def see(self, threat: Threat, emission: int | None = None, group: str | None = None) -> list[Change]:
+        assert self._reception is not None
+        now_s, watched_hz = self._observed_s, self._watched_hz(threat)
         group = group if threat.kind == "unknown" else None
-        cause = next((cause for cause in self._standing if cause.matches(threat, emission, group)), None)
+        in_view = filter(self._is_in_view, self._standing)
+        cause = next((cause for cause in in_view if cause.matches(threat, emission, group)), None)
         if cause is None and group:
             fellows = [cause for cause in self._standing if cause.group == group]
             cause = min(fellows, key=lambda each: each.seen_s) if len(fellows) >= _MOST_PER_GROUP else None
         if cause:
             cause.hold_s = max(cause.hold_s, min(3 * (now_s - cause.seen_s), _LONGEST_HOLD_S))
             cause.seen_s, cause.threat, cause.emission, cause.group = now_s, threat, emission, group
+            cause.watched_hz = watched_hz
             return []
         # Counted by kind, so that a busy rule cannot crowd out a jammer.
         if sum(cause.threat.kind == threat.kind for cause in self._standing) >= _MOST_REMEMBERED:
@@ -107,6 +130,17 @@ class Alerts:
         )
         hold_s = max(_HOLD_S[threat.kind], 3 * away_s if 3 * away_s <= _LONGEST_HOLD_S else 0)
         text = f"{threat.text} It is in the group {group}." if group else threat.text
-        alert = OpenAlert(next(self._ids), threat.kind, now_s, emission, text)
-        self._standing.append(_Cause(alert, threat, now_s, hold_s, emission, group))
+        alert = OpenAlert(next(self._ids), threat.kind, round(self._reception.stream_s, 7), emission, text)
+        self._standing.append(_Cause(alert, threat, now_s, hold_s, emission, group, watched_hz))
         return [Change(alert, "raised")]
+
+    def _watched_hz(self, threat: Threat) -> float | None:
+        """An overload is the receiver's, wherever it is tuned. A rise of the floor belongs to the span."""
+        span_hz = self._reception.tuning.span_hz if self._reception else None
+        if span_hz is None or threat.kind == "overload":
+            return None
+        return min(max(sum(threat.band_hz or span_hz) / 2, span_hz[0]), span_hz[1])
+
+    def _is_in_view(self, cause: _Cause) -> bool:
+        span_hz = self._reception.tuning.span_hz if self._reception else None
+        return cause.watched_hz is None or (span_hz is not None and span_hz[0] <= cause.watched_hz <= span_hz[1])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from models.core.labels import UNKNOWN
 from monitor.alerts.floor_watch import RISE_DB, Rise
 from monitor.alerts.selection import selects
-from monitor.classify.report import CLIPPED_SHARE, EmissionReport, Findings
+from monitor.classify.report import EmissionReport, Findings
 from monitor.core.units import format_hz
 from monitor.schema.messages import AlertKind
 from monitor.schema.settings import Band, Settings
@@ -45,8 +45,8 @@ def _is_victim(other: EmissionReport, attacker: EmissionReport) -> bool:
     shared_hz = min(other.high_hz, attacker.high_hz) - max(other.low_hz, attacker.low_hz)
     return (
         not is_spur
-        and other.start_s < attacker.start_s - _VICTIM_AGE_S
-        and (not other.is_over or other.stop_s > attacker.start_s + _SUSTAINED_S)
+        and other.first_heard_s < attacker.first_heard_s - _VICTIM_AGE_S
+        and (not other.is_over or other.last_heard_s > attacker.first_heard_s + _SUSTAINED_S)
         and shared_hz > 0.5 * min(other.bandwidth_hz, attacker.bandwidth_hz)
         and attacker.power_dbfs > other.power_dbfs - 3
     )
@@ -66,7 +66,9 @@ def _teeth(emission: EmissionReport, others: list[EmissionReport]) -> int:
     teeth = [
         other
         for other in others
-        if other.waveform and other.waveform.label == "noise" and abs(other.start_s - emission.start_s) < _TOGETHER_S
+        if other.waveform
+        and other.waveform.label == "noise"
+        and abs(other.first_heard_s - emission.first_heard_s) < _TOGETHER_S
     ]
     if len(teeth) < _LEAST_TEETH or emission is not min(teeth, key=lambda tooth: tooth.low_hz):
         return 0
@@ -161,17 +163,18 @@ def _is_explained(findings: Findings, rise_db: float) -> bool:
         emission.waveform is not None
         and (emission.waveform.label != "noise" or emission.span_share < 0.5)
         and (emission.span_share > 0.5 or emission.noise_share > 10 ** (1 + rise_db / 10))
-        for emission in findings.reports
+        for emission in (*findings.reports, *findings.remembered)
     )
 
 
-def of_floor(findings: Findings, over_saved: Rise | None, center_hz: float | None) -> Threat | None:
-    if findings.clipped_share > CLIPPED_SHARE:
+def of_floor(findings: Findings, over_saved: Rise | None) -> Threat | None:
+    rise_db, center_hz = findings.reception.floor_rise_db, findings.reception.tuning.center_hz
+    if findings.reception.is_clipped:
         return None
-    if findings.floor_rise_db >= RISE_DB and not _is_explained(findings, findings.floor_rise_db):
-        text = f"The noise floor stands {findings.floor_rise_db:.0f} dB above its baseline, as under barrage noise."
+    if rise_db >= RISE_DB and not _is_explained(findings, rise_db):
+        text = f"The noise floor stands {rise_db:.0f} dB above its baseline, as under barrage noise."
         return Threat("floor-rise", text)
-    if over_saved is None or _is_explained(findings, max(findings.floor_rise_db, 0)):
+    if over_saved is None or _is_explained(findings, max(rise_db, 0)):
         return None
     low, high = (_place(round(edge_hz), center_hz) for edge_hz in (over_saved.low_hz, over_saved.high_hz))
     return Threat(

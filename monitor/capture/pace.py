@@ -1,35 +1,11 @@
-"""Hold a live stream against the clock."""
+"""Check the rate at which a live source delivers."""
 
 from collections import deque
 
 from monitor.core.units import format_hz
 
-# Further apart than any two crystals.
-_MAX_DRIFT = 200e-6
 RATE_TOLERANCE = 0.1
 _INTERVALS = 5
-
-
-class StreamClock:
-    """Says how far stream time should have got, which is the only measure of a gap of unknown length.
-
-    Attributes:
-        origin_s: The monotonic clock at stream time 0. None until the first samples.
-    """
-
-    def __init__(self, origin_s: float | None) -> None:
-        self.origin_s = origin_s
-
-    def stream_s(self, now_s: float) -> float:
-        return 0.0 if self.origin_s is None else now_s - self.origin_s
-
-    def observe(self, now_s: float, stream_s: float, duration_s: float) -> None:
-        """Follow the radio's crystal slowly, so that days of drift are not taken for lost time at the next gap."""
-        if self.origin_s is None:
-            self.origin_s = now_s - stream_s
-            return
-        step_s = _MAX_DRIFT * duration_s
-        self.origin_s += min(max(self.stream_s(now_s) - stream_s, -step_s), step_s)
 
 
 class RateCheck:

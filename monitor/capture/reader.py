@@ -5,18 +5,25 @@ from collections.abc import Callable, Iterable
 
 import msgspec
 
-from monitor.capture.pace import RateCheck, StreamClock
+from monitor.capture.pace import RateCheck
 from monitor.capture.protocol import Changed, Event, Progress, Tuned
 from monitor.capture.ring import Ring
 from monitor.capture.settling import Settling
 from monitor.core.errors import InputError
-from monitor.core.stream import Block
-from monitor.schema.options import SourceOptions
+from monitor.core.stream import Block, Tuning
+from monitor.schema.options import RadioState, SourceOptions, front_end_of
 from monitor.sources.assembler import Assembler, FormatCheck
+from monitor.sources.clock import StreamClock
 from monitor.sources.radio import DEFAULT_STALL_S, Chunk, Radio
 
 _READ_TIMEOUT_S = 0.1
 _PROGRESS_S = 0.05
+# They change what the radio hears, though a block's tuning does not show them.
+_UNLISTED_SETTINGS = {"bias_tee", "driver_settings"}
+
+
+def _tuning(state: RadioState) -> Tuning:
+    return Tuning(state.sample_rate_hz, state.center_hz, front_end=front_end_of(state))
 
 
 class Reader:
@@ -29,9 +36,9 @@ class Reader:
         self._settle_s = radio.settle_s if options.settle_s is None else options.settle_s
         self._stall_s = options.stall_s or DEFAULT_STALL_S
         tuning = radio.tuning
-        self._assembler = Assembler(radio.sample_format, tuning.sample_rate_hz, tuning.center_hz, ring.slot_samples)
+        self._assembler = Assembler(radio.sample_format, _tuning(tuning), ring.slot_samples)
         self._format_check = FormatCheck(radio.sample_format)
-        self._clock = StreamClock(origin_s)
+        self._clock = StreamClock(self._assembler, origin_s, is_real_time=True)
         self._rate_check = RateCheck(self._stall_s / 3)
         self._conditions: dict[str, str | None] = {}
         now_s = time.monotonic()
@@ -64,7 +71,7 @@ class Reader:
         elif samples:
             self._keep(chunk, samples, now_s)
         elif now_s - self._data_at_s >= _READ_TIMEOUT_S:
-            self.flush()
+            self._write(self._clock.idle(now_s))
 
         if samples or chunk.fault:
             self._data_at_s = now_s
@@ -85,12 +92,13 @@ class Reader:
             self._settle_s = changes.settle_s
         discard = self._settle_s * tuning.sample_rate_hz + self._radio.in_flight_samples
         self._settling = Settling(time.monotonic(), self._settle_s, discard, drain=True)
-        self._assembler.retune(tuning.sample_rate_hz, tuning.center_hz)
+        if _tuning(tuning) != self._assembler.tuning or (not refused and changes.given() & _UNLISTED_SETTINGS):
+            self._assembler.retune(_tuning(tuning))
         self._gap = self._ring.written > 0
         self._send(Tuned(msgspec.structs.replace(tuning, refused=refused)))
 
     def flush(self) -> None:
-        self._write(self._assembler.flush())
+        self._write(self._clock.flush())
 
     def _keep(self, chunk: Chunk, samples: float, now_s: float) -> None:
         rate_hz = self._radio.tuning.sample_rate_hz
@@ -106,9 +114,7 @@ class Reader:
         if not self._radio.format_is_certain:
             for condition in self._format_check.add(chunk.data):
                 self._set_condition(condition.name, condition.message)
-        blocks = list(self._assembler.add(chunk.data))
-        self._clock.observe(now_s, self._assembler.received_s, duration_s)
-        self._write(blocks)
+        self._write(self._clock.add(chunk.data, now_s))
         self._rate_check.observe(now_s, samples, rate_hz)
         self._set_condition("rate", self._rate_check.warning)
 

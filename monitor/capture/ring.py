@@ -5,9 +5,10 @@ import mmap
 import os
 import tempfile
 
+import msgspec
 import numpy as np
 
-from monitor.core.stream import Block, peak_of
+from monitor.core.stream import Block, FrontEnd, peak_of
 
 # The counts are running totals, so that a reader who missed slots can tell exactly what went with them.
 _HEADER = np.dtype(
@@ -23,6 +24,8 @@ _HEADER = np.dtype(
         ("center_hz", "f8"),
         ("clip_level", "f8"),
         ("peak", "f8"),
+        ("epoch_s", "f8"),
+        ("front_end", "S2048"),
     ]
 )
 _COUNTER_BYTES = 64
@@ -91,6 +94,8 @@ class Ring:
             math.nan if block.center_hz is None else block.center_hz,
             math.nan if block.clip_level is None else block.clip_level,
             peak_of(block.samples),
+            math.nan if block.epoch_s is None else block.epoch_s,
+            msgspec.json.encode(block.front_end),
         )
         self._written[0] = written + 1
 
@@ -121,6 +126,8 @@ class Ring:
                 one_sided=bool(header["one_sided"]),
                 peak=float(header["peak"]),
                 lent=False,
+                front_end=msgspec.json.decode(header["front_end"], type=FrontEnd),
+                epoch_s=_optional(header["epoch_s"]),
             )
         return None
 

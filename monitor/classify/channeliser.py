@@ -10,10 +10,10 @@ from models.core.arrays import Array
 from models.dsp import decimation
 from models.dsp.bands import mean_spectrum, occupied_bins
 from models.dsp.cutout import FFT_SAMPLES, MOST_REACH, RATE_PER_WIDTH, Capture, CutOut
-from monitor.core.iq_history import IqHistory
+from monitor.core.iq_history import Segment, fullest
 from monitor.detect.masks import stretches
 from monitor.detect.spectra import Resolution
-from monitor.track.track import RECENT_ROWS, Track
+from monitor.track.report import TrackReport
 
 # A carrier's own band is no wider than a bin, but whether it carries speech shows only in a voice channel.
 _LEAST_WIDTH_HZ = 8000.0
@@ -31,7 +31,7 @@ _LEAST_FACTOR, _LEAST_SAMPLES_TO_THIN = 2, 1 << 16
 class Snapshot:
     """
     Attributes:
-        start, stop: In samples of the stream's unbroken stretch.
+        start, stop: In samples, as the tuning's timeline numbers them.
         center: Of the cut-out, in cycles per sample.
         band: For a narrow emission, its 99% band measured more finely than the bins allow; in cycles per sample.
         is_trimmed: It holds a whole brief burst, whose edges were found more finely than the rows allow.
@@ -48,24 +48,26 @@ class Snapshot:
 class Channeliser:
     """Takes the snapshots of one step. Tracks that want the same stretch share its transform."""
 
-    def __init__(self, history: IqHistory, resolution: Resolution, floor: Array, tracks: list[Track]) -> None:
-        self._history, self._resolution, self._floor, self._tracks = history, resolution, floor, tracks
+    def __init__(
+        self, segments: list[Segment], resolution: Resolution, floor: Array, tracks: list[TrackReport]
+    ) -> None:
+        self._segments, self._resolution, self._floor, self._tracks = segments, resolution, floor, tracks
         self._captures: dict[tuple[int, int], Capture] = {}
 
     def _cycles(self, bin_position: float) -> float:
         return bin_position / self._resolution.bins - 0.5
 
-    def _capture(self, start: int, stop: int, center: float, width: float) -> Capture:
+    def _capture(self, segment: Segment, start: int, stop: int, center: float, width: float) -> Capture:
         """A long stretch is first thinned out around the band, which costs a tenth of transforming it whole."""
         factor = Capture.factor_for(width, stop - start)
         if factor >= _LEAST_FACTOR and stop - start >= max(_LEAST_SAMPLES_TO_THIN, 256 * factor):
-            thinned = decimation.decimate(self._history.read, start, stop, center, factor)
+            thinned = decimation.decimate(segment.read, start, stop, center, factor)
             return Capture(thinned, factor, decimation.margin(factor))
         if (start, stop) not in self._captures:
-            self._captures[start, stop] = Capture(self._history.read(start, stop))
+            self._captures[start, stop] = Capture(segment.read(start, stop))
         return self._captures[start, stop]
 
-    def _blocked(self, track: Track, width: float) -> list[tuple[float, float]]:
+    def _blocked(self, track: TrackReport, width: float) -> list[tuple[float, float]]:
         """Neighbours, and narrow emissions inside it that would take over the picture."""
         mask = np.zeros(self._resolution.bins, bool)
         for other in self._tracks:
@@ -79,10 +81,10 @@ class Channeliser:
                 mask |= taken & (other.profile > 3 * track.profile)
         return [(self._cycles(low - 0.5), self._cycles(high - 0.5)) for low, high in stretches(mask)]
 
-    def _busiest(self, track: Track, first: int, stop: int, count: int) -> tuple[int, int]:
+    def _busiest(self, track: TrackReport, first: int, stop: int, count: int) -> tuple[int, int]:
         """The `count` samples between `first` and `stop` in which the track sent most, or simply the last ones."""
         per_row = self._resolution.row_samples
-        first_row = max(-(-first // per_row), track.recent_stop - RECENT_ROWS)
+        first_row = max(-(-first // per_row), track.recent_stop - len(track.recent))
         rows = max(1, count // per_row)
         powers = track.powers(first_row, stop // per_row)
         if len(powers) > rows:
@@ -107,7 +109,7 @@ class Channeliser:
         low, high = occupied_bins(np.where(spectrum > min(least, spectrum.max() / 2), spectrum - noise, 0))
         return center + (low / bins - 0.5) * cut.rate, center + (high / bins - 0.5) * cut.rate
 
-    def snapshots(self, track: Track, since: int, snr_floor_db: float) -> list[Snapshot]:
+    def snapshots(self, track: TrackReport, since: int, snr_floor_db: float) -> list[Snapshot]:
         """Up to three, of what the track sent after sample `since` if that fills one, or else of its latest."""
         resolution = self._resolution
         center = self._cycles(track.center)
@@ -115,32 +117,34 @@ class Channeliser:
         noise = float(self._floor[track.core].mean()) * width * resolution.bins
         snr_db = max(10 * float(np.log10(track.power / noise)), snr_floor_db)
         blocked = self._blocked(track, width)
-        first = max(resolution.sample_at(track.uncovered_row if since else track.first_row), self._history.start)
-        stop = min(resolution.sample_at(track.last_row + 1), self._history.stop)
-        if stop - first < resolution.hop // 2:
-            return []
         length = FFT_SAMPLES * (_AGILE_LENGTH if track.is_agile else 1)
         count = min(int(length / RATE_PER_WIDTH / width), _MOST_CAPTURE_SAMPLES)
+        first = resolution.sample_at(track.uncovered_row if since else track.first_row)
+        stop = resolution.sample_at(track.last_row + 1)
+        segment = fullest(self._segments, first, stop, count)
+        first, stop = max(first, segment.start), min(stop, segment.stop)
+        if stop - first < resolution.hop // 2:
+            return []
 
         is_trimmed = track.is_over and track.rows <= _BRIEF_ROWS and snr_db > 0 and track.blur_rows == 1
         if is_trimmed:
             first, stop = (
-                max(first - resolution.hop, self._history.start),
-                min(stop + resolution.hop, self._history.stop),
+                max(first - resolution.hop, segment.start),
+                min(stop + resolution.hop, segment.stop),
             )
             first, stop = self._trimmed(
-                self._capture(first, stop, center, width).cut_out(center, width, snr_db, blocked), first, stop
+                self._capture(segment, first, stop, center, width).cut_out(center, width, snr_db, blocked), first, stop
             )
             spans = [(first, stop)]
         else:
             # A first verdict may make floor of what is weak or was there all along, and is final for what is over.
-            is_decisive = not since and (track.is_over or track.from_outset or snr_db < _CLEAR_SNR_DB)
+            is_decisive = not since and (track.is_over or track.from_first_sample or snr_db < _CLEAR_SNR_DB)
             parts = int(np.clip((stop - max(first, since)) // count, 1, _MOST_SNAPSHOTS_AT_ONCE if is_decisive else 1))
             edges = np.linspace(min(max(first, since), max(first, stop - count)), stop, parts + 1).astype(int).tolist()
             spans = [self._busiest(track, low, high, count) for low, high in pairwise(edges)]
         snapshots = []
         for start, end in spans:
-            cut = self._capture(start, end, center, width).cut_out(center, width, snr_db, blocked)
+            cut = self._capture(segment, start, end, center, width).cut_out(center, width, snr_db, blocked)
             is_narrow = track.extent < _NARROW_BINS and end - start >= 16 * resolution.bins
             snapshots.append(
                 Snapshot(cut, start, end, center, self._fine_band(cut, center) if is_narrow else None, is_trimmed)

@@ -9,9 +9,12 @@ from models.recognition.prediction import Predictions
 from monitor.classify.channeliser import Snapshot
 from monitor.classify.fusion import LabelFusion
 from monitor.classify.report import EmissionReport, Evidence
-from monitor.detect.noise_floor import Floor
+from monitor.detect.noise_floor import FloorLevels
+from monitor.detect.spectra import Resolution
+from monitor.detect.timeline import Timeline
 from monitor.track.pair import are_alike
-from monitor.track.track import Track
+from monitor.track.report import TrackReport
+from monitor.track.tracker import HOLD_S
 
 _SNAPSHOT_GROWTH = 2.5
 _SNAPSHOT_EVERY_S, _PLAIN_SNAPSHOT_EVERY_S = 2.0, 6.0
@@ -22,13 +25,16 @@ def _db(ratio: float) -> float:
 
 
 class EmissionState:
-    def __init__(self, track: Track, floor: Floor, start_s: float, novelty_threshold: float) -> None:
+    def __init__(self, track: TrackReport, resolution: Resolution, novelty_threshold: float) -> None:
         self.track = track
         self.verdict: LabelFusion | None = None
         self.is_published = self.was_delayed = False
         self.looked_to = self.modulated_snapshots = self.skipped_looks = 0
-        self._floor, self._resolution = floor, floor.resolution
-        self._start_s, self._threshold = start_s, novelty_threshold
+        self._resolution, self._threshold = resolution, novelty_threshold
+        # Rows are turned into stream time as they come, since the timeline forgets old gaps.
+        self._timed_rows: tuple[int | None, int | None] = (None, None)
+        self._start_s = self._stop_s = 0.0
+        self._snapshot_s = (0.0, 0.0)
         self._looked_rows, self._looked_width, self._looked_level = 0, 0.0, 0.0
         self._first_sample: int | None = None
         self._fine_band: tuple[float, float] | None = None
@@ -42,14 +48,33 @@ class EmissionState:
         return not self._looked_rows
 
     @property
+    def is_awaited(self) -> bool:
+        """Since an outage, it has not been heard for long enough to be an emission again."""
+        track = self.track
+        least = 1 if track.is_finished else self._resolution.rows_in(HOLD_S)
+        return track.origin_row < track.resumed_row and track.rows < least
+
+    @property
     def label(self) -> str | None:
         return self.verdict.waveform.label if self.verdict else None
+
+    def follow(self, track: TrackReport, timeline: Timeline) -> None:
+        """Take in the track as it stands after a step."""
+        if track.resumed_row != self.track.resumed_row:
+            # Its labels stand until the first snapshot after the outage replaces them.
+            self._looked_rows = self.looked_to = 0
+            self._first_sample = self._snapshot = None
+        if track.first_row != self._timed_rows[0]:
+            self._start_s = timeline.start_s(track.first_row)
+        if track.last_row != self._timed_rows[1] or track.last_row >= track.recent_stop - len(track.recent):
+            self._stop_s = timeline.stop_s(track.last_row)
+        self.track, self._timed_rows = track, (track.first_row, track.last_row)
 
     def is_due(self) -> bool:
         """At once and then on a shared beat. While in doubt, also as its age grows 2.5-fold, and at its end."""
         rows, before = self.track.rows, self._looked_rows
         if not before:
-            return True
+            return not self.is_awaited
         if self.track.last_row - self.track.uncovered_row < min(
             before // 2, self._resolution.rows_in(_SNAPSHOT_EVERY_S) // 4
         ):
@@ -78,7 +103,7 @@ class EmissionState:
         self._looked_rows = self.track.rows
         self.skipped_looks += 1
 
-    def note(self, snapshots: list[Snapshot], predictions: list[Predictions]) -> None:
+    def note(self, snapshots: list[Snapshot], predictions: list[Predictions], timeline: Timeline) -> None:
         """Take in the snapshots of one step. Those too short to judge have no predictions."""
         width, self.skipped_looks = self.track.width, 0
         has_grown = (
@@ -95,6 +120,7 @@ class EmissionState:
             self._features = predictions[-1].features if len(predictions) == len(snapshots) else None
         for snapshot in snapshots:
             self._snapshot, self._is_snapshot_new, self.looked_to = snapshot, True, snapshot.stop
+            self._snapshot_s = timeline.stream_s(snapshot.start), timeline.stream_s(snapshot.stop, snapshot.start)
             if snapshot.band is None or self._fine_band is None:
                 self._fine_band = snapshot.band
             else:
@@ -104,14 +130,13 @@ class EmissionState:
             waveform = self.verdict.waveform
             is_modulated = waveform.label not in ("carrier", "noise", UNKNOWN) and waveform.confidence >= 0.9
             self.modulated_snapshots = self.modulated_snapshots + 1 if is_modulated and self.verdict.is_sure else 0
-        self.track.is_noise = self.label == "noise"
 
     def _evidence(self) -> Evidence | None:
         snapshot, is_new, self._is_snapshot_new = self._snapshot, self._is_snapshot_new, False
         if not (snapshot and is_new and self.verdict):
             return None
         rate = self._resolution.sample_rate_hz
-        start_s = self._start_s + (snapshot.start + snapshot.cut.skipped) / rate
+        start_s = self._snapshot_s[0] + snapshot.cut.skipped / rate
         return Evidence(
             snapshot.cut.upright[:FFT_SAMPLES].copy(),
             self._features,
@@ -122,24 +147,23 @@ class EmissionState:
             *self.verdict.probabilities(),
         )
 
-    def report(self, samples_so_far: int, is_finished: bool) -> EmissionReport:
+    def report(self, levels: FloorLevels) -> EmissionReport:
         track, resolution, snapshot = self.track, self._resolution, self._snapshot
         rate, bins = resolution.sample_rate_hz, resolution.bins
-        start = resolution.sample_at(track.first_row)
-        stop = resolution.sample_at(track.last_row + 1)
-        stop = samples_so_far if stop + resolution.hop >= samples_so_far else stop
-        power = track.power
+        start_s, stop_s, power = self._start_s, self._stop_s, track.power
         if snapshot and snapshot.is_trimmed and track.is_over:
-            start, stop = snapshot.start, snapshot.stop
-            power = max(power, track.energy * resolution.row_samples / (stop - start))
+            start_s, stop_s = self._snapshot_s
+            power = max(power, track.energy * resolution.row_samples / (snapshot.stop - snapshot.start))
         low, high = self._fine_band or (track.band[0] / bins - 0.5, track.band[1] / bins - 0.5)
-        floor, valid = self._floor.power, self._floor.valid
+        floor, valid = levels.power, levels.valid
         noise = floor[track.core]
         return EmissionReport(
             key=track.number,
-            is_over=is_finished,
-            start_s=round(self._start_s + start / rate, 7),
-            stop_s=round(self._start_s + stop / rate, 7),
+            is_over=track.is_finished,
+            start_s=round(start_s, 7),
+            stop_s=round(stop_s, 7),
+            first_heard_s=track.origin_row * resolution.row_s,
+            last_heard_s=(track.last_row + 1) * resolution.row_s,
             offset_hz=round(float(low + high) / 2 * rate, 1),
             bandwidth_hz=round(float(high - low) * rate, 1),
             power_dbfs=_db(power),

@@ -1,8 +1,10 @@
-"""What the analysis hands to the engine: emissions in seconds, hertz and decibels."""
+"""What classification hands to the alerts and the messages: emissions in seconds, hertz and decibels."""
 
 from dataclasses import dataclass
 
 from models.core.arrays import IQ, Array
+from monitor.core.stream import Tuning
+from monitor.detect.noise_floor import FloorLevels
 from monitor.schema.messages import Jamming, Waveform
 
 CLIPPED_SHARE = 0.002
@@ -30,9 +32,10 @@ class EmissionReport:
     """An emission as it stands after a step.
 
     Attributes:
-        key: Its own, within an unbroken stretch of the stream.
+        key: Its own among the emissions that are open.
+        first_heard_s, last_heard_s: In the observed time of its tuning, and also from before an outage.
         is_sure: There was enough signal to reject it as unknown.
-        from_outset: It was on when the stretch began.
+        from_outset: It was on as soon as the band was observed.
         span_share: Its bandwidth over the span.
         unbroken_s: The longest that it has gone without a pause.
         noise_share: Its power over the noise power of the whole span.
@@ -43,6 +46,8 @@ class EmissionReport:
     is_over: bool
     start_s: float
     stop_s: float
+    first_heard_s: float
+    last_heard_s: float
     offset_hz: float
     bandwidth_hz: float
     power_dbfs: float
@@ -67,10 +72,36 @@ class EmissionReport:
 
 
 @dataclass(frozen=True)
-class Findings:
-    """The published emissions after one step, open or just ended, and the state of the receiver."""
+class Reception:
+    """The state of the receiver in one step.
 
-    reports: list[EmissionReport]
+    Attributes:
+        stream_s, epoch_s: When the step ended.
+        duration_s: The time that it observed.
+        floor: None where too few samples came to know it.
+    """
+
+    tuning: Tuning
+    stream_s: float
+    epoch_s: float | None
+    duration_s: float
+    floor: FloorLevels | None
     floor_rise_db: float
     clipped_share: float
-    duration_s: float
+
+    @property
+    def is_clipped(self) -> bool:
+        return self.clipped_share > CLIPPED_SHARE
+
+
+@dataclass(frozen=True)
+class Findings:
+    """
+    Attributes:
+        reports: The emissions after one step, open or just ended.
+        remembered: Those from before an outage that have not been heard again, and may lie under something else.
+    """
+
+    reports: list[EmissionReport]
+    remembered: list[EmissionReport]
+    reception: Reception

@@ -72,9 +72,7 @@ def analyze(
         with open_feed(str(file.absolute()), options) as feed:
             items = itertools.takewhile(lambda _: not stopped(), feed)
             on_spectra = picture.add_spectra if picture else None
-            for message in analyze_stream(
-                items, feed.info, recognisers, settings, on_spectra, site, options, feed.upcoming
-            ):
+            for message in analyze_stream(items, feed.info, recognisers, settings, on_spectra, site, feed.upcoming):
                 for line in [messages.encode(message).decode()] if json else table.lines(message):
                     print(line)
                 for emission in ended([message]):

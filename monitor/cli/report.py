@@ -72,7 +72,7 @@ def report(
         recognisers = load_recognisers(*config.models_with(device, models))
         with open_feed(str(file.absolute()), options) as feed:
             items = _with_progress(feed, recording.duration_s)
-            digest = digest_recording(recording, items, recognisers, settings, site, options)
+            digest = digest_recording(recording, items, recognisers, settings, site)
         subject = recording.info.name
     else:
         query, folder = make_query(since, until, run=run), existing_folder(data_dir, config_file)

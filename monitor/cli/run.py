@@ -113,11 +113,11 @@ def run(
             if not quiet and (line := narrator.line(message)):
                 printer.print(line)
 
-        runner = opened.start_run(feed, options, on_message=tell)
+        runner = opened.start_run(feed, on_message=tell)
         runner.stop_at_s = duration
         stack.callback(runner.finish)
         runner.play(speed)
-        recorder = Recorder(record, runner.info.start_time) if record else None
+        recorder = Recorder(record, runner.info.epoch_s) if record else None
         if recorder:
             runner.on_block = recorder.add
             stack.callback(recorder.close)

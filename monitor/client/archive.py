@@ -35,10 +35,6 @@ class Row:
     kept: bool
 
     @property
-    def start_s(self) -> float:
-        return self.message.start_s if isinstance(self.message, Emission) else self.message.stream_s
-
-    @property
     def emission_id(self) -> int | None:
         return self.message.id if isinstance(self.message, Emission) else self.message.emission
 
@@ -116,7 +112,7 @@ class Archive:
         with History(self.folder) as history:
             rows = map(row, history.find(query, None if clips_only else most))
             wanted = (each for each in rows if not clips_only or (each.clip and each.message.state == "raised"))
-            return heapq.nlargest(most, wanted, key=lambda each: each.run.epoch_s + each.start_s)
+            return heapq.nlargest(most, wanted, key=lambda each: each.run.started_at(each.message))
 
     def details(self, row: Row) -> Details:
         if row.emission_id is None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from models.core.paths import PathLike
 from monitor.config import keys
 from monitor.config.selectors import protected_band, selector, spur
 from monitor.config.table import Table
@@ -91,11 +92,11 @@ def _parse(path: Path) -> dict[str, Any]:
         ) from error
 
 
-def load_config(path: Path | None) -> Config:
+def load_config(path: PathLike | None) -> Config:
     """The defaults for None. Raises InputError, naming the key, for any mistake."""
     if path is None:
         return Config()
-    top = Table(_parse(path), path)
+    top = Table(_parse(Path(path)), Path(path))
     # A newer file is refused for its version, and not for a key that this version lacks.
     for name, key in keys.VERSION_KEY.items():
         key.read(top, name)

@@ -114,7 +114,7 @@ SOURCE = {
     "antenna": _TEXT,
     "bandwidth": _hz("bandwidth_hz", 1, MAX_RATE_HZ),
     "ppm": _number(-1000, 1000, {"ppm": 1}),
-    "bias_tee": Key(lambda table, key: table.flag(key) or None),
+    "bias_tee": _FLAG,
     "settings": Key(_driver_settings, "driver_settings"),
     "settle_s": _number(0, MAX_WAIT_S, SECONDS),
     "stall_s": _number(0.1, MAX_WAIT_S, SECONDS),

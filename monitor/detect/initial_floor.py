@@ -1,35 +1,30 @@
-"""The first floor of a stream. A span-wide signal leaves nothing to compare with, so the recognisers judge."""
+"""The initial noise floor of a tuning. A span-wide signal leaves nothing to compare with, so a hint decides."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import fft, ndimage
 
 from models.core.arrays import IQ, Array
-from models.core.labels import WAVEFORMS
 from models.dsp.bands import occupied_bins
 from models.dsp.cutout import FFT_SAMPLES, RATE_PER_WIDTH, WINDOW_SAMPLES, Capture, fade_samples, tapered
 from models.dsp.transforms import fast_size, long_fft
 from models.simulation.basics import white
 from monitor.detect.cfar import active_bins
+from monitor.detect.hints import Comb, FloorHint, WideShape
 from monitor.detect.masks import stretches, widen
 from monitor.detect.noise_floor import LEAST_POWER, NARROWEST_SHAPE, Floor, opening, quiet_level, shape_under
 from monitor.detect.spectra import Resolution
 from monitor.detect.wideband import wideband_interference
 
-if TYPE_CHECKING:
-    from models.recognition.recognisers import Recognisers
-
 INITIAL_ROWS = 128
+
+HintSource = Callable[[WideShape | Comb], FloorHint]
 
 _SNAPSHOTS = 4
 _MOST_HIDDEN = 0.6
-# An unknown signal's nearest class is often `noise`.
-_REPEATING = ("ofdm", "sc-fdma", "lfm", "phase-coded", "noise")
 _SPUR_RATIO = 12
-_PLAINLY_NOVEL = 0.998
-_MOST_NOISE_ODDS = 0.08
 # With no edge in sight, the floor is put this far under a signal that fills the span.
 _GUESSED_SNR = 4.0
 
@@ -53,12 +48,12 @@ def _has_odd_envelope(x: IQ, is_coarse: bool) -> bool:
 
 
 def _repeats(x: IQ) -> bool:
-    """As plainly as a signal does at 3 dB."""
+    """Whether its autocorrelation has a peak as high as that of a cyclic signal at an SNR of 3 dB."""
     echoes = np.abs(long_fft(np.abs(long_fft(x, fast_size(2 * len(x)))) ** 2)[: len(x) // 4])
     return bool(echoes[32:].max() > max(0.03, 4.5 / np.sqrt(len(x) / 2)) * echoes[0])
 
 
-def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, recognisers: "Recognisers") -> bool:
+def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, hint_for: HintSource) -> bool:
     """Whether what is left of a band without its `hidden` bins is other than noise.
 
     Where little would be left, the band is judged whole. A crowd of narrow signals is not noise either, so it
@@ -78,16 +73,7 @@ def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, recogniser
     is_odd = any(_has_odd_envelope(cut.samples, is_coarse) for cut in cuts)
     if not (is_odd or any(_repeats(cut.samples) for cut in cuts)):
         return False
-    predictions = [each.waveform for each in recognisers.classify(cuts)]
-    probabilities = np.mean([each.probabilities for each in predictions], axis=0)
-    if not (is_odd or WAVEFORMS[int(np.argmax(probabilities))] in _REPEATING):
-        return False
-    is_novel = bool(np.median([each.novelty for each in predictions]) > _PLAINLY_NOVEL)
-    if is_whole and (is_novel or probabilities.max() < 0.8):
-        return False
-    if is_novel and hidden[band].mean() < 0.1:
-        return True
-    return bool(probabilities[WAVEFORMS.index("noise")] < _MOST_NOISE_ODDS)
+    return hint_for(WideShape(cuts, is_odd, float(hidden[band].mean()), bool(is_whole))) is FloorHint.SIGNAL
 
 
 def _is_steady_and_wide(power: Array, floor: Array, band: slice) -> bool:
@@ -98,7 +84,7 @@ def _is_steady_and_wide(power: Array, floor: Array, band: slice) -> bool:
 
 
 @dataclass(frozen=True)
-class Survey:
+class InitialFloor:
     """
     Attributes:
         is_guessed: A signal fills the span, so the floor's level is a guess.
@@ -110,19 +96,21 @@ class Survey:
     undivided: slice | None
 
 
-def survey(samples: IQ, power: Array, valid: slice, resolution: Resolution, recognisers: "Recognisers") -> Survey:
+def initial_floor(
+    samples: IQ, power: Array, valid: slice, resolution: Resolution, hint_for: HintSource
+) -> InitialFloor:
     bins, mean = resolution.bins, power.mean(axis=0)
     floor = np.full(bins, max(float(power.max()), LEAST_POWER), np.float32)
     floor[valid] = np.maximum(shape_under(quiet_level(power, resolution)[valid]), mean.max() * 1e-9)
     seen, level = floor.copy(), floor.copy()
     active = active_bins(power, mean, floor, floor, resolution)
-    jammer = wideband_interference(samples, mean, floor, active, recognisers)
+    jammer = wideband_interference(samples, mean, floor, active, hint_for)
     hidden = widen(active, 2)
     # A weak signal is detected in cells, and what lies between them is part of it.
     hidden |= widen(ndimage.uniform_filter1d(hidden * 1.0, bins // 16) > 0.4, bins // 64)
 
     def holds_signal(band: slice) -> bool:
-        return _is_steady_and_wide(power, seen, band) and _is_signal(samples, band, hidden, level, recognisers)
+        return _is_steady_and_wide(power, seen, band) and _is_signal(samples, band, hidden, level, hint_for)
 
     lower = floor.copy()
     lower[valid] = opening(floor[valid], 2 * NARROWEST_SHAPE + 0.05)
@@ -143,4 +131,4 @@ def survey(samples: IQ, power: Array, valid: slice, resolution: Resolution, reco
         floor[valid] = np.minimum(span, min(np.quantile(span, 0.02), np.median(span) / _GUESSED_SNR))
     if covered.stop:
         floor[covered] = np.minimum(floor[covered], np.quantile(mean[covered], 0.25) / _GUESSED_SNR)
-    return Survey(Floor(floor, seen, valid, resolution), fills_span, jammer.reach if jammer else None)
+    return InitialFloor(Floor(floor, seen, valid, resolution), fills_span, jammer.reach if jammer else None)

@@ -1,12 +1,14 @@
 """The noise floor: it follows the receiver's shape, and passes under signals."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import ndimage, special
 
 from models.core.arrays import Array
 from monitor.detect.spectra import Resolution
 
-# A bump narrower than this share of the span is a signal. Wider ones are for the recognisers to judge.
+# A bump narrower than this share of the span is a signal. Wider ones need a hint.
 NARROWEST_SHAPE = 0.3
 LEAST_POWER = 1e-30
 
@@ -51,6 +53,15 @@ def shape_under(level: Array) -> Array:
     return (low * np.clip((lift[0] + 0.2 * typical) / (lift[1] + 0.2), 0.8, 1.6)).astype(np.float32)
 
 
+@dataclass(frozen=True)
+class FloorLevels:
+    """The noise floor after one step, for the later stages. The attributes are those of `Floor`."""
+
+    power: Array
+    baseline: Array
+    valid: slice
+
+
 class Floor:
     """
     Attributes:
@@ -67,6 +78,11 @@ class Floor:
         self._level = power.copy()
         self._absorbed = np.zeros_like(power)
         self._steps = 0
+
+    @property
+    def levels(self) -> FloorLevels:
+        """The arrays are replaced and never changed, so these stay as they are."""
+        return FloorLevels(self.power, self.baseline, self.valid)
 
     def follow(self, mean: Array, free: Array, rows: int) -> None:
         """Learn from one step's mean spectrum, in the bins that no emission takes."""
@@ -85,7 +101,7 @@ class Floor:
         power[self.valid] = shape_under(self._level[self.valid])
         self.power = np.where(self._absorbed > 0, np.maximum(power, self._absorbed), power)
         sink = _RESHAPE_EVERY_STEPS * rows * self.resolution.row_s / _BASELINE_FOLLOW_S
-        self.baseline *= np.clip(self.power / self.baseline, 0.5, 1) ** np.float32(sink)
+        self.baseline = self.baseline * np.clip(self.power / self.baseline, 0.5, 1) ** np.float32(sink)
 
     def absorb(self, excess: Array, into_baseline: bool) -> None:
         """Count as floor from now on what turned out to be steady noise."""

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from models.core.arrays import IQ, Array
+from monitor.core.stream import Tuning
 
 _BIN_HZ = 1000
 _ROW_S = 0.0005
@@ -64,6 +65,13 @@ class Resolution:
         """Where a row begins. Its first frame is centred half a hop later; row 0 also takes what lies before that."""
         return row * self.row_samples + self.hop // 2 if row else 0
 
+    def usable_bins(self, tuning: Tuning) -> slice:
+        """Those that the receiver passes, in whole groups of 32 so that they divide evenly."""
+        low_hz, high_hz = tuning.offsets_hz
+        middle, each_side = self.bins // 2, 32 if tuning.one_sided else 16
+        below, above = (each_side * round(hz / self.bin_hz / each_side) for hz in (-low_hz, high_hz))
+        return slice(middle - (max(below, each_side) if low_hz else 0), middle + max(above, each_side))
+
     def rows_in(self, seconds: float) -> int:
         return round(seconds / self.row_s)
 
@@ -85,10 +93,10 @@ class Spectra:
     power: Array
     start_s: float
     row_s: float
-    sample_rate_hz: float
-    center_hz: float | None
+    tuning: Tuning
     gap: bool
     floor: Array
+    epoch_s: float | None = None
 
 
 @dataclass(frozen=True)

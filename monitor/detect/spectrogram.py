@@ -3,7 +3,7 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from models.core.arrays import IQ, Array
-from monitor.core.iq_history import IqHistory
+from monitor.core.iq_history import Segment
 from monitor.core.parallel import SPECTRUM_THREADS
 from monitor.detect.spectra import Resolution, rows_of_runs
 
@@ -15,8 +15,8 @@ _helpers = ThreadPoolExecutor(SPECTRUM_THREADS, "spectrum")
 
 
 class Spectrogram:
-    def __init__(self, history: IqHistory, resolution: Resolution, device: str) -> None:
-        self._history, self._resolution, self._device = history, resolution, device
+    def __init__(self, segment: Segment, resolution: Resolution, device: str) -> None:
+        self._segment, self._resolution, self._device = segment, resolution, device
         self._ahead: dict[tuple[int, int], Future[Array]] = {}
 
     def prepare(self, first_row: int) -> None:
@@ -25,7 +25,7 @@ class Spectrogram:
         if step * self._resolution.row_samples < _LEAST_SAMPLES_TO_SHARE:
             return
         for first in range(first_row, first_row + _MOST_STEPS_AHEAD * step, step):
-            if self._resolution.samples_for(first + step) > self._history.held:
+            if self._resolution.samples_for(first + step) > self._segment.held:
                 return
             if (first, first + step) not in self._ahead:
                 self._ahead[first, first + step] = _helpers.submit(self._power, self._runs(first, first + step))
@@ -47,8 +47,8 @@ class Spectrogram:
 
     def _runs(self, first_row: int, stop_row: int) -> list[IQ]:
         resolution = self._resolution
-        start, stop = first_row * resolution.row_samples, min(resolution.samples_for(stop_row), self._history.held)
-        return list(self._history.runs(start, stop, resolution.samples_for(1), resolution.row_samples))
+        start, stop = first_row * resolution.row_samples, min(resolution.samples_for(stop_row), self._segment.held)
+        return list(self._segment.runs(start, stop, resolution.samples_for(1), resolution.row_samples))
 
     def _power(self, runs: list[IQ]) -> Array:
         return rows_of_runs(runs, self._resolution, self._device)

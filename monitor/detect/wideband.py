@@ -4,27 +4,21 @@ A sweep repeats so exactly that its spectrum is a comb, whose lines would pass f
 closer than the bins, for the floor. So would pulses that come faster than the rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from models.core.arrays import IQ, Array
-from models.core.labels import JAMMERS, WAVEFORMS
 from models.dsp.bands import occupied_bins
 from models.dsp.cutout import FFT_SAMPLES, RATE_PER_WIDTH, WINDOW_SAMPLES, Capture
-from models.recognition.prediction import Prediction, Predictions
+from monitor.detect.hints import Comb, FloorHint
 from monitor.detect.masks import stretches
-
-if TYPE_CHECKING:
-    from models.recognition.recognisers import Recognisers
 
 _LEAST_LINES = 8
 # A sweep's flyback puts fainter lines beyond the 99% band.
 _SKIRT_SHARE = 0.12
-_LEAST_CONFIDENCE, _MOST_NOVELTY = 0.8, 0.995
-# The mean square of the power over its squared mean: 1 for a constant envelope, 2 for noise, and more for pulses.
-_CONSTANT, _NOT_QUITE_NOISE, _PULSED = 1.35, (1.5, 2.5), 3.5
+_KURTOSIS_OF_NOISE = (1.5, 2.5)
 
 
 @dataclass(frozen=True)
@@ -46,21 +40,8 @@ def _band(power: Array) -> slice:
     return slice(max(0, round(low)), min(len(power), round(high) + 1))
 
 
-def _says(prediction: Prediction, index: int) -> bool:
-    return bool(prediction.probabilities[index] >= _LEAST_CONFIDENCE and prediction.novelty <= _MOST_NOVELTY)
-
-
-def _is_one(predictions: Predictions, kurtosis: float, is_unseen: bool) -> bool:
-    """`is_unseen`: next to nothing of it stands above the floor."""
-    return (
-        _says(predictions.waveform, WAVEFORMS.index("lfm"))
-        or (kurtosis < _CONSTANT and predictions.waveform.novelty > _MOST_NOVELTY)
-        or (kurtosis > _PULSED and is_unseen and _says(predictions.jamming, JAMMERS.index("pulse")))
-    )
-
-
 def wideband_interference(
-    samples: IQ, mean: Array, floor: Array, active: Array, recognisers: "Recognisers"
+    samples: IQ, mean: Array, floor: Array, active: Array, hint_for: Callable[[Comb], FloorHint]
 ) -> Wideband | None:
     """`mean` is the samples' spectrum, and `active` are the bins in which something stands above the `floor`."""
     bins, excess = len(mean), np.maximum(mean - floor, 0) * active
@@ -77,9 +58,9 @@ def wideband_interference(
     capture = Capture(samples[: int(FFT_SAMPLES / RATE_PER_WIDTH / width)])
     cut = capture.cut_out((band.start + band.stop - 1) / 2 / bins - 0.5, width, 10.0)
     kurtosis = float(np.mean(np.square(np.square(np.abs(cut.samples)))))
-    if len(cut.samples) < WINDOW_SAMPLES or _NOT_QUITE_NOISE[0] < kurtosis < _NOT_QUITE_NOISE[1]:
+    if len(cut.samples) < WINDOW_SAMPLES or _KURTOSIS_OF_NOISE[0] < kurtosis < _KURTOSIS_OF_NOISE[1]:
         return None
-    if not _is_one(recognisers.classify([cut])[0], kurtosis, excess.sum() < 0.3 * mean.sum()):
+    if hint_for(Comb(cut, kurtosis, bool(excess.sum() < 0.3 * mean.sum()))) is not FloorHint.SIGNAL:
         return None
     skirt = round(_SKIRT_SHARE * width * bins)
     return Wideband(band, slice(max(0, band.start - skirt), min(bins, band.stop + skirt)), not is_comb)

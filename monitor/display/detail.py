@@ -78,7 +78,7 @@ class Magnifier:
 
     def add(self, block: Block, speed: float = 1.0) -> Picture | None:
         rate_hz = block.sample_rate_hz
-        if block.gap or block.retuned or (self._held and self._held[0].center_hz != block.center_hz):
+        if self._held and not block.continues(self._held[-1]):
             self._held = []
         self._held.append(block)
         wanted = self._width * rate_hz / (self._band_hz[1] - self._band_hz[0])
@@ -89,7 +89,7 @@ class Magnifier:
             return None
         whole = replace(self._held[0], samples=np.concatenate([held.samples for held in self._held]))
         used = hops * hop
-        self._held = [replace(whole, samples=whole.samples[used:], start_s=whole.start_s + used / rate_hz)]
+        self._held = [replace(whole.part(used, len(whole.samples)), epoch_s=block.epoch_s)]
         return picture_of(whole, self._band_hz, size, hop, math.ceil(used / rate_hz / (ROW_S * speed)))
 
 

@@ -30,13 +30,12 @@ class Framer:
 
     def __init__(self) -> None:
         self.speed = 1.0
-        self.one_sided = False
         self._held: list[Spectra] = []
 
     def add(self, spectra: Spectra) -> list[Reduced]:
         if not len(spectra.power):
             return []
-        done = self.flush() if self._held and not _continues(self._held[-1], spectra) else []
+        done = self.flush() if spectra.gap else []
         self._held.append(spectra)
         if _stop_s(spectra) - self._held[0].start_s >= FRAME_S * self.speed:
             done += self.flush()
@@ -49,14 +48,14 @@ class Framer:
         first = held[0]
         power = first.power if len(held) == 1 else np.concatenate([spectra.power for spectra in held])
         count, bins = power.shape
-        bin_hz = first.sample_rate_hz / bins
-        skipped = bins // 2 if self.one_sided else 0
+        bin_hz = first.tuning.sample_rate_hz / bins
+        skipped = bins // 2 if first.tuning.one_sided else 0
         power = power[:, skipped:]
         rows = peak_rows(power, math.ceil(count * first.row_s / (ROW_S * self.speed))) / bin_hz
         picture = Picture(
             start_s=float(first.start_s),
             row_s=float(count * first.row_s / len(rows)),
-            center_hz=first.center_hz,
+            center_hz=first.tuning.center_hz,
             low_offset_hz=(skipped - (bins + 1) / 2) * bin_hz,
             bin_hz=bin_hz,
             bins=bins - skipped,
@@ -77,11 +76,3 @@ def peak_rows(power: NDArray[np.float32], rows: int) -> NDArray[np.float32]:
 
 def _stop_s(spectra: Spectra) -> float:
     return spectra.start_s + len(spectra.power) * spectra.row_s
-
-
-def _continues(before: Spectra, after: Spectra) -> bool:
-    return (
-        not after.gap
-        and (before.sample_rate_hz, before.center_hz) == (after.sample_rate_hz, after.center_hz)
-        and before.power.shape[1] == after.power.shape[1]
-    )

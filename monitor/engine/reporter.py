@@ -1,10 +1,10 @@
-"""Turning what the analysis finds into emission and alert messages."""
+"""Turning the findings of each step into emission and alert messages."""
 
 import itertools
+import uuid
 from collections import OrderedDict
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -13,11 +13,9 @@ from monitor.alerts.floor_watch import FloorWatch
 from monitor.alerts.selection import labels_of, selects, warn_of_idle
 from monitor.alerts.standing import Alerts, Change
 from monitor.alerts.threats import Threat, broken_rules, is_settled, of_emission, of_floor
-from monitor.classify.report import CLIPPED_SHARE, EmissionReport, Evidence, Findings
-from monitor.core.stream import Block, StreamInfo
-from monitor.detect.noise_floor import Floor
+from monitor.classify.report import EmissionReport, Evidence, Findings
+from monitor.core.stream import StreamInfo, Tuning, timestamp
 from monitor.schema.messages import Alert, AlertKind, Emission, EmissionState, Message, OpenAlert
-from monitor.schema.options import RadioState, SourceOptions
 from monitor.schema.settings import Settings
 from monitor.site import Site
 from monitor.site.naming import Trail
@@ -26,12 +24,21 @@ _UPDATE_EVERY_S = 1.0
 _EVIDENCE_KEPT = 200
 
 
+class Moment(NamedTuple):
+    stream_s: float
+    epoch_s: float | None
+
+
 @dataclass
 class _Open:
-    """An emission that has not ended. `sent` are the labels and the group of its latest message."""
+    """An emission that has not ended. `sent` are the labels and the group of its latest message.
+
+    `epoch_s` is the clock as it stood at its start, which later drift must not move.
+    """
 
     id: int
     trail: Trail
+    epoch_s: float | None
     taught: str | None = None
     group: str | None = None
     sent: tuple[str | None, ...] = ()
@@ -39,17 +46,11 @@ class _Open:
 
 
 class Reporter:
-    def __init__(
-        self,
-        settings: Settings,
-        info: StreamInfo,
-        site: Site,
-        tuning: Callable[[], RadioState | SourceOptions | None],
-        envelope: Callable[[], dict[str, Any]],
-    ) -> None:
-        """`envelope` gives the fields that every message has, and takes the next `seq`."""
-        self._settings, self._info, self._site, self._tuning, self._envelope = settings, info, site, tuning, envelope
-        self._ids = itertools.count(1)
+    def __init__(self, settings: Settings, info: StreamInfo, site: Site) -> None:
+        self._settings, self._info, self._site = settings, info, site
+        self._run = uuid.uuid4().hex[:12]
+        self._seq, self._ids = itertools.count(), itertools.count(1)
+        self._sent_s = 0.0
         self._alerts = Alerts()
         self._open: dict[int, _Open] = {}
         self._evidence: OrderedDict[int, Evidence] = OrderedDict()
@@ -64,44 +65,62 @@ class Reporter:
     def evidence(self, emission_id: int) -> Evidence | None:
         return self._evidence.get(emission_id)
 
-    def retune(self, first: Block) -> None:
-        """Call it with the run's first block, and with the first after each change of settings."""
-        self._center_hz = first.center_hz
-        self._floor_watch = FloorWatch(self._site, self._settings, self._info, first, self._tuning)
+    def envelope(self, now: Moment) -> dict[str, Any]:
+        """The fields that every message has. It takes the next `seq`, and `stream_s` never runs backwards."""
+        self._sent_s = max(self._sent_s, now.stream_s)
+        return {
+            "sensor": self._settings.sensor,
+            "run": self._run,
+            "seq": next(self._seq),
+            "stream_s": round(self._sent_s, 7),
+            "time": timestamp(now.epoch_s, self._sent_s),
+        }
 
-    def fault(self, kind: AlertKind, problem: str | None, now_s: float) -> list[Message]:
-        return [self._alert(change) for change in self._alerts.fault(kind, problem, now_s)]
+    def retune(self, tuning: Tuning) -> None:
+        """Call it before the first step, and after each change of settings."""
+        self._center_hz = tuning.center_hz
+        self._floor_watch = FloorWatch(self._site, self._settings, self._info, tuning)
+
+    def fault(self, kind: AlertKind, problem: str | None, now: Moment) -> list[Message]:
+        return [self._alert(change, now) for change in self._alerts.fault(kind, problem, now.stream_s)]
 
     def finish(self) -> None:
         if self._floor_watch:
             self._floor_watch.save()
 
-    def report(self, findings: Findings, floor: Floor | None, now_s: float) -> list[Message]:
-        """The messages of one step. `floor` is None where the stretch was too short to know it."""
+    def report(self, findings: Findings) -> list[Message]:
+        """The messages of one step."""
         assert self._floor_watch is not None
+        reception = findings.reception
+        now = Moment(reception.stream_s, reception.epoch_s)
         reports = [each for each in findings.reports if each.key in self._open or not self._is_spur(each)]
+        others = reports + [each for each in findings.remembered if not self._is_spur(each)]
         messages: list[Message] = []
         changes = []
+        self._alerts.observe(reception)
         for report in sorted(reports, key=lambda each: (each.start_s, each.offset_hz)):
-            emission, threats = self._consider(report, reports)
-            messages += self._announce(emission, report, now_s)
+            emission, threats = self._consider(report, others, now)
+            messages += self._announce(emission, report, now)
             for threat in threats:
-                changes += self._alerts.see(threat, now_s, emission.id, emission.group)
-        rise = self._floor_watch.step(floor, findings.floor_rise_db, findings.clipped_share > CLIPPED_SHARE, now_s)
-        changes += self._alerts.step(findings, of_floor(findings, rise, self._center_hz), now_s)
-        messages += map(self._alert, changes)
-        return messages + [self._emission(self._open.pop(each.key), "end", each) for each in reports if each.is_over]
+                changes += self._alerts.see(threat, emission.id, emission.group)
+        changes += self._alerts.step(of_floor(findings, self._floor_watch.step(reception)))
+        messages += [self._alert(change, now) for change in changes]
+        return messages + [
+            self._emission(self._open.pop(each.key), "end", each, now) for each in reports if each.is_over
+        ]
 
     def _is_spur(self, report: EmissionReport) -> bool:
         return any(selects(spur, report, (), self._center_hz, wholly=True) for spur in self._settings.ignored)
 
-    def _consider(self, report: EmissionReport, others: list[EmissionReport]) -> tuple[_Open, list[Threat]]:
+    def _consider(
+        self, report: EmissionReport, others: list[EmissionReport], now: Moment
+    ) -> tuple[_Open, list[Threat]]:
         settings, center_hz = self._settings, self._center_hz
         if report.key not in self._open:
-            self._open[report.key] = _Open(next(self._ids), Trail(self._site, self._info.start_time, center_hz))
+            self._open[report.key] = _Open(next(self._ids), Trail(self._site, center_hz), now.epoch_s)
         emission = self._open[report.key]
         if report.evidence:
-            emission.trail.snapshot(report.evidence)
+            emission.trail.add_evidence(report.evidence)
             self._evidence[emission.id] = report.evidence
             self._evidence.move_to_end(emission.id)
             if len(self._evidence) > _EVIDENCE_KEPT:
@@ -111,7 +130,7 @@ class Reporter:
         threat = of_emission(report, emission.taught, others, center_hz, settings)
         is_unknown = (report.waveform and report.waveform.label == UNKNOWN) or (threat and threat.kind == "unknown")
         has_group = not emission.taught and (is_unknown or emission.trail.resembles_a_group(report))
-        emission.group = emission.trail.group(report, is_settled(report)) if has_group else None
+        emission.group = emission.trail.group(report, is_settled(report), now.epoch_s) if has_group else None
         threats = [threat] if threat else []
         if settings.rules or (threat and settings.allowed):
             labels = labels_of(report, emission.taught, emission.group)
@@ -122,7 +141,7 @@ class Reporter:
                 threats = []
         return emission, threats
 
-    def _announce(self, emission: _Open, report: EmissionReport, now_s: float) -> list[Message]:
+    def _announce(self, emission: _Open, report: EmissionReport, now: Moment) -> list[Message]:
         """`start` for a new emission; `update` when a label or the group changes, and each second."""
         labels = (
             emission.taught or (report.waveform.label if report.waveform else None),
@@ -130,20 +149,20 @@ class Reporter:
             emission.group,
         )
         is_new = not emission.sent
-        is_stale = labels != emission.sent or now_s - emission.sent_s >= _UPDATE_EVERY_S
+        is_stale = labels != emission.sent or now.stream_s - emission.sent_s >= _UPDATE_EVERY_S
         if not is_new and (report.is_over or not is_stale):
             return []
-        emission.sent_s, emission.sent = now_s, labels
-        return [self._emission(emission, "start" if is_new else "update", report)]
+        emission.sent_s, emission.sent = now.stream_s, labels
+        return [self._emission(emission, "start" if is_new else "update", report, now)]
 
-    def _emission(self, emission: _Open, state: EmissionState, report: EmissionReport) -> Emission:
+    def _emission(self, emission: _Open, state: EmissionState, report: EmissionReport, now: Moment) -> Emission:
         waveform, jamming = report.waveform, report.jamming
         if emission.taught and waveform and jamming:
             waveform = msgspec.structs.replace(waveform, label=emission.taught)
             if jamming.label == UNKNOWN:
                 jamming = msgspec.structs.replace(jamming, label=emission.taught)
         return Emission(
-            **self._envelope(),
+            **self.envelope(now),
             id=emission.id,
             state=state,
             start_s=report.start_s,
@@ -156,12 +175,13 @@ class Reporter:
             waveform=waveform,
             jamming=jamming,
             group=emission.group,
+            start_time=timestamp(emission.epoch_s, report.start_s),
         )
 
-    def _alert(self, change: Change) -> Alert:
+    def _alert(self, change: Change, now: Moment) -> Alert:
         alert = change.alert
         return Alert(
-            **self._envelope(),
+            **self.envelope(now),
             id=alert.id,
             kind=alert.kind,
             state=change.state,

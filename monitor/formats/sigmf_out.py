@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from models.core.arrays import IQ
+from models.core.paths import PathLike
 from monitor.core.outputs import refuse_existing, write_new
 from monitor.schema.messages import Emission
 
@@ -92,7 +93,7 @@ def write_metadata(
 
 
 def write_recording(
-    path: Path,
+    path: PathLike,
     samples: IQ,
     sample_rate_hz: float,
     center_hz: float | None,

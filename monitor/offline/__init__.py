@@ -10,7 +10,6 @@ from monitor.engine import Engine
 from monitor.schema.messages import Emission, Message
 from monitor.schema.settings import Settings
 from monitor.site import Site
-from monitor.sources import SourceOptions
 
 __all__ = ["analyze_samples", "analyze_stream", "ended", "load_recognisers"]
 
@@ -22,11 +21,10 @@ def analyze_stream(
     settings: Settings | None = None,
     on_spectra: Callable[[Spectra], None] | None = None,
     site: Site | None = None,
-    options: SourceOptions | None = None,
     upcoming: Callable[[], Sequence[Block]] = tuple,
 ) -> Iterator[Message]:
-    """Every message of one run over these blocks, such as those of a `Feed`. `options` may state the gain."""
-    engine = Engine(recognisers, settings or Settings(), info, on_spectra=on_spectra, site=site, tuning=lambda: options)
+    """Every message of one run over these blocks, such as those of a `Feed`."""
+    engine = Engine(recognisers, settings or Settings(), info, on_spectra=on_spectra, site=site)
     yield engine.status()
     for item in items:
         yield from engine.feed(item, upcoming()) if isinstance(item, Block) else engine.notice(item)

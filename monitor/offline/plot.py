@@ -29,7 +29,9 @@ class Spectrogram:
     def add_spectra(self, spectra: Spectra) -> None:
         rows, bins = spectra.power.shape
         power = spectra.power.reshape(rows, min(bins, _BINS), -1).sum(axis=2)
-        power = np.repeat(power, _BINS // power.shape[1], axis=1) * np.float32(power.shape[1] / spectra.sample_rate_hz)
+        power = np.repeat(power, _BINS // power.shape[1], axis=1) * np.float32(
+            power.shape[1] / spectra.tuning.sample_rate_hz
+        )
         edges = ((spectra.start_s + (np.arange(rows + 1) + 0.5) * spectra.row_s) / self._duration_s * _COLUMNS).astype(
             int
         )

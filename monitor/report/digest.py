@@ -34,7 +34,7 @@ class Incident:
 
     run: Run
     alert: Alert
-    cleared_s: float | None = None
+    cleared: Alert | None = None
     emission: Emission | None = None
     picture: Picture | None = None
     note: str = ""
@@ -53,8 +53,11 @@ class Digest:
         self.observed_s = 0.0
 
     def add_emission(self, run: Run, emission: Emission) -> None:
-        origin_s, since_s, until_s = self._axis(run)
-        start_s, stop_s = max(origin_s + emission.start_s, since_s), min(origin_s + emission.stop_s, until_s)
+        shift_s, since_s, until_s = self._axis(run)
+        start_s, stop_s = (
+            max(run.started_at(emission) - shift_s, since_s),
+            min(run.stopped_at(emission) - shift_s, until_s),
+        )
         self.emissions += 1
         self._section(run).emitters.add(emission, start_s, max(start_s, stop_s))
 
@@ -62,10 +65,11 @@ class Digest:
         section, tuning = self._section(run), (period.low_hz, period.high_hz, period.tuned)
         grid = section.grids.get(tuning) or Grid(period)
         before_s = grid.observed_s
-        grid.add(period, *self._axis(run))
+        shift_s, since_s, until_s = self._axis(run)
+        grid.add(period, run.epoch_of(period) - shift_s, since_s, until_s)
         section.observed_s += grid.observed_s - before_s
         self.observed_s += grid.observed_s - before_s
-        if grid.observed_s and tuning not in section.grids:
+        if grid.stop_s > grid.start_s and tuning not in section.grids:
             if len(section.grids) >= _MOST_TUNINGS:
                 del section.grids[min(section.grids, key=lambda each: section.grids[each].observed_s)]
                 section.left_out += 1
@@ -78,9 +82,9 @@ class Digest:
             del self.incidents[next(iter(self.incidents))]
 
     def _axis(self, run: Run) -> tuple[float, float, float]:
-        """Where stream time 0, and the two ends of the period, lie on the axis of the run's section."""
+        """What to take from a Unix time to put it on the axis of the run's section, and the period's ends there."""
         shift_s = 0.0 if run.dated else run.epoch_s
-        return run.epoch_s - shift_s, self.since_s - shift_s, self.until_s - shift_s
+        return shift_s, self.since_s - shift_s, self.until_s - shift_s
 
     def _section(self, run: Run) -> Section:
         key = (run.sensor, run.source, None if run.dated else run.id)

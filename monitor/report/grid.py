@@ -34,7 +34,7 @@ class Grid:
     def __init__(self, first: Occupancy) -> None:
         self.low_hz, self.high_hz, self.tuned = first.low_hz, first.high_hz, first.tuned
         self.start_s, self.stop_s, self.observed_s = math.inf, -math.inf, 0.0
-        self._column_s = 2.0 ** math.floor(math.log2((first.stop_s - first.start_s) / 8))
+        self._column_s = 0.0
         self._observed_s: dict[int, float] = {}
         self._sums: dict[int, Values] = {}
 
@@ -44,8 +44,12 @@ class Grid:
         if stop_s <= start_s:
             return
         self.start_s, self.stop_s = min(self.start_s, start_s), max(self.stop_s, stop_s)
-        while self.stop_s - self.start_s > COLUMNS * self._column_s:
+        if period.observed_s and not self._column_s:
+            self._column_s = 2.0 ** math.floor(math.log2((period.stop_s - period.start_s) / 8))
+        while self.stop_s - self.start_s > COLUMNS * self._column_s > 0:
             self._coarsen()
+        if not period.observed_s:
+            return
         level_db = np.frombuffer(period.level, np.uint8) + CODE_ZERO_DB
         values = np.stack((np.frombuffer(period.busy, "<u2") / 65535, 10 ** (level_db / 10)))
         share = period.observed_s / (period.stop_s - period.start_s)

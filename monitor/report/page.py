@@ -35,7 +35,7 @@ def render(digest: Digest, subject: str) -> str:
         sections=sections,
         observed_s=digest.observed_s,
         emissions=digest.emissions,
-        incidents=sorted(digest.incidents.values(), key=lambda each: -(each.run.epoch_s + each.alert.stream_s)),
+        incidents=sorted(digest.incidents.values(), key=lambda each: -each.run.sent_at(each.alert)),
         export=export,
         figures=figures,
         mean_occupancy=_mean_occupancy,

@@ -32,12 +32,12 @@ def _add_alerts(digest: Digest, history: History, only_run: str | None, active_r
     for stored in history.find(Query(types=("alert",), run=only_run)):
         alert, run = stored.message(), stored.run
         assert isinstance(alert, Alert)
-        key, at_s = (run.id, alert.id), run.epoch_s + alert.stream_s
+        key, at_s = (run.id, alert.id), run.sent_at(alert)
         if alert.state == "cleared":
             if (incident := earlier.pop(key, None)) and at_s >= digest.since_s:
                 digest.add_incident(incident)
             if incident := digest.incidents.get(key):
-                incident.cleared_s = alert.stream_s
+                incident.cleared = alert
         elif at_s < digest.since_s:
             if run.id in active_runs:
                 earlier[key] = Incident(run, alert)

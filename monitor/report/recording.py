@@ -12,11 +12,11 @@ from monitor.report.grid import COLUMNS
 from monitor.schema.messages import Alert, Emission
 from monitor.schema.settings import Settings
 from monitor.site import Site
-from monitor.sources import Recording, SourceOptions
+from monitor.sources import Recording
+from monitor.store.cutting import clip_window
 from monitor.store.occupancy import Meter
 from monitor.store.preview import picture_around
 from monitor.store.records import Run
-from monitor.store.tape import clip_window
 
 if TYPE_CHECKING:
     from models.recognition.recognisers import Recognisers
@@ -28,17 +28,15 @@ def digest_recording(
     recognisers: "Recognisers",
     settings: Settings,
     site: Site,
-    options: SourceOptions,
 ) -> Digest:
     """`items` are those of the recording's feed."""
     info, digest = recording.info, Digest()
-    epoch_s = info.start_time.timestamp() if info.start_time else 0.0
+    epoch_s = info.epoch_s or 0.0
     run = Run("", settings.sensor, info.name, epoch_s, info.start_time is not None)
     meter = Meter(partial(digest.add_occupancy, run), recording.duration_s / COLUMNS)
-    meter.one_sided = recording.one_sided
     on_air: dict[int, Emission] = {}
     alerted: dict[int, list[Incident]] = {}
-    for message in analyze_stream(items, info, recognisers, settings, meter.add, site, options):
+    for message in analyze_stream(items, info, recognisers, settings, meter.add, site):
         match message:
             case Emission(state="end"):
                 on_air.pop(message.id, None)
@@ -52,7 +50,7 @@ def digest_recording(
                 if message.emission in on_air:
                     alerted.setdefault(message.emission, []).append(incident)
             case Alert() if raised := digest.incidents.get((run.id, message.id)):
-                raised.cleared_s = message.stream_s
+                raised.cleared = message
     meter.flush()
     for incident in list(digest.incidents.values())[-MOST_PICTURES:]:
         if block := _samples_of(recording, incident):

@@ -52,6 +52,7 @@ class Emission(Envelope, frozen=True, kw_only=True, tag="emission"):
     waveform: Waveform | None
     jamming: Jamming | None
     group: str | None = None
+    start_time: str | None = None
 
 
 class Alert(Envelope, frozen=True, kw_only=True, tag="alert"):

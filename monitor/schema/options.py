@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 
 from monitor.core.errors import InputError
+from monitor.core.stream import FrontEnd
 
 MIN_RATE_HZ = 100.0
 MAX_RATE_HZ = 10e9
@@ -31,6 +32,8 @@ class SourceOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
         driver_settings: SoapySDR settings, by key.
         settle_s: How much is discarded after a change of settings.
         stall_s: How long a live source may be silent before it counts as lost.
+        swap_iq: Exchange I and Q, for a source whose spectrum is mirrored.
+        converter_offset_hz: Added to the radio's tuning to give the frequency at the antenna.
     """
 
     sample_rate_hz: float | None = None
@@ -46,6 +49,8 @@ class SourceOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
     driver_settings: dict[str, str] | None = None
     settle_s: float | None = None
     stall_s: float | None = None
+    swap_iq: bool | None = None
+    converter_offset_hz: float | None = None
 
     def given(self) -> set[str]:
         """The names of the fields that are set."""
@@ -87,6 +92,7 @@ class RadioState(msgspec.Struct, frozen=True, kw_only=True):
     """A radio's settings as read back, and the choices that it offers. None or empty: it does not say.
 
     Attributes:
+        usable_hz: The width that its filters pass, where that is less than the sample rate.
         refused: Why the latest `tune` was not carried out. The settings before it still stand.
     """
 
@@ -97,11 +103,19 @@ class RadioState(msgspec.Struct, frozen=True, kw_only=True):
     antenna: str | None = None
     bandwidth_hz: float | None = None
     ppm: float | None = None
+    usable_hz: float | None = None
     antennas: tuple[str, ...] = ()
     gain_range_db: tuple[float, float] | None = None
     center_ranges_hz: tuple[tuple[float, float], ...] = ()
     rate_ranges_hz: tuple[tuple[float, float], ...] = ()
     refused: str | None = None
+
+
+def front_end_of(settings: SourceOptions | RadioState) -> FrontEnd:
+    """Under AGC the stages' gains are only what the radio chose for a moment, and are left out."""
+    stages = () if settings.gain == "auto" else tuple(sorted((settings.stage_gains_db or {}).items()))
+    usable_hz = settings.usable_hz if isinstance(settings, RadioState) else None
+    return FrontEnd(settings.gain, stages, settings.antenna, settings.bandwidth_hz, settings.ppm, usable_hz)
 
 
 def check_rate(rate_hz: float, origin: str) -> None:

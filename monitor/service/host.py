@@ -103,7 +103,7 @@ class Host:
         # A recording always loops, and `_play` ends the run with the pass, so Loop can change without a new run.
         feed = open_feed(request.source, request.options, loop=recording is not None, start_s=request.start_s)
         self._recording, self._magnifier = recording, None
-        self._runner = self._sensor.start_run(feed, request.options, stores=not is_clip)
+        self._runner = self._sensor.start_run(feed, stores=not is_clip)
         self._runner.on_block = self._take
         self._runner.stream_s = request.start_s
         self._play(request.play)
@@ -145,7 +145,7 @@ class Host:
             self._recorder = None
             self._jobs.append(self._pool.submit(_close_recording, recorder))
         if path is not None:
-            self._recorder = Recorder(Path(path), self._running().info.start_time)
+            self._recorder = Recorder(Path(path), self._running().info.epoch_s)
 
     def _detail(self, request: control.AskDetail) -> None:
         runner, recording = self._runner, self._recording

@@ -8,7 +8,6 @@ from monitor.core.stream import Block, StreamInfo
 from monitor.detect.spectra import Spectra
 from monitor.engine import Engine
 from monitor.schema.messages import Message, Status
-from monitor.schema.options import RadioState, SourceOptions
 from monitor.store.journal import Journal
 from monitor.store.keeper import Store
 
@@ -30,8 +29,8 @@ class Outbox:
         self._problem: str | None = None
         self._needed = 0
 
-    def open(self, opening: Status, info: StreamInfo, tuning: Callable[[], RadioState | SourceOptions | None]) -> None:
-        self._journal = Journal(self._store, opening, info, tuning) if self._store else None
+    def open(self, opening: Status, info: StreamInfo) -> None:
+        self._journal = Journal(self._store, opening, info) if self._store else None
         self.put([opening])
 
     def take_block(self, block: Block) -> None:

@@ -3,50 +3,43 @@
 import contextlib
 import queue
 import threading
-from dataclasses import dataclass
-from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from models.core.atomic import write_atomically
 from monitor.core.errors import InputError
 from monitor.core.outputs import refuse_existing
-from monitor.core.stream import Block
+from monitor.core.stream import Block, moment_at
 from monitor.formats import sigmf_out
 
 QUEUE_BYTES = 256 << 20
 """How far the disk may fall behind. A block that does not fit is dropped and counted, and leaves a marked gap."""
 
 _SAMPLE_BYTES = 8
-
-
-@dataclass
-class _Position:
-    """Where in the stream the recording began, and has got to."""
-
-    sample_rate_hz: float
-    center_hz: float | None
-    first_s: float
-    stop_s: float
+_MOST_DRIFT_S = 0.1
 
 
 class Recorder:
     """Writes cf32 from a thread of its own, so a slow disk never holds up the engine.
 
-    Each gap or retune starts a new capture. The metadata is kept up to date, so a power cut leaves a readable pair.
+    Each gap, retune or 0.1 s of clock drift starts a new capture. The metadata is kept up to date, so a power cut
+    leaves a readable pair.
 
     Attributes:
         problem: Why the recording stopped taking samples, if it has.
     """
 
-    def __init__(self, path: Path, start_time: datetime | None) -> None:
+    def __init__(self, path: Path, epoch_s: float | None) -> None:
+        """`epoch_s` dates the blocks that carry no time of their own."""
         self.meta_path = sigmf_out.meta_path(path)
         self.data_path = self.meta_path.with_suffix(".sigmf-data")
         self.samples = 0
         self.dropped_samples = 0
         self.problem: str | None = None
-        self._start_time = start_time
-        self._position: _Position | None = None
+        self._epoch_s = epoch_s
+        self._first_s = 0.0
+        self._before: Block | None = None
+        self._capture_start: Block | None = None
         self._captures: list[dict[str, Any]] = []
         self._written = 0
         self._queue: queue.SimpleQueue[tuple[Block, dict[str, Any] | None] | None] = queue.SimpleQueue()
@@ -65,22 +58,17 @@ class Recorder:
     def add(self, block: Block) -> None:
         if self.problem:
             return
-        before = self._position
+        before = self._before
         if before and block.sample_rate_hz != before.sample_rate_hz:
             self.problem = "The recording stopped because the sample rate changed. Start another for the new rate."
             return
         if (self.samples - self._written + len(block.samples)) * _SAMPLE_BYTES > QUEUE_BYTES:
             self.dropped_samples += len(block.samples)
             return
-        first_s = before.first_s if before else block.start_s
-        continues = (
-            before is not None
-            and not (block.gap or block.retuned)
-            and block.center_hz == before.center_hz
-            and abs(block.start_s - before.stop_s) * block.sample_rate_hz < 0.5
-        )
-        self._queue.put((block, None if continues else self._capture(block, first_s)))
-        self._position = _Position(block.sample_rate_hz, block.center_hz, first_s, block.stop_s)
+        self._first_s = self._first_s if before else block.start_s
+        has_drifted = self._capture_start and block.clock_step_s(self._capture_start) >= _MOST_DRIFT_S
+        self._queue.put((block, None if block.continues(before) and not has_drifted else self._capture(block)))
+        self._before = block.end()
         self.samples += len(block.samples)
 
     def close(self) -> None:
@@ -98,10 +86,11 @@ class Recorder:
         lost = f" The disk was too slow for {self.dropped_samples:,} more." if self.dropped_samples else ""
         return f"Recorded {self.samples:,} samples as {self.meta_path}.{lost}"
 
-    def _capture(self, block: Block, first_s: float) -> dict[str, Any]:
-        moment = self._start_time and self._start_time + timedelta(seconds=block.start_s)
+    def _capture(self, block: Block) -> dict[str, Any]:
+        self._capture_start = block.end()
+        moment = moment_at(self._epoch_s if block.epoch_s is None else block.epoch_s, block.start_s)
         capture = sigmf_out.capture(self.samples, block.center_hz, moment)
-        capture["core:global_index"] = max(round((block.start_s - first_s) * block.sample_rate_hz), self.samples)
+        capture["core:global_index"] = max(round((block.start_s - self._first_s) * block.sample_rate_hz), self.samples)
         return capture
 
     def _write_all(self) -> None:

@@ -14,7 +14,6 @@ from monitor.engine import Engine
 from monitor.feed import Feed
 from monitor.schema.frames import Frame
 from monitor.schema.messages import Message
-from monitor.schema.options import SourceOptions
 from monitor.schema.settings import Settings
 from monitor.service.outbox import Outbox
 from monitor.service.overload import Governor
@@ -30,6 +29,8 @@ STEP_S = 0.05
 """The longest that a step waits, and about the most clock time that one step's samples stand for."""
 
 _LOAD_WINDOW_S = 1.0
+# After so long without a block, messages take their time from the system clock.
+_SILENT_S = 0.1
 
 
 class Runner:
@@ -51,15 +52,10 @@ class Runner:
         *,
         store: Store | None = None,
         site: Site | None = None,
-        options: SourceOptions | None = None,
         stop_at_s: float | None = None,
         on_message: Callable[[Message], None] = lambda message: None,
     ) -> None:
-        """
-        Args:
-            site: For a run with no `store`, which brings its own.
-            options: Those that the feed was opened with. They tell the gain where no radio reads it back.
-        """
+        """`site` is for a run with no `store`, which brings its own."""
         self.feed = feed
         self.info = _dated(feed)
         self.engine = Engine(
@@ -68,7 +64,6 @@ class Runner:
             self.info,
             on_spectra=self._frame,
             site=store.site if store else site,
-            tuning=lambda: feed.tuning or options,
         )
         self._outbox = Outbox(self.engine, store, self._send)
         self.done = False
@@ -86,11 +81,11 @@ class Runner:
         self._due: Block | None = None
         self._frames = 0
         self._busy_s = 0.0
-        self._heard_at = self._measured_at = time.monotonic()
+        self._heard_at = self._analysed_at = self._measured_at = time.monotonic()
         # Opening with a status tells subscribers the rate and tuning at once, and tells the frames their run.
         opening = self.engine.status()
         self.run, self._sensor = opening.run, opening.sensor
-        self._outbox.open(opening, self.info, lambda: feed.tuning or options)
+        self._outbox.open(opening, self.info)
 
     @property
     def speed(self) -> float:
@@ -102,6 +97,7 @@ class Runner:
             self._framer.speed, self.paused = speed, paused
             self._pacer.restart(speed)
             if paused:
+                self._outbox.put(self.engine.flush())
                 self._outbox.flush()
 
     def step(self) -> float:
@@ -131,6 +127,8 @@ class Runner:
     def _next_block(self) -> Block | None:
         if not self._pieces:
             item = self.feed.read(STEP_S)
+            if item is None and self.feed.live and time.monotonic() - self._analysed_at >= _SILENT_S:
+                self.engine.idle(time.time())
             if isinstance(item, Notice):
                 self._outbox.put(self.engine.notice(item))
             elif item is not None:
@@ -148,13 +146,12 @@ class Runner:
 
     def _analyse(self, block: Block) -> None:
         began = time.monotonic()
-        self._framer.one_sided = block.one_sided
         self._outbox.take_block(block)
         self._outbox.put(self.engine.feed(block, [*self._pieces, *self.feed.upcoming()]))
         self.on_block(block)
         self.stream_s = block.stop_s
         self.done = self.stop_at_s is not None and (self.stop_at_s - block.stop_s) * block.sample_rate_hz < 0.5
-        self._heard_at = time.monotonic()
+        self._heard_at = self._analysed_at = time.monotonic()
         self._busy_s += self._heard_at - began
         self.engine.shed(self._governor.observe(self._heard_at - began, block.stop_s - block.start_s, self.feed.lag))
 
@@ -165,7 +162,7 @@ class Runner:
             self._busy_s, self._measured_at = 0.0, now
         if now - self._heard_at >= 1.0:
             self._heard_at = now
-            self._outbox.put([self.engine.status()])
+            self._outbox.put([*self.engine.flush(), self.engine.status()])
             # A silent radio must not hold a timed run open for ever.
             if self.feed.live and self.stop_at_s is not None:
                 self.stream_s += 1.0
@@ -196,10 +193,10 @@ class Runner:
 
 
 def _dated(feed: Feed) -> StreamInfo:
-    """A radio and the demo begin now. A recording that does not say when it began stays undated."""
+    """The demo begins now. A recording that does not say when it began stays undated."""
     info = feed.info
-    happening = feed.live or (info.name == "demo" and info.samples is None)
-    return replace(info, start_time=datetime.now(UTC)) if happening and info.start_time is None else info
+    is_demo = info.name == "demo" and info.samples is None
+    return replace(info, start_time=datetime.now(UTC)) if is_demo else info
 
 
 def _split(block: Block, longest_s: float) -> Iterator[Block]:
@@ -208,7 +205,4 @@ def _split(block: Block, longest_s: float) -> Iterator[Block]:
     if len(block.samples) > size:
         size = max(size // 3, 1)
     for first in range(0, len(block.samples), size):
-        piece = replace(
-            block, samples=block.samples[first : first + size], start_s=block.start_s + first / block.sample_rate_hz
-        )
-        yield replace(piece, gap=False, dropped_samples=0, retuned=False) if first else piece
+        yield block.part(first, first + size)

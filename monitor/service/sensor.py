@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Self
 
 from monitor.feed import Feed
 from monitor.schema.messages import Message
-from monitor.schema.options import SourceOptions
 from monitor.schema.settings import Launch
 from monitor.service.loading import load_for_service
 from monitor.service.metrics import Metrics
@@ -39,12 +38,11 @@ class Sensor:
     def start_run(
         self,
         feed: Feed,
-        options: SourceOptions,
         *,
         stores: bool = True,
         on_message: Callable[[Message], None] = lambda message: None,
     ) -> Runner:
-        """`options` are those that the feed was opened with. If it `stores` nothing, it still reads the site."""
+        """A run that `stores` nothing still knows what was taught."""
 
         def tell(message: Message) -> None:
             if self.metrics:
@@ -58,7 +56,6 @@ class Sensor:
             self.publisher,
             store=self.store if stores else None,
             site=Site(self.store.folder, read_only=True) if self.store and not stores else None,
-            options=options,
             on_message=tell,
         )
 

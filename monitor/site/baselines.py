@@ -3,12 +3,12 @@
 import sqlite3
 import time
 from datetime import UTC, datetime
-from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from models.core.arrays import Array
+from models.core.paths import PathLike
 from monitor.site.database import opened, transaction
 
 MOST_BASELINES = 500
@@ -37,7 +37,7 @@ def lower(db: sqlite3.Connection, floors: dict[str, Array]) -> None:
     )
 
 
-def list_baselines(data_dir: Path) -> list[Baseline]:
+def list_baselines(data_dir: PathLike) -> list[Baseline]:
     with opened(data_dir) as db:
         rows = db.execute("SELECT receiver, saved_at, levels FROM baselines ORDER BY saved_at").fetchall()
     return [
@@ -46,6 +46,6 @@ def list_baselines(data_dir: Path) -> list[Baseline]:
     ]
 
 
-def forget_baselines(data_dir: Path, receivers: list[str]) -> None:
+def forget_baselines(data_dir: PathLike, receivers: list[str]) -> None:
     with opened(data_dir) as db, transaction(db):
         db.executemany("DELETE FROM baselines WHERE receiver = ?", [(receiver,) for receiver in receivers])

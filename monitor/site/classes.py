@@ -5,12 +5,12 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from models.core.arrays import IQ
+from models.core.paths import PathLike
 from models.dsp.cutout import LEAST_SAMPLES, RATE_PER_WIDTH
 from models.recognition.embedding import Pattern, fingerprint, shipped
 from monitor.core.errors import InputError
@@ -37,19 +37,19 @@ def _listed(db: sqlite3.Connection) -> dict[str, TaughtClass]:
     return {key: TaughtClass(name, count, datetime.fromtimestamp(at, UTC)) for key, name, count, at in rows}
 
 
-def _id(db: sqlite3.Connection, data_dir: Path, name: str) -> int:
+def _id(db: sqlite3.Connection, data_dir: PathLike, name: str) -> int:
     ids: dict[str, int] = dict(db.execute("SELECT folded, id FROM classes"))
     if folded(name) not in ids:
         raise InputError(f"{name!r} has not been taught in {data_dir}. `bandwatch teach --list` shows what has.")
     return ids[folded(name)]
 
 
-def list_classes(data_dir: Path) -> list[TaughtClass]:
+def list_classes(data_dir: PathLike) -> list[TaughtClass]:
     with opened(data_dir) as db:
         return list(_listed(db).values())
 
 
-def class_examples(data_dir: Path, names: Sequence[str] = ()) -> dict[str, list[Example]]:
+def class_examples(data_dir: PathLike, names: Sequence[str] = ()) -> dict[str, list[Example]]:
     """Of these classes, or of all."""
     with opened(data_dir) as db:
         wanted = {_id(db, data_dir, name) for name in names}
@@ -63,13 +63,13 @@ def class_examples(data_dir: Path, names: Sequence[str] = ()) -> dict[str, list[
         return found
 
 
-def remove_class(data_dir: Path, name: str) -> None:
+def remove_class(data_dir: PathLike, name: str) -> None:
     with opened(data_dir) as db, transaction(db):
         db.execute("DELETE FROM classes WHERE id = ?", (_id(db, data_dir, name),))
         db.execute("UPDATE state SET revision = random()")
 
 
-def teach(data_dir: Path, lessons: Mapping[str, Sequence[Example]], group: int | None = None) -> list[TaughtClass]:
+def teach(data_dir: PathLike, lessons: Mapping[str, Sequence[Example]], group: int | None = None) -> list[TaughtClass]:
     """Add examples to these classes, all or none. A class keeps its latest `MOST_EXAMPLES`, each of them once."""
     checked = [(checked_name(name), examples[-MOST_EXAMPLES:]) for name, examples in lessons.items()]
     # The slow part comes before the lock, for which a running sensor would have to wait.
@@ -100,7 +100,7 @@ def teach(data_dir: Path, lessons: Mapping[str, Sequence[Example]], group: int |
     return [listed[folded(name)] for name, _ in checked]
 
 
-def teach_group(data_dir: Path, name: str, group: str) -> TaughtClass:
+def teach_group(data_dir: PathLike, name: str, group: str) -> TaughtClass:
     """`group` is a name such as `unknown-3`."""
     checked_name(name)
     number = group_number(group)
@@ -112,7 +112,7 @@ def teach_group(data_dir: Path, name: str, group: str) -> TaughtClass:
 
 
 def teach_samples(
-    data_dir: Path, name: str, samples: IQ, sample_rate_hz: float, snr_db: float, bandwidth_hz: float | None = None
+    data_dir: PathLike, name: str, samples: IQ, sample_rate_hz: float, snr_db: float, bandwidth_hz: float | None = None
 ) -> TaughtClass:
     """From one cut-out, such as `Evidence.samples` at its own rate. The SNR and bandwidth are the emission's."""
     checked_name(name)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from models.core.paths import PathLike
 from monitor.core.errors import InputError
 
 FILE_NAME = "site.sqlite3"
@@ -95,8 +96,9 @@ def explained(folder: Path, error: OSError | sqlite3.Error) -> InputError:
 
 
 @contextmanager
-def opened(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
+def opened(folder: PathLike, *, create: bool = False) -> Iterator[sqlite3.Connection]:
     """For a user's own request, to which a failing disk is an InputError."""
+    folder = Path(folder)
     try:
         with connect(folder, create=create) as db:
             yield db

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import msgspec
 
+from models.core.paths import PathLike
 from monitor.core.errors import InputError
 from monitor.core.outputs import refuse_existing, write_new
 from monitor.site.classes import MOST_CLASSES, MOST_EXAMPLES, TaughtClass, class_examples, teach
@@ -27,17 +28,18 @@ class _Classes(_Header):
     ]
 
 
-def export_classes(data_dir: Path, path: Path, names: Sequence[str] = ()) -> list[str]:
+def export_classes(data_dir: PathLike, path: PathLike, names: Sequence[str] = ()) -> list[str]:
     """These classes, or all. Returns their names."""
-    refuse_existing(path)
+    refuse_existing(path := Path(path))
     if not (classes := class_examples(data_dir, names)):
         raise InputError(f"Nothing has been taught in {data_dir}. Give the --data-dir that `teach` used.")
     write_new(path, msgspec.json.format(msgspec.json.encode(_Classes(FORMAT, VERSION, classes))) + b"\n")
     return list(classes)
 
 
-def import_classes(data_dir: Path, path: Path) -> list[TaughtClass]:
+def import_classes(data_dir: PathLike, path: PathLike) -> list[TaughtClass]:
     """A class of the same name gains the examples that it lacks."""
+    path = Path(path)
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path} is over the limit of {MOST_BYTES >> 20} MiB. Give a file from `teach --export`.")

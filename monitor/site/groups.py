@@ -4,12 +4,12 @@ import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from models.core.arrays import Array
+from models.core.paths import PathLike
 from models.recognition.embedding import fingerprint
 from monitor.site.database import EXAMPLE_COLUMNS, opened
 from monitor.site.examples import Example
@@ -129,7 +129,7 @@ class Group(msgspec.Struct, frozen=True):
     taught: str | None
 
 
-def list_groups(data_dir: Path) -> list[Group]:
+def list_groups(data_dir: PathLike) -> list[Group]:
     """In the order of their numbers."""
     with opened(data_dir) as db:
         rows = db.execute(

@@ -3,7 +3,6 @@
 import itertools
 import time
 from collections import deque
-from datetime import datetime
 
 import numpy as np
 
@@ -54,8 +53,8 @@ def example_of(evidence: Evidence, bandwidth_hz: float, most_samples: int | None
 class Trail:
     """What the site makes of one emission. It computes nothing until something is taught, or a group is asked for."""
 
-    def __init__(self, site: Site, start_time: datetime | None, center_hz: float | None) -> None:
-        self._site, self._start_time, self._center_hz = site, start_time, center_hz
+    def __init__(self, site: Site, center_hz: float | None) -> None:
+        self._site, self._center_hz = site, center_hz
         self._snapshots: deque[tuple[Array, int]] = deque(maxlen=_SNAPSHOTS_KEPT)
         self._evidence: Evidence | None = None
         self._vector: Array | None = None
@@ -67,7 +66,7 @@ class Trail:
         self._seen_s: float | None = None
         self._is_complete = False
 
-    def snapshot(self, evidence: Evidence) -> None:
+    def add_evidence(self, evidence: Evidence) -> None:
         if evidence.features is not None:
             self._snapshots.append((evidence.features, len(evidence.samples)))
             self._evidence, self._vector, self._named_by = evidence, None, None
@@ -103,7 +102,7 @@ class Trail:
         is_doubtful = report.is_sure and report.waveform and report.waveform.novelty > _DOUBTFUL_NOVELTY
         return bool(is_doubtful and self._evidence and nearest_group(self._site.groups, self.vector) is not None)
 
-    def group(self, report: EmissionReport, is_settled: bool) -> str | None:
+    def group(self, report: EmissionReport, is_settled: bool, epoch_s: float | None) -> str | None:
         """Until it `is_settled`, it may join a group but not begin one. Once counted in a group, it stays there."""
         if self._evidence is None:
             return None
@@ -112,21 +111,21 @@ class Trail:
         is_complete = report.is_over or report.stop_s - report.start_s >= _COUNTED_AT_S
         if self._seen_s is None and (is_complete or (is_settled and self._number is None)):
             self._number = nearest_group(self._site.groups, self.vector)
-            self._add(report, count=1, learns=True)
+            self._add(report, epoch_s, count=1, learns=True)
         elif self._seen_s is not None and is_complete and not self._is_complete:
-            self._add(report, count=0, learns=self._learnt is not self.vector)
+            self._add(report, epoch_s, count=0, learns=self._learnt is not self.vector)
         elif self._seen_s is not None and (report.is_over or report.stop_s - self._seen_s >= _SEEN_EVERY_S):
-            self._add(report, count=0, learns=False)
+            self._add(report, epoch_s, count=0, learns=False)
         self._is_complete = is_complete
         return None if self._number is None else group_name(self._number)
 
-    def _add(self, report: EmissionReport, count: int, learns: bool) -> None:
+    def _add(self, report: EmissionReport, epoch_s: float | None, count: int, learns: bool) -> None:
         assert self._evidence is not None
         now = time.time()
-        origin = self._start_time.timestamp() if self._start_time else now - report.stop_s
+        origin = now - report.stop_s if epoch_s is None else epoch_s
         tally = Tally(
             count=count,
-            first_seen=origin + report.start_s if count or self._start_time else now,
+            first_seen=origin + report.start_s if count or epoch_s is not None else now,
             last_seen=origin + report.stop_s,
             center_hz=None if self._center_hz is None else self._center_hz + report.offset_hz,
             offset_hz=report.offset_hz,

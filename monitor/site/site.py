@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from models.core.arrays import Array
+from models.core.paths import PathLike
 from models.recognition.embedding import Pattern
 from monitor.core.errors import InputError
 from monitor.site import baselines, classes, groups
@@ -56,7 +57,8 @@ class Site:
         InputError: The folder's format is newer, or, with `read_only`, it cannot be read.
     """
 
-    def __init__(self, data_dir: Path | None, *, read_only: bool = False) -> None:
+    def __init__(self, data_dir: PathLike | None, *, read_only: bool = False) -> None:
+        data_dir = None if data_dir is None else Path(data_dir)
         self.groups: dict[int, Tally] = {}
         self.taught: dict[str, Pattern] = {}
         self._folder = None if read_only else data_dir

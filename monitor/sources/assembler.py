@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from monitor.core.stream import Block
+from monitor.core.stream import Block, Tuning
 from monitor.formats.misread import misread_warning
 from monitor.formats.samples import SampleFormat
 from monitor.sources.screening import Condition
@@ -14,29 +14,27 @@ _PROBE_BYTES = 1 << 16
 class Assembler:
     """Holds bytes until they fill a block. A sample split between two reads is joined."""
 
-    def __init__(
-        self, sample_format: SampleFormat, rate_hz: float, center_hz: float | None, max_block_samples: int
-    ) -> None:
+    def __init__(self, sample_format: SampleFormat, tuning: Tuning, max_block_samples: int) -> None:
         self._format = sample_format
         self._max_block_samples = max_block_samples
         self._held = bytearray()
-        self._rate_hz, self._center_hz = rate_hz, center_hz
+        self.tuning = tuning
         self._start_s, self._position = 0.0, 0
         self._gap, self._dropped, self._retuned = False, 0, False
 
     @property
     def stop_s(self) -> float:
         """The stream time of the next sample to leave."""
-        return self._start_s + self._position / self._rate_hz
+        return self._start_s + self._position / self.tuning.sample_rate_hz
 
     @property
     def received_s(self) -> float:
         """The stream time at which the samples added so far end."""
-        return self.stop_s + len(self._held) / self._format.sample_bytes / self._rate_hz
+        return self.stop_s + len(self._held) / self._format.sample_bytes / self.tuning.sample_rate_hz
 
     def add(self, data: bytes | memoryview) -> Iterator[Block]:
         self._held += data
-        block_samples = max(min(round(BLOCK_S * self._rate_hz), self._max_block_samples), 1)
+        block_samples = max(min(round(BLOCK_S * self.tuning.sample_rate_hz), self._max_block_samples), 1)
         while len(self._held) >= block_samples * self._format.sample_bytes:
             yield self._block(block_samples)
 
@@ -59,23 +57,28 @@ class Assembler:
         self._gap = True
         self._dropped += dropped_samples
 
-    def retune(self, rate_hz: float, center_hz: float | None) -> None:
+    def postpone(self, lost_s: float) -> None:
+        """Time was lost before the blocks that have just left, so all that follows lies that much later."""
+        self._start_s += lost_s
+
+    def retune(self, tuning: Tuning) -> None:
         """Flush first."""
         self._start_s, self._position = self.stop_s, 0
-        self._rate_hz, self._center_hz = rate_hz, center_hz
+        self.tuning = tuning
         self._retuned = True
 
     def _block(self, samples: int) -> Block:
         size = samples * self._format.sample_bytes
         block = Block(
             self._format.decode(self._held[:size]),
-            self._rate_hz,
+            self.tuning.sample_rate_hz,
             self.stop_s,
-            self._center_hz,
+            self.tuning.center_hz,
             gap=self._gap,
             dropped_samples=self._dropped,
             retuned=self._retuned,
             clip_level=self._format.clip_level,
+            front_end=self.tuning.front_end,
         )
         del self._held[:size]
         self._position += samples

@@ -8,13 +8,15 @@ import stat
 import time
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 
 from monitor.core.errors import InputError
-from monitor.core.stream import Block, StreamInfo
+from monitor.core.stream import Block, StreamInfo, Tuning
 from monitor.formats import wav
 from monitor.formats.names import read_name
 from monitor.schema.options import SourceOptions
 from monitor.sources.assembler import Assembler, FormatCheck
+from monitor.sources.clock import StreamClock
 from monitor.sources.radio import DEFAULT_STALL_S, stated_rate_and_format
 from monitor.sources.screening import LOST, Condition
 
@@ -75,8 +77,13 @@ class Pipe:
         return self.live and abs(stream_s - first_stream_s - elapsed_s) < _PACE_TOLERANCE * elapsed_s
 
     def play(self, max_block_samples: int) -> Iterator[Block | Condition | None]:
-        """Yields None while nothing comes."""
-        assembler = Assembler(self._format, self.info.sample_rate_hz, self.info.center_hz, max_block_samples)
+        """Yields None while nothing comes. A file that is given as standard input has no date."""
+        for item in self._play(max_block_samples):
+            yield replace(item, epoch_s=None) if isinstance(item, Block) and not self.live else item
+
+    def _play(self, max_block_samples: int) -> Iterator[Block | Condition | None]:
+        assembler = Assembler(self._format, Tuning(self.info.sample_rate_hz, self.info.center_hz), max_block_samples)
+        clock = StreamClock(assembler, is_real_time=False)
         format_check = FormatCheck(self._format)
         started = stalled = False
         silent_s = 0.0
@@ -84,7 +91,7 @@ class Pipe:
             while True:
                 data = file.read(_READ_BYTES) if select.select([file], [], [], _POLL_S)[0] else None
                 if data is None:
-                    yield from assembler.flush()
+                    yield from clock.idle(time.monotonic())
                     silent_s += _POLL_S
                     if silent_s >= self._stall_s and not stalled:
                         stalled = True
@@ -96,13 +103,15 @@ class Pipe:
                 if not started and data[:4] in wav.MAGICS:
                     raise InputError(f"{self.info.name} holds a WAV file, not bare samples. Give the file's path.")
                 if stalled:
+                    # A writer that stops for so long is a radio that was away, unless it makes the time up.
+                    clock.is_real_time |= started
                     yield Condition(LOST)
                 started, stalled, silent_s = True, False, 0.0
                 yield from format_check.add(data)
-                for block in assembler.add(data):
+                for block in clock.add(data, time.monotonic()):
                     self._arrivals.append((time.monotonic(), block.stop_s))
                     yield block
-        yield from assembler.flush()
+        yield from clock.flush()
         if assembler.stop_s == 0:
             raise InputError(f"{self.info.name} ended before its first sample. Check the program that writes to it.")
 

@@ -52,6 +52,7 @@ def _reads(recording: Recording, block_samples: int, start_s: float, loop: bool)
                     retuned=at_edge and (segment.retuned or segment.center_hz != center_hz),
                     clip_level=recording.sample_format.clip_level,
                     one_sided=recording.one_sided,
+                    epoch_s=recording.info.epoch_s if segment.epoch_s is None else segment.epoch_s,
                 )
                 yield partial(_filled, facts, recording, first, min(block_samples, stop - first))
                 opening, center_hz = False, segment.center_hz

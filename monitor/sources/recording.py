@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from models.core.paths import PathLike
 from monitor.core.errors import InputError
 from monitor.core.stream import StreamInfo, peak_of
 from monitor.formats.containers import read_layout
@@ -15,14 +16,12 @@ from monitor.formats.layout import Facts, Layout
 from monitor.formats.misread import PROBE_BYTES, misread_warning
 from monitor.formats.names import read_name
 from monitor.formats.samples import SampleFormat, parse_format
-from monitor.formats.timeline import lay_out
+from monitor.formats.timeline import PLAUSIBLE_YEARS, clock_note, lay_out
 from monitor.schema.options import MissingFormat, MissingRate, SourceOptions, check_center, check_rate
 from monitor.sources.analytic import AnalyticReader
 from monitor.sources.screening import usable
 
 MAX_FILE_BYTES = 1 << 44
-# Stream time is added to the start time, which needs room within the calendar.
-_PLAUSIBLE_YEARS = range(1970, 2200)
 _OPTION_NAMES = {"format": "--format", "sample_rate_hz": "--rate", "center_hz": "--center"}
 
 
@@ -60,6 +59,7 @@ class Recording:
             self.notes.append(f"Channel {channel} of {layout.channels} is read; --channel picks another.")
         follow = origins.get("center_hz") != "--center"
         self.segments = lay_out(layout.captures, self.samples, facts.sample_rate_hz, facts.center_hz, follow=follow)
+        self.notes += filter(None, [clock_note(self.segments, facts.sample_rate_hz)])
         self.info = StreamInfo(
             name, facts.format.name, facts.sample_rate_hz, self.segments[0].center_hz, self.samples, facts.start_time
         )
@@ -143,7 +143,7 @@ class Recording:
         return data
 
 
-def open_recording(path: str | os.PathLike[str], options: SourceOptions | None = None) -> Recording:
+def open_recording(path: PathLike, options: SourceOptions | None = None) -> Recording:
     """Open a raw, WAV, SigMF or .sdriq file. An option overrides the file's metadata, which overrides its name.
 
     Raises:
@@ -187,7 +187,7 @@ def _settle(given: Facts, *others: Facts) -> tuple[Facts, dict[str, str]]:
     for witness in (given, *others):
         for name in ("format", "sample_rate_hz", "center_hz", "start_time"):
             value = getattr(witness, name)
-            if value is None or name in values or (name == "start_time" and value.year not in _PLAUSIBLE_YEARS):
+            if value is None or name in values or (name == "start_time" and value.year not in PLAUSIBLE_YEARS):
                 continue
             values[name] = value
             origins[name] = _OPTION_NAMES[name] if witness is given else witness.origin

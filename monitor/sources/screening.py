@@ -34,16 +34,6 @@ def usable(samples: NDArray[Any]) -> NDArray[np.bool_]:
         return (np.abs(samples.real) <= MAX_AMPLITUDE) & (np.abs(samples.imag) <= MAX_AMPLITUDE)
 
 
-def part(block: Block, start: int, stop: int) -> Block:
-    """Some of a block's samples. Only a part that starts the block keeps its marks."""
-    if start == 0:
-        return replace(block, samples=block.samples[:stop])
-    start_s = block.start_s + start / block.sample_rate_hz
-    return replace(
-        block, samples=block.samples[start:stop], start_s=start_s, gap=False, dropped_samples=0, retuned=False
-    )
-
-
 class FiniteScreen:
     """Turns NaN and infinite samples into counted gaps."""
 
@@ -58,8 +48,8 @@ class FiniteScreen:
         self._reported = False
 
     def feed(self, block: Block) -> Iterator[Block | Condition]:
-        self._last = block
-        if self._held is not None and (block.gap or block.retuned):
+        before, self._last = self._last, block
+        if self._held is not None and not block.continues(before):
             yield from self._drop(0, block.sample_rate_hz)
         if not self._broken and (block.peak <= MAX_AMPLITUDE or peak_of(block.samples) <= MAX_AMPLITUDE):
             self._passed_any = True
@@ -77,7 +67,7 @@ class FiniteScreen:
             if start > position:
                 yield from self._drop(start - position, block.sample_rate_hz)
             if stop > start:
-                yield from self._take(part(block, start, stop))
+                yield from self._take(block.part(start, stop))
             position = stop
 
     def finish(self) -> Iterator[Block | Condition]:
@@ -86,8 +76,7 @@ class FiniteScreen:
             yield from self._drop(0, self._last.sample_rate_hz)
             if not self._passed_any:
                 yield from self._report()
-            end = len(self._last.samples)
-            yield self._marked(part(self._last, end, end))
+            yield self._marked(self._last.end())
 
     def _drop(self, count: int, rate_hz: float) -> Iterator[Condition]:
         if self._held is not None:
@@ -155,7 +144,7 @@ class FlatScreen:
                     continue
                 samples = samples[: changed[0]] if len(changed) else samples
             self._count(samples)
-            yield part(block, position, position + len(samples))
+            yield block.part(position, position + len(samples))
             position += len(samples)
             if self._run >= limit:
                 yield from self._report()

@@ -21,6 +21,7 @@ from typing import Any
 import msgspec
 
 from models.core.atomic import DRAFT_SUFFIX, write_atomically
+from models.core.paths import PathLike
 from monitor.core.errors import InputError
 from monitor.schema.messages import Alert, Emission
 from monitor.store.history import History, Query, parse_reference
@@ -81,9 +82,9 @@ class Clip:
 class Clips:
     """Any number of threads and processes may use one folder."""
 
-    def __init__(self, data_folder: Path) -> None:
-        self.folder = data_folder / "clips"
-        self._data_folder, self._marks = data_folder, data_folder / "kept"
+    def __init__(self, data_folder: PathLike) -> None:
+        self.folder = Path(data_folder, "clips")
+        self._data_folder, self._marks = data_folder, Path(data_folder, "kept")
 
     def all(self) -> list[Clip]:
         """Oldest first."""

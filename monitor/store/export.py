@@ -28,7 +28,7 @@ def csv_row(run: Run, message: Emission | Alert) -> list[object]:
     if isinstance(message, Emission):
         cells |= {column: getattr(getattr(message, of), field, None) for column, (of, field) in _VERDICTS.items()}
         if run.dated:
-            cells["start_time"] = f"{datetime.fromtimestamp(run.epoch_s + message.start_s, UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
+            cells["start_time"] = f"{datetime.fromtimestamp(run.started_at(message), UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
     return [_inert(cells.get(column)) for column in CSV_COLUMNS]
 
 
@@ -36,10 +36,10 @@ def line(run: Run, message: Emission | Alert) -> str:
     if isinstance(message, Alert):
         about = "" if message.emission is None else reference(run.id, message.emission)
         state = "ALERT" if message.state == "raised" else "cleared"
-        return printable(f"{when(run, message.stream_s):<24} {about:<15} {state} {message.kind}: {message.message}")
+        return printable(f"{when(run, message):<24} {about:<15} {state} {message.kind}: {message.message}")
     return printable(
         _LINE.format(
-            when(run, message.start_s),
+            when(run, message),
             reference(run.id, message.id),
             label_of(message),
             frequency_of(message),
@@ -51,11 +51,11 @@ def line(run: Run, message: Emission | Alert) -> str:
     )
 
 
-def when(run: Run, stream_s: float) -> str:
-    """In UTC, or as the time into a recording that has no date."""
+def when(run: Run, message: Emission | Alert) -> str:
+    """When it began: in UTC, or as the time into a recording that has no date."""
     if not run.dated:
-        return f"{stream_s:.3f} s (undated)"
-    return f"{datetime.fromtimestamp(run.epoch_s + stream_s, UTC):%Y-%m-%d %H:%M:%S.%f}"[:-3]
+        return f"{message.start_s if isinstance(message, Emission) else message.stream_s:.3f} s (undated)"
+    return f"{datetime.fromtimestamp(run.started_at(message), UTC):%Y-%m-%d %H:%M:%S.%f}"[:-3]
 
 
 def reference(run: str, emission_id: int) -> str:

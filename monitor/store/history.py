@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from models.core.labels import UNKNOWN
+from models.core.paths import PathLike
 from monitor.core.errors import InputError
 from monitor.schema import messages
 from monitor.schema.messages import Alert, Emission
@@ -104,10 +105,10 @@ class Stored:
 class History:
     """For one thread. Whatever is wrong with the file is an `InputError`."""
 
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / database.FILE_NAME
+    def __init__(self, folder: PathLike) -> None:
+        self._path = Path(folder, database.FILE_NAME)
         with self._explained():
-            self._connection = database.open_for_reading(folder)
+            self._connection = database.open_for_reading(Path(folder))
 
     def find(self, query: Query, last: int | None = None) -> Iterator[Stored]:
         """In the order of publishing. With `last`, only so many of the latest.

@@ -16,8 +16,8 @@ from monitor.schema.settings import Storage
 from monitor.site import Site
 from monitor.store import database, quota
 from monitor.store.clips import SPARE_BYTES, Clips, clip_name
+from monitor.store.cutting import MOST_SAMPLES, Cut
 from monitor.store.history import refuse_newer
-from monitor.store.tape import MOST_SAMPLES, Cut
 from monitor.store.trouble import Trouble, explain
 from monitor.store.writer import Writer
 
@@ -67,7 +67,7 @@ class Store:
         return self._trouble.update(explain(error, self.folder) if error else None, now)
 
     def save_clip(self, cut: Cut) -> None:
-        held = {id(block): block.samples.nbytes for each in (cut, *self._cuts.copy().values()) for block in each.blocks}
+        held = {id(array): array.nbytes for each in (cut, *self._cuts.copy().values()) for array in each.segment.arrays}
         if sum(held.values()) > CLIP_BACKLOG_BYTES:
             self.dropped_clips += 1
             self._trouble.update(self.problem() or explain(_TOO_SLOW, self.folder), time.monotonic())

@@ -1,12 +1,15 @@
 """How much of the observed time each part of the span is in use."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from models.core.arrays import Array
+from monitor.core.stream import Tuning
 from monitor.detect.spectra import Resolution, Spectra
 from monitor.schema.frames import pack_rows
 from monitor.store.records import Occupancy
@@ -17,6 +20,8 @@ BUSY_DB = 5.0
 LONGEST_PERIOD_S = 10.0
 
 _SLOT_ROWS = 4
+# A period has one clock, and no gap that a report would show.
+_MOST_DRIFT_S, _LONGEST_GAP_S = 0.1, 1.0
 _FALSE_SHARE = 1e-5
 # Further below the strongest channel there is only the window's leakage and rounding, not noise.
 _DYNAMIC_RANGE = 1e-8
@@ -29,9 +34,9 @@ class Meter:
     """
 
     def __init__(self, on_period: Callable[[Occupancy], None], period_s: float | None = None) -> None:
-        self.one_sided = False
         self._on_period, self._period_s = on_period, period_s
-        self._tuning: tuple[float | None, float, bool] = (None, 0.0, False)
+        self._tuning = Tuning(0.0, None)
+        self._epoch_s: float | None = None
         self._start_s = self._stop_s = self._observed_s = self._total_s = 0.0
         self._busy_s, self._energy = np.zeros(CHANNELS), np.zeros(CHANNELS)
 
@@ -40,20 +45,26 @@ class Meter:
         if not rows:
             return
         period_s = self._period_s or min(max(self._total_s / 60, 0.1), LONGEST_PERIOD_S)
-        tuning = (spectra.center_hz, spectra.sample_rate_hz, self.one_sided)
-        if tuning != self._tuning or spectra.start_s >= self._start_s + period_s:
+        tuning, rate_hz = spectra.tuning, spectra.tuning.sample_rate_hz
+        is_redated = abs((spectra.epoch_s or 0) - (self._epoch_s or 0)) >= _MOST_DRIFT_S
+        if (
+            tuning != self._tuning
+            or is_redated
+            or spectra.start_s >= self._stop_s + _LONGEST_GAP_S
+            or spectra.start_s >= self._start_s + period_s
+        ):
             self.flush()
         if not self._observed_s:
-            self._tuning, self._start_s = tuning, spectra.start_s
+            self._tuning, self._start_s, self._epoch_s = tuning, spectra.start_s, spectra.epoch_s
 
-        first = bins // 2 if self.one_sided else 0
         whole = rows - rows % _SLOT_ROWS
-        resolution = Resolution(spectra.sample_rate_hz, bins, round(2 * spectra.row_s * spectra.sample_rate_hz / bins))
-        floor = _channels(spectra.floor[None, first:])
+        resolution = Resolution(rate_hz, bins, round(2 * spectra.row_s * rate_hz / bins))
+        usable = resolution.usable_bins(tuning)
+        floor = _channels(spectra.floor[None, usable])
         for part, slot_rows in ((spectra.power[:whole], _SLOT_ROWS), (spectra.power[whole:], rows - whole)):
             if len(part):
-                power = _channels(part.reshape(-1, slot_rows, bins).sum(axis=1)[:, first:]) / slot_rows
-                margin = _margin(resolution.independent(slot_rows, max((bins - first) / CHANNELS, 1)))
+                power = _channels(part.reshape(-1, slot_rows, bins).sum(axis=1)[:, usable]) / slot_rows
+                margin = _margin(resolution.independent(slot_rows, max((usable.stop - usable.start) / CHANNELS, 1)))
                 is_busy = power > margin * np.maximum(floor, power.max() * _DYNAMIC_RANGE)
                 self._busy_s += is_busy.sum(axis=0) * (slot_rows * spectra.row_s)
                 self._energy += power.sum(axis=0) * (slot_rows * spectra.row_s / resolution.bin_hz)
@@ -64,14 +75,12 @@ class Meter:
     def flush(self) -> None:
         if not self._observed_s:
             return
-        center_hz, rate_hz, one_sided = self._tuning
         period = Occupancy(
             start_s=float(self._start_s),
             stop_s=float(self._stop_s),
             observed_s=float(self._observed_s),
-            low_hz=(center_hz or 0.0) - (0 if one_sided else rate_hz / 2),
-            high_hz=(center_hz or 0.0) + rate_hz / 2,
-            tuned=center_hz is not None,
+            **_span(self._tuning),
+            epoch_s=self._epoch_s,
             busy=np.rint(self._busy_s / self._observed_s * 65535).astype("<u2").tobytes(),
             level=pack_rows(self._energy / self._observed_s),
         )
@@ -79,12 +88,31 @@ class Meter:
         self._on_period(period)
 
 
+def outage(tuning: Tuning, stream_s: float, start_at: float, stop_at: float) -> Occupancy:
+    """A period between two Unix times in which the sensor ran, and had no samples to analyse."""
+    stop_s, epoch_s = stream_s + stop_at - start_at, start_at - stream_s
+    return Occupancy(
+        start_s=stream_s, stop_s=stop_s, observed_s=0.0, **_span(tuning), busy=b"", level=b"", epoch_s=epoch_s
+    )
+
+
+def _span(tuning: Tuning) -> dict[str, Any]:
+    """The edges of the usable bins, to the nearest of which the tuning's own are rounded."""
+    resolution = Resolution.choose(tuning.sample_rate_hz)
+    usable = resolution.usable_bins(tuning)
+    low_hz, high_hz = (
+        (tuning.center_hz or 0.0) + (n / resolution.bins - 0.5) * tuning.sample_rate_hz
+        for n in (usable.start, usable.stop)
+    )
+    return {"low_hz": low_hz, "high_hz": high_hz, "tuned": tuning.center_hz is not None}
+
+
 def _channels(power: Array) -> Array:
     """The mean of each channel's bins."""
     rows, bins = power.shape
-    if bins <= CHANNELS:
-        return np.repeat(power, CHANNELS // bins, axis=1)
-    width = bins // CHANNELS
+    if bins % CHANNELS:
+        power = np.repeat(power, CHANNELS // math.gcd(bins, CHANNELS), axis=1)
+    width = power.shape[1] // CHANNELS
     return (power.reshape(-1, width) @ np.full(width, 1 / width, np.float32)).reshape(rows, CHANNELS)
 
 

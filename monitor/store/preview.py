@@ -8,7 +8,7 @@ from monitor.schema.frames import Picture
 from monitor.schema.messages import Emission
 from monitor.sources import open_recording
 from monitor.store.clips import Clip
-from monitor.store.tape import MOST_SAMPLES
+from monitor.store.cutting import MOST_SAMPLES
 
 _FREQUENCIES, _TIMES = 200, 400
 _LEAST_SHARE = 0.04

@@ -1,12 +1,13 @@
 """The rows of the history."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 import msgspec
 
 from monitor.schema import messages
-from monitor.schema.messages import Alert, Emission
+from monitor.schema.messages import Alert, Emission, Status
 from monitor.site.names import folded
 
 RecordType = Literal["emission", "alert", "on-air", "occupancy"]
@@ -19,7 +20,8 @@ Band = tuple[float, float]
 class Run:
     """
     Attributes:
-        epoch_s: The Unix time of stream time 0. For a recording that is not `dated`, when it began to be played.
+        epoch_s: The Unix time at which it opened, or at which a `dated` recording began. It dates only the records
+            that carry no time of their own.
     """
 
     id: str
@@ -28,14 +30,40 @@ class Run:
     epoch_s: float
     dated: bool
 
+    def sent_at(self, message: Emission | Alert | Status) -> float:
+        """In Unix time, as are `started_at` and `stopped_at`."""
+        return (
+            datetime.fromisoformat(message.time).timestamp()
+            if self.dated and message.time
+            else self.epoch_s + message.stream_s
+        )
+
+    def started_at(self, message: Emission | Alert) -> float:
+        if isinstance(message, Alert):
+            return self.sent_at(message)
+        if self.dated and message.start_time:
+            return datetime.fromisoformat(message.start_time).timestamp()
+        return self.epoch_s + message.start_s
+
+    def stopped_at(self, emission: Emission) -> float:
+        if not (self.dated and emission.start_time):
+            return self.epoch_s + emission.stop_s
+        return max(self.sent_at(emission) - (emission.stream_s - emission.stop_s), self.started_at(emission))
+
+    def epoch_of(self, period: "Occupancy") -> float:
+        return period.epoch_s if self.dated and period.epoch_s is not None else self.epoch_s
+
 
 class Occupancy(msgspec.Struct, frozen=True, kw_only=True):
     """Equal channels across the span, over a period of stream time of which `observed_s` had samples.
+
+    An outage is a period with none, and with no channels.
 
     Attributes:
         low_hz, high_hz: The span as radio frequencies or, where not `tuned`, as offsets.
         busy: Little-endian uint16 [channel]: the share of the observed time that it was occupied, times 65535.
         level: uint8 [channel]: its mean density in dBFS/Hz, plus 200.
+        epoch_s: Unix time = `epoch_s` + stream time. None leaves that to the run.
     """
 
     start_s: float
@@ -46,6 +74,7 @@ class Occupancy(msgspec.Struct, frozen=True, kw_only=True):
     tuned: bool
     busy: bytes
     level: bytes
+    epoch_s: float | None = None
 
 
 class Record(NamedTuple):
@@ -74,8 +103,8 @@ def of_emission(run: Run, emission: Emission) -> Record:
         run,
         "emission" if emission.state == "end" else "on-air",
         messages.encode(emission).decode(),
-        run.epoch_s + emission.start_s,
-        run.epoch_s + emission.stop_s,
+        run.started_at(emission),
+        run.stopped_at(emission),
         None if center_hz is None else center_hz - half_hz,
         None if center_hz is None else center_hz + half_hz,
         emission.id,
@@ -87,7 +116,7 @@ def of_emission(run: Run, emission: Emission) -> Record:
 
 def of_alert(run: Run, alert: Alert, about: Emission | Band | None) -> Record:
     """It is filed under the band and the labels of its emission, or else under the span."""
-    body, at = messages.encode(alert).decode(), run.epoch_s + alert.stream_s
+    body, at = messages.encode(alert).decode(), run.sent_at(alert)
     if isinstance(about, Emission):
         return of_emission(run, about)._replace(type="alert", body=body, start_at=at, stop_at=at, kind=alert.kind)
     low_hz, high_hz = about or (None, None)
@@ -96,5 +125,5 @@ def of_alert(run: Run, alert: Alert, about: Emission | Band | None) -> Record:
 
 def of_occupancy(run: Run, period: Occupancy) -> Record:
     low_hz, high_hz = (period.low_hz, period.high_hz) if period.tuned else (None, None)
-    start_at, stop_at = run.epoch_s + period.start_s, run.epoch_s + period.stop_s
+    start_at, stop_at = run.epoch_of(period) + period.start_s, run.epoch_of(period) + period.stop_s
     return Record(run, "occupancy", msgspec.msgpack.encode(period), start_at, stop_at, low_hz, high_hz)

@@ -100,7 +100,9 @@ def _is_same_place(pair: Pair) -> bool:
             and pair.parent_share_meanwhile > 0.7
             and pair.share > 0.1 / (1 + 9 * (parent.width > 20 * new.width))
         )
-    if new.width > 2.5 * parent.width or (parent.first_row <= pair.slack and is_line(parent) and parent.duty > 0.9):
+    if new.width > 2.5 * parent.width or (
+        parent.first_row <= parent.outset_row + pair.slack and is_line(parent) and parent.duty > 0.9
+    ):
         return pair.share < 1.5 and pair.parent_share_meanwhile < 0.7
     is_beside = pair.share > 1 and pair.overlap < 0.7 * new.width
     return not was_steady or (pair.share < 3 and not is_beside) or (not is_sustained and pair.share < 10)

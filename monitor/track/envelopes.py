@@ -1,11 +1,13 @@
 """Tests on the samples themselves of whether two bands are parts of one transmission."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import fft
 
 from models.core.arrays import Array
 from models.dsp.transforms import fast_size, long_fft
-from monitor.core.iq_history import IqHistory
+from monitor.core.iq_history import Segment, fullest
 from monitor.detect.spectra import Resolution
 from monitor.track.track import Track
 
@@ -20,8 +22,8 @@ _Span = tuple[int, int]
 class Envelopes:
     """Holds the transforms of one step, which many pairs of tracks share."""
 
-    def __init__(self, history: IqHistory, resolution: Resolution) -> None:
-        self._history, self._resolution = history, resolution
+    def __init__(self, segments: Sequence[Segment], resolution: Resolution) -> None:
+        self._segments, self._resolution = segments, resolution
         self._spectra: dict[_Span, Array] = {}
         self._envelopes: dict[tuple[_Span, int, int], Array] = {}
 
@@ -30,13 +32,16 @@ class Envelopes:
         blur, per_row = max(track.blur_rows for track in tracks), self._resolution.row_samples
         first, stop = max(t.first_row for t in tracks) + blur + 1, min(t.last_row for t in tracks) - blur
         stop_sample = self._resolution.sample_at(stop)
-        count = min((stop - first) * per_row, _MOST_SAMPLES, stop_sample - self._history.start)
+        first_sample = stop_sample - (stop - first) * per_row
+        segment = fullest(self._segments, first_sample, stop_sample, _MOST_SAMPLES)
+        stop_sample = min(stop_sample, segment.stop)
+        count = min(stop_sample - max(first_sample, segment.start), _MOST_SAMPLES)
         return (stop_sample - fft.prev_fast_len(count), stop_sample) if count >= 2 * self._resolution.bins else None
 
     def _lines(self, span: _Span, numbers: Array) -> Array:
         """Of the span's transform, numbered from the lowest frequency."""
         if span not in self._spectra:
-            self._spectra[span] = long_fft(self._history.read(*span))
+            self._spectra[span] = long_fft(fullest(self._segments, *span, _MOST_SAMPLES).read(*span))
         return self._spectra[span][numbers - (span[1] - span[0]) // 2]
 
     def _band(self, span: _Span, core: slice) -> Array:

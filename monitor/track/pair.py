@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from models.core.arrays import Array
 from monitor.detect.cfar import contour_db
 from monitor.detect.spectra import SpectrogramBlock
 from monitor.track.track import Track
@@ -14,8 +15,11 @@ SUSTAINED_S = 0.01
 
 def is_line(track: Track, share: float = 0.85) -> bool:
     """Whether this share of its power lies in the four bins that one carrier takes."""
-    spectrum = track.core_spectrum
-    return not track.is_agile and bool(np.convolve(spectrum, np.ones(4)).max() >= share * spectrum.sum())
+    return not track.is_agile and is_one_line(track.core_spectrum, share)
+
+
+def is_one_line(spectrum: Array, share: float = 0.85) -> bool:
+    return bool(np.convolve(spectrum, np.ones(4)).max() >= share * spectrum.sum())
 
 
 def are_alike(a: float, b: float, db: float) -> bool:
@@ -29,7 +33,7 @@ class Pair:
     Attributes:
         overlap: The bins that their bands share; negative, the gap between them.
         share: The new one's power over the parent's.
-        from_outset: Both were on when the stream began, so starting together says nothing.
+        from_outset: Both were on as soon as the band was observed, so starting together says nothing.
     """
 
     parent: Track
@@ -41,7 +45,7 @@ class Pair:
         self.slack = 1 + max(parent.blur_rows, new.blur_rows)
         self.start_together = abs(parent.first_row - new.first_row) <= self.slack
         self.stop_together = abs(parent.last_row - new.last_row) <= self.slack
-        self.from_outset = max(parent.first_row, new.first_row) <= self.slack
+        self.from_outset = self.start_together and max(parent.first_row, new.first_row) <= new.outset_row + self.slack
         self.is_earlier = new.first_row < parent.first_row - self.slack
         self.is_within = not self.is_earlier and (not parent.is_over or new.last_row <= parent.last_row + self.slack)
         self.overlap = min(parent.band[1], new.band[1]) - max(parent.band[0], new.band[0])

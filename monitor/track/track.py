@@ -68,6 +68,12 @@ def pause_rows(resolution: Resolution, rows_lasted: int, blur_rows: int) -> int:
     return max(resolution.rows_in(seconds), 6, min(2 * blur_rows, resolution.rows_per_step))
 
 
+def powers_in(recent: Array, recent_stop: int, first_row: int, stop_row: int) -> Array:
+    """These rows of the powers that end at `recent_stop`; zero beyond them."""
+    index = np.arange(first_row, stop_row) - recent_stop + len(recent)
+    return np.where((index >= 0) & (index < len(recent)), recent.take(index, mode="clip"), 0)
+
+
 def typical(excess: Array) -> float:
     """The power that most of the energy was sent at, which pauses do not lower."""
     positive = np.maximum(excess, 0).astype(np.float64)
@@ -101,10 +107,13 @@ class Track:
         is_hopper: Some of those pieces lay far apart.
         first_tone: For tones that were joined, the power and the bins of one.
         uncovered_row: Since when no newer emission has lain on it.
+        outset_row: The latest row before its start that followed unobserved time.
+        resumed_row: Where it was last taken up again after an outage.
     """
 
-    def __init__(self, number: int, body: Array, first_row: int) -> None:
+    def __init__(self, number: int, body: Array, first_row: int, outset_row: int = 0) -> None:
         self.number = number
+        self.outset_row, self.resumed_row = outset_row, 0
         self.body, self.reach = body, body.copy()
         self.first_row = first_row
         self.last_row = self.heard_row = first_row - 1
@@ -112,7 +121,7 @@ class Track:
         self.level = 0.0
         self.recent, self.recent_stop = np.zeros(RECENT_ROWS, np.float32), first_row
         self.blur_rows = 1
-        self.on_rows = 0
+        self.on_rows = self._earlier_on_rows = 0
         self.unbroken_rows = self.longest_unbroken_rows = 0
         self.is_over = self.is_settled = self.is_agile = self.is_hopper = self.is_noise = self.was_clipped = False
         self.first_tone: tuple[float, slice] | None = None
@@ -130,11 +139,12 @@ class Track:
 
     @property
     def from_outset(self) -> bool:
-        return self.first_row <= 1 + self.blur_rows
+        """Whether it was on as soon as the band was observed, so that its true start is unknown."""
+        return self.first_row <= self.outset_row + 1 + self.blur_rows
 
     @property
     def duty(self) -> float:
-        return min(1, self.on_rows / self.rows)
+        return min(1, (self.on_rows + self._earlier_on_rows) / self.rows)
 
     @property
     def width(self) -> float:
@@ -185,8 +195,19 @@ class Track:
 
     def powers(self, first_row: int, stop_row: int) -> Array:
         """Its power in these rows; zero where that is not remembered."""
-        index = np.arange(first_row, stop_row) - self.recent_stop + RECENT_ROWS
-        return np.where((index >= 0) & (index < RECENT_ROWS), self.recent.take(index, mode="clip"), 0)
+        return powers_in(self.recent, self.recent_stop, first_row, stop_row)
+
+    def resume(self, row: int) -> None:
+        """Go on after an outage. It keeps its place, its level and its age, and is measured afresh."""
+        self.is_over, self.resumed_row, self.uncovered_row = False, row, row
+        self._energy, self.around = self._energy / max(self.on_rows, 1), self.around / max(self.on_rows, 1)
+        self._earlier_on_rows += self.on_rows - 1
+        self.on_rows = self._full_rows = 1
+        self._measured_energy = 0.0
+
+    def note_clipping(self, step: SpectrogramBlock) -> None:
+        self.was_clipped = True
+        self.measure(step)
 
     def hear(self, step: SpectrogramBlock, hearing: Hearing) -> None:
         rows, excess = hearing.rows, hearing.excess[hearing.rows]

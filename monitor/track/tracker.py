@@ -1,17 +1,19 @@
 """Following transmissions from step to step: which go on, which are over, and which are new."""
 
 import itertools
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from models.core.arrays import Array
 from monitor.detect import cfar
+from monitor.detect.hints import FloorHint
 from monitor.detect.masks import split_at_gaps, widen
 from monitor.detect.spectra import Resolution, SpectrogramBlock, noise_ceiling
 from monitor.track.association import MergeReason, find_parent
 from monitor.track.envelopes import Envelopes
+from monitor.track.report import TrackReport
 from monitor.track.track import RECENT_ROWS, Hearing, Track, pause_rows, rows_on, typical
 
 # A new track is kept back this long, to see whether it is part of another.
@@ -20,6 +22,14 @@ MOST_TRACKS = 256
 
 _LEAST_ROWS_TO_COMPARE = 24
 _BRIEF_HEADROOM, _MEAN_HEADROOM = 1.5, 2.5
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """Every track after one step, and the bins that none of them used."""
+
+    tracks: list[TrackReport]
+    free: Array
 
 
 def _crowds(tracks: list[Track], step: SpectrogramBlock) -> dict[Track, tuple[Array, Array]]:
@@ -38,32 +48,67 @@ def _crowds(tracks: list[Track], step: SpectrogramBlock) -> dict[Track, tuple[Ar
 
 
 class Tracker:
-    """
-    Attributes:
-        undivided: Bins that the next step takes as one transmission, whatever valleys lie in them.
-    """
+    """It alone changes its tracks. Later stages get a `TrackReport` of each."""
 
-    def __init__(self, resolution: Resolution) -> None:
-        self.tracks: list[Track] = []
-        self.undivided: slice | None = None
-        self._resolution = resolution
+    def __init__(self, resolution: Resolution, undivided: slice | None = None) -> None:
+        """`undivided` are bins that the first step takes as one transmission, whatever valleys lie in them."""
+        self._tracks: list[Track] = []
+        self._resolution, self._undivided = resolution, undivided
         self._numbers = itertools.count()
+        self._outset_row = 0
 
-    def taken(self, floor: Array) -> Array:
-        """The bins that some transmission is using."""
-        used, half = np.zeros(len(floor), bool), 0.5 * floor
-        for track in self.tracks:
+    def note_outset(self, row: int) -> None:
+        """The time before this row was not observed, so what is first heard in it may have begun at any time."""
+        self._outset_row = row
+
+    def take_hint(self, number: int, hint: FloorHint) -> Array | None:
+        """A track that is floor is dropped, and its mean spectrum is returned for the floor to take in."""
+        if (track := next((each for each in self._tracks if each.number == number), None)) is None:
+            return None
+        track.is_noise = hint is FloorHint.NOISE
+        if hint is not FloorHint.FLOOR:
+            return None
+        self._tracks.remove(track)
+        return track.spectrum.astype(np.float32)
+
+    def advance(self, step: SpectrogramBlock, envelopes: Envelopes, is_clipped: bool, is_last: bool) -> Tracked:
+        """Take in a step. After one that `is_last`, nothing is observed for a while, as for `suspend`."""
+        self._hear(step, is_clipped)
+        if is_last:
+            return self.suspend(step, envelopes)
+        self._join(step, envelopes, is_last=False)
+        finished = self._finished(step)
+        self._tracks = [track for track in self._tracks if track not in finished]
+        return self._tracked(step, finished, self._tracks)
+
+    def suspend(self, step: SpectrogramBlock, envelopes: Envelopes) -> Tracked:
+        """Report every track as finished at this, the latest step. Those still on go on with the next, if one comes."""
+        still_on = {track for track in self._tracks if not track.is_over}
+        for track in self._tracks:
+            track.is_over = True
+        self._join(step, envelopes, is_last=True)
+        tracked = self._tracked(step, self._tracks, [])
+        self._tracks = [track for track in self._tracks if track in still_on]
+        for track in self._tracks:
+            track.resume(step.stop_row)
+        return tracked
+
+    def _tracked(self, step: SpectrogramBlock, finished: list[Track], going_on: list[Track]) -> Tracked:
+        used, half = np.zeros(len(step.floor), bool), 0.5 * step.floor
+        for track in going_on:
             used[track.core] = True
             used |= track.mean_ceiling > half
-        return used
+        used = widen(used, 2)
+        for track in finished:
+            used |= track.reach
+        return Tracked([TrackReport.of(track, n < len(finished)) for n, track in enumerate(finished + going_on)], ~used)
 
-    def advance(self, step: SpectrogramBlock, envelopes: Envelopes, is_clipped: bool, is_last: bool) -> list[Track]:
-        """Take in a step. Returns the tracks that are finished, which leave `tracks`."""
-        live = [track for track in self.tracks if not track.is_over]
+    def _hear(self, step: SpectrogramBlock, is_clipped: bool) -> None:
+        live = [track for track in self._tracks if not track.is_over]
         heard = {track: self._listen(track, step, *crowd) for track, crowd in _crowds(live, step).items()}
-        count = len(self.tracks)
+        count = len(self._tracks)
         self._discover(step, heard)
-        newcomers = self.tracks[count:]
+        newcomers = self._tracks[count:]
         if newcomers:
             # What a newcomer sent must not be put down to the tracks beneath it.
             theirs = np.any([track.body for track in newcomers], axis=0)
@@ -75,15 +120,9 @@ class Tracker:
                         heard[track] = replace(heard[track], clear=heard[track].clear & ~theirs)
         for track, hearing in heard.items():
             track.hear(step, hearing)
-        if is_clipped and self.tracks:
-            loudest = max(self.tracks, key=lambda track: track.powers(step.first_row, step.stop_row).max())
-            loudest.was_clipped = True
-            loudest.measure(step)
-        if is_last:
-            for track in self.tracks:
-                track.is_over = True
-        self._join(step, envelopes, is_last)
-        return self._finished(step, is_last)
+        if is_clipped and self._tracks:
+            loudest = max(self._tracks, key=lambda track: track.powers(step.first_row, step.stop_row).max())
+            loudest.note_clipping(step)
 
     def _listen(
         self, track: Track, step: SpectrogramBlock, others: Array, younger: Array, before: Array | None = None
@@ -147,7 +186,7 @@ class Tracker:
                 mean[near] += _MEAN_HEADROOM * widen(track.mean_ceiling[near], each_side)
         unexplained = step if power is step.power else replace(step, power=power)
         active = cfar.active_bins(power, unexplained.mean, brief, mean, self._resolution)
-        whole, self.undivided = self.undivided or slice(0, 0), None
+        whole, self._undivided = self._undivided or slice(0, 0), None
         active[whole] = True
         if not active.any():
             return
@@ -192,10 +231,10 @@ class Tracker:
 
     def _start(self, step: SpectrogramBlock, band: slice, known: Array, active: Array, clear: Array) -> None:
         groups, excess, blur = self._activity(step, band, known, active)
-        for rows in groups[: MOST_TRACKS - len(self.tracks)]:
+        for rows in groups[: MOST_TRACKS - len(self._tracks)]:
             body = np.zeros(len(step.floor), bool)
             body[band] = True
-            track = Track(next(self._numbers), body, step.first_row + int(rows[0]))
+            track = Track(next(self._numbers), body, step.first_row + int(rows[0]), self._outset_row)
             # Beneath other emissions, it is taken to run straight across.
             seen = np.flatnonzero(body & clear)
             own = np.maximum(step.mean_of(rows) - step.floor - known, 0)
@@ -205,7 +244,7 @@ class Tracker:
             track.hear(step, Hearing(rows, excess, known, clear & (body | ~active), heard_row, is_over, False, blur))
             track.reach = widen(track.body, 1)
             if track.profile.any():
-                self.tracks.append(track)
+                self._tracks.append(track)
 
     def _join(self, step: SpectrogramBlock, envelopes: Envelopes, is_last: bool) -> None:
         has_joined = True
@@ -213,11 +252,11 @@ class Tracker:
             has_joined = False
             waiting = [
                 t
-                for t in self.tracks
+                for t in self._tracks
                 if not t.is_settled and (t.is_over or step.stop_row - t.first_row >= _LEAST_ROWS_TO_COMPARE)
             ]
             for new in sorted(waiting, key=lambda track: -track.level):
-                if found := find_parent(new, self.tracks, step, envelopes):
+                if found := find_parent(new, self._tracks, step, envelopes):
                     parent, reason = found
                     if reason is MergeReason.FELLOW_TONE:
                         parent.first_tone = parent.first_tone or (parent.level, parent.core)
@@ -227,19 +266,17 @@ class Tracker:
                         is_apart = not (widen(parent.body, 3) & new.body).any()
                         parent.is_hopper |= new.is_hopper or (is_apart and parent.rows <= RECENT_ROWS // 2)
                     parent.join(new, step, as_body=reason is not MergeReason.SPURIOUS)
-                    self.tracks.remove(new)
+                    self._tracks.remove(new)
                     has_joined = True
         hold = max(self._resolution.rows_in(HOLD_S), _LEAST_ROWS_TO_COMPARE)
-        for track in self.tracks:
+        for track in self._tracks:
             # A faint one takes longer to show whose sidelobe it is.
             track.is_settled |= is_last or step.stop_row - track.first_row >= hold * (2 if track.blur_rows > 3 else 1)
 
-    def _finished(self, step: SpectrogramBlock, is_last: bool) -> list[Track]:
+    def _finished(self, step: SpectrogramBlock) -> list[Track]:
         """A track that is over stays while a newcomer too young to compare may yet turn out to continue it."""
         young = [
-            t.first_row for t in self.tracks if not t.is_over and step.stop_row - t.first_row < _LEAST_ROWS_TO_COMPARE
+            t.first_row for t in self._tracks if not t.is_over and step.stop_row - t.first_row < _LEAST_ROWS_TO_COMPARE
         ]
         waits_from = min(young, default=step.stop_row + 1000) - pause_rows(self._resolution, 0, 1)
-        finished = [t for t in self.tracks if is_last or (t.is_over and t.is_settled and t.last_row < waits_from)]
-        self.tracks = [track for track in self.tracks if track not in finished]
-        return finished
+        return [t for t in self._tracks if t.is_over and t.is_settled and t.last_row < waits_from]

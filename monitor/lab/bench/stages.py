@@ -1,9 +1,11 @@
 """Timing the way of a sample from a file: reading, the spectrum, and the whole chain."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from models.dsp.cutout import CutOut
 from models.recognition.prediction import Predictions
@@ -20,20 +22,30 @@ from monitor.schema.messages import Emission, Message, Status
 
 @dataclass(frozen=True)
 class _Timed(Recognisers):
-    batches: list[tuple[int, float]] = field(default_factory=list)
+    batches: list[tuple[list[Predictions], float]] = field(default_factory=list)
 
     def classify(self, cut_outs: Sequence[CutOut]) -> list[Predictions]:
         began = time.perf_counter()
         predictions = super().classify(cut_outs)
-        self.batches.append((len(cut_outs), time.perf_counter() - began))
+        self.batches.append((predictions, time.perf_counter() - began))
         return predictions
+
+
+@dataclass(frozen=True)
+class _Replayed(Recognisers):
+    """It answers with the batches of an earlier run, at no cost."""
+
+    answers: Iterator[list[Predictions]]
+
+    def classify(self, cut_outs: Sequence[CutOut]) -> list[Predictions]:
+        return next(self.answers)
 
 
 @dataclass(frozen=True)
 class ChainRun:
     seconds: float
     recognising_s: float
-    looks: int
+    predictions: list[list[Predictions]]
     messages: list[Message]
 
 
@@ -52,20 +64,21 @@ def reading_seconds(path: Path, sample_rate_hz: float) -> float:
 def spectrum_seconds(path: Path, sample_rate_hz: float, device: str) -> float:
     """From the file to rows of averaged power, as the engine makes them."""
     resolution, row = Resolution.choose(sample_rate_hz), 0
-    history = IqHistory(0)
-    rows = Spectrogram(history, resolution, device)
+    history = IqHistory()
+    segment = history.begin(Block(np.empty(0, np.complex64), sample_rate_hz))
+    rows = Spectrogram(segment, resolution, device)
     began = time.perf_counter()
     with _open(path, sample_rate_hz) as feed:
         for block in feed:
             assert isinstance(block, Block)
-            history.hold(block.samples)
+            segment.hold(block.samples)
             rows.prepare(row)
             # It stays behind the samples held, as the engine stays behind the blocks that it is shown.
-            while resolution.samples_for(row + 4 * resolution.rows_per_step) <= history.held:
+            while resolution.samples_for(row + 4 * resolution.rows_per_step) <= segment.held:
                 rows.take(row, row + resolution.rows_per_step)
-                history.advance(resolution.rows_per_step * resolution.row_samples)
+                history.advance(resolution.rows_per_step * resolution.row_samples, keep=0)
                 row += resolution.rows_per_step
-    while resolution.samples_for(row + 1) <= history.held:
+    while resolution.samples_for(row + 1) <= segment.held:
         row += len(rows.take(row, row + resolution.rows_per_step))
     return time.perf_counter() - began
 
@@ -78,7 +91,16 @@ def run_chain(path: Path, sample_rate_hz: float, recognisers: Recognisers) -> Ch
         messages = list(analyze_stream(feed, feed.info, timed, upcoming=feed.upcoming))
     seconds = time.perf_counter() - began
     assert isinstance(messages[-1], Status) and messages[-1].samples == feed.info.samples
-    return ChainRun(seconds, sum(s for _, s in timed.batches), sum(n for n, _ in timed.batches), messages)
+    return ChainRun(seconds, sum(s for _, s in timed.batches), [batch for batch, _ in timed.batches], messages)
+
+
+def search_seconds(path: Path, sample_rate_hz: float, recognisers: Recognisers, earlier: ChainRun) -> float:
+    """The same chain without the recognisers' work."""
+    replayed = _Replayed(**vars(recognisers), answers=iter(earlier.predictions))
+    began = time.perf_counter()
+    with _open(path, sample_rate_hz) as feed:
+        list(analyze_stream(feed, feed.info, replayed, upcoming=feed.upcoming))
+    return time.perf_counter() - began
 
 
 def delays_s(messages: list[Message], bursts: list[Truth], seconds: int) -> list[tuple[float, float]]:

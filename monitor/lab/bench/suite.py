@@ -41,7 +41,7 @@ def _summary(scene: Scene, seconds: int, runs: list[stages.ChainRun]) -> dict[st
         "bursts_per_s": len(scene.bursts),
         "seconds": seconds,
         "msps": _msps(len(scene.second) * seconds, [run.seconds for run in runs]),
-        "looks_per_s": round(runs[0].looks / seconds, 1),
+        "looks_per_s": round(sum(map(len, runs[0].predictions)) / seconds, 1),
         "recognising_share": round(median(run.recognising_s / run.seconds for run in runs), 2),
         "bursts_timed": len(announced),
         "announced_in_100_ms": round(float(np.mean(announced <= _ANNOUNCED_S)), 3) if wide else None,
@@ -74,7 +74,7 @@ def benchmark(
         seconds["spectrum"].append(stages.spectrum_seconds(path, rate_hz, device))
         seconds["peer"] += [processes.peer_seconds(python, path)] if python else []
         runs.append(stages.run_chain(path, rate_hz, recognisers))
-    seconds["search"] = [run.seconds - run.recognising_s for run in runs]
+    seconds["search"] = [stages.search_seconds(path, rate_hz, recognisers, run) for run in runs]
     seconds["chain"] = [run.seconds for run in runs]
     msps = {stage: _msps(samples, each) for stage, each in seconds.items() if each}
     scenes = [_summary(scene, plan.seconds, runs)]

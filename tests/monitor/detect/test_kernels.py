@@ -8,7 +8,7 @@ from models.dsp.device_spectrogram import device_rows
 from models.dsp.kernels.cfar import HEIGHTS, search
 from models.dsp.kernels.spectrogram import fused_rows
 from monitor.core.iq_history import IqHistory
-from monitor.core.stream import peak_of
+from monitor.core.stream import Block, peak_of
 from monitor.detect.masks import widen
 from monitor.formats.samples import parse_format
 from monitor.schema.options import SourceOptions
@@ -56,10 +56,11 @@ def test_a_size_with_no_kernel_is_refused(bins):
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.integers(1, 40_000), min_size=1, max_size=8), st.integers(1, 3000), st.integers(0, 3000), st.data())
 def test_runs_hold_each_window_once_however_the_blocks_fell(sizes, hop, overlap, data):
-    history, x = IqHistory(50_000), np.arange(sum(sizes)).astype(np.complex64)
+    whole, x = IqHistory(), np.arange(sum(sizes)).astype(np.complex64)
+    history = whole.begin(Block(x[:0], 1e3))
     for block in np.split(x, np.cumsum(sizes)[:-1]):
         history.hold(block)
-    history.advance(data.draw(st.integers(0, len(x))))
+    whole.advance(data.draw(st.integers(0, len(x))), keep=50_000)
     start, length = data.draw(st.integers(history.start, len(x))), hop + overlap
     runs = list(history.runs(start, len(x), length, hop))
     assert all(np.array_equal(run, x[int(run[0].real) :][: len(run)]) for run in runs)

@@ -110,10 +110,10 @@ def test_an_emission_is_announced_with_its_label_within_100_ms(recognisers):
     assert first.stream_s < 0.211
 
 
-def test_no_emission_spans_a_gap(recognisers, scene):
+def test_an_emission_goes_on_over_a_short_gap(recognisers, scene):
     after = replace(blocks(scene[150_000:240_000], 90_000, start_s=0.4)[0], gap=True, dropped_samples=100_000)
     found = run(recognisers, [*blocks(scene[:100_000], 100_000), after])
-    assert [(round(e.start_s, 2), round(e.stop_s, 2)) for e in ended(found)] == [(0, 0.2), (0.4, 0.58)]
+    assert [(round(e.start_s, 2), round(e.stop_s, 2)) for e in ended(found)] == [(0, 0.58)]
     assert (found[-1].gaps, found[-1].dropped_samples, found[-1].samples) == (1, 100_000, 190_000)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from monitor.core.stream import Block
+from monitor.core.stream import Block, Tuning
 from monitor.detect.spectra import Spectra
 from monitor.display import detail
 from monitor.display.framing import Framer
@@ -12,10 +12,10 @@ from tests.monitor.service import samples
 RATE_HZ = 1e6
 
 
-def spectra(power, start_s=0.0, gap=False, center_hz=None):
+def spectra(power, start_s=0.0, gap=False, center_hz=None, one_sided=False):
     power = power.astype(np.float32)
     return Spectra(
-        power=power, start_s=start_s, row_s=5e-4, sample_rate_hz=RATE_HZ, center_hz=center_hz, gap=gap, floor=power[0]
+        power=power, start_s=start_s, row_s=5e-4, tuning=Tuning(RATE_HZ, center_hz, one_sided), gap=gap, floor=power[0]
     )
 
 
@@ -47,16 +47,16 @@ def test_a_frame_never_spans_a_gap_or_a_retune():
         spectra(power),
         spectra(power, 0.002),
         spectra(power, 1.0, gap=True),
-        spectra(power, 1.002, center_hz=1e8),
+        spectra(power, 1.002, gap=True, center_hz=1e8),
     ]
     out = [reduced for piece in pieces for reduced in framer.add(piece)] + framer.flush()
-    assert [(each.picture.start_s, each.gap) for each in out] == [(0.0, False), (1.0, True), (1.002, False)]
+    assert [(each.picture.start_s, each.gap) for each in out] == [(0.0, False), (1.0, True), (1.002, True)]
 
 
 def test_a_real_valued_stream_is_framed_from_zero_upwards():
     framer, power = Framer(), np.full((64, 1000), 1e-7)
-    framer.one_sided, power[:, 700] = True, 1e-1
-    (reduced,) = framer.add(spectra(power))
+    power[:, 700] = 1e-1
+    (reduced,) = framer.add(spectra(power, one_sided=True))
     assert (reduced.picture.low_hz, reduced.picture.bins, len(reduced.floor)) == (-500, 500, 1000)
     assert level_at(reduced.picture, 200e3) == -40
 

@@ -13,7 +13,7 @@ RAMP = (np.arange(1000) * (1 + 1j) / 1000).astype(np.complex64)
 
 
 def record(path, *blocks):
-    writer = Recorder(path, datetime(2024, 1, 2, 3, 4, 5, tzinfo=UTC))
+    writer = Recorder(path, datetime(2024, 1, 2, 3, 4, 5, tzinfo=UTC).timestamp())
     for block in blocks:
         writer.add(block)
     writer.close()

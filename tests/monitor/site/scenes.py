@@ -1,5 +1,6 @@
 """Strange signals, made with none of the simulator's code, and a sensor that hears them."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from monitor.core.stream import Block, StreamInfo
 from monitor.offline import analyze_stream, ended
 from monitor.schema.messages import Alert
+from monitor.schema.options import SourceOptions, front_end_of
 from monitor.schema.settings import Settings
 from tests import signals
 from tests.signals import Air
@@ -51,8 +53,8 @@ def block(air, start_s=0.0, center_hz=CENTER_HZ):
 def listen(recognisers, air, site=None, settings=None, options=None, center_hz=CENTER_HZ):
     """The emissions and the raised alerts of one run, after which the site is saved."""
     info = StreamInfo("test", "cf32", air.rate, center_hz, start_time=START)
-    blocks = [block(air, center_hz=center_hz)]
-    messages = list(analyze_stream(blocks, info, recognisers, settings or Settings(), None, site, options))
+    blocks = [replace(block(air, center_hz=center_hz), front_end=front_end_of(options or SourceOptions()))]
+    messages = list(analyze_stream(blocks, info, recognisers, settings or Settings(), None, site))
     if site:
         site.sync(is_last=True)
     return ended(messages), [each for each in messages if isinstance(each, Alert) and each.state == "raised"]

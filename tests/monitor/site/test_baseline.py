@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from monitor.core.stream import Block, StreamInfo
+from monitor.core.stream import Block, FrontEnd, StreamInfo
 from monitor.engine import Engine
 from monitor.schema.messages import Alert
-from monitor.schema.options import RadioState, SourceOptions
+from monitor.schema.options import SourceOptions
 from monitor.schema.settings import Settings
 from monitor.site import Site
 from monitor.site.baselines import forget_baselines, list_baselines
@@ -100,13 +100,13 @@ def test_a_jammed_first_start_is_put_right_by_a_quiet_one_and_a_baseline_can_be_
 
 def test_the_alert_stands_over_a_gap_and_clears_when_the_jammer_stops(recognisers, tmp_path):
     def alerts(*airs):
-        info, site = StreamInfo("soapy:driver=test", "cs16", RATE), Site(tmp_path)
-        engine = Engine(
-            recognisers, Settings(), info, site=site, tuning=lambda: RadioState(sample_rate_hz=RATE, gain=20)
-        )
+        info, site = StreamInfo("soapy:driver=test", "cs16", RATE, is_radio=True), Site(tmp_path)
+        engine = Engine(recognisers, Settings(), info, site=site)
         messages = []
         for number, air in enumerate(airs):
-            messages += engine.feed(Block(air.samples.astype(np.complex64), RATE, engine.stream_s, gap=number == 1))
+            messages += engine.feed(
+                Block(air.samples.astype(np.complex64), RATE, engine.stream_s, gap=number == 1, front_end=FrontEnd(20))
+            )
         engine.finish()
         site.sync()
         return [each for each in messages if isinstance(each, Alert)]

@@ -138,7 +138,8 @@ def test_a_silent_pipe_is_reported_and_recovers(fifo):
         writer.write(data[4001:])
         items += read_until(feed, notice("restored"))
         items += read_for(feed, 0.01)
-    assert not any(map(marked("gap"), blocks_of(items)))
+    (resumed,) = filter(marked("gap"), blocks_of(items))
+    assert resumed.dropped_samples >= 0.1 * resumed.sample_rate_hz
     assert_unbroken_tone(items)
 
 

@@ -61,7 +61,7 @@ class Sensor(ExitStack):
         self.sent = []
         self.publisher = self.enter_context(Publisher(["tcp://127.0.0.1:*"]))
         self.store = self.enter_context(Store(folder, storage))
-        feed = self.enter_context(open_feed(str(scene), loop=loop))
+        feed = self.enter_context(open_feed(scene, SourceOptions(gain=30.0), loop=loop))
 
         def hear(message):
             self.sent.append(message)
@@ -74,7 +74,6 @@ class Sensor(ExitStack):
             Settings(),
             self.publisher,
             store=self.store,
-            options=SourceOptions(gain=30.0),
             on_message=hear,
         )
         self.runner.play(speed)

@@ -7,13 +7,13 @@ import sigmf
 
 from monitor.config import load_config
 from monitor.core.errors import InputError
-from monitor.core.stream import Block
+from monitor.core.stream import Block, StreamInfo
 from monitor.schema.settings import Storage
 from monitor.sources import open_recording
-from monitor.store import Clips, keeper, quota, tape
+from monitor.store import Clips, cutting, keeper, quota
 from monitor.store.clips import NoRoom, clip_name
+from monitor.store.cutting import Cutter
 from monitor.store.keeper import Store
-from monitor.store.tape import Stretch, Tape
 from tests.monitor.service import samples
 from tests.monitor.store import sensors
 from tests.monitor.store.sensors import Sensor
@@ -21,14 +21,16 @@ from tests.monitor.store.sensors import Sensor
 RUN = "aaaa1111bbbb"
 
 
-def cut_of(blocks, start_s, alert_s, number=1, most_samples=tape.MOST_SAMPLES, **fields):
+def cut_of(blocks, start_s, alert_s, number=1, most_samples=cutting.MOST_SAMPLES, is_closed=True, **fields):
     """The clip of an emission that is still on air at its alert."""
-    held, stretch = Tape(most_samples, datetime(2026, 1, 1, tzinfo=UTC)), None
+    held = Cutter(most_samples, StreamInfo("radio", "cf32", 1, start_time=datetime(2026, 1, 1, tzinfo=UTC)))
     for block in blocks:
-        stretch = stretch if held.continues(block) else Stretch({"source": "radio"}, None)
-        held.add(stretch, block)
+        held.add(block)
     alert = samples.alert(number, run=RUN, emission=number, stream_s=alert_s)
-    return held.cut(alert, samples.emission(number, run=RUN, start_s=start_s, stop_s=alert_s, **fields))
+    cut = held.cut(alert, samples.emission(number, run=RUN, start_s=start_s, stop_s=alert_s, **fields))
+    if is_closed:
+        held.close(cut)
+    return cut
 
 
 def save(folder, number, quota_bytes=10**9, **fields):
@@ -64,14 +66,14 @@ def test_an_alert_saves_the_very_samples_from_before_its_emission(recognisers, t
 @pytest.mark.parametrize("rate_hz", [8e3, 2.4e6, 20e6])
 def test_a_clip_is_bounded_and_begins_before_its_emission_at_any_rate(rate_hz):
     piece = np.zeros(round(rate_hz / 25), np.complex64)
-    cut = cut_of([Block(piece, rate_hz, number / 25) for number in range(250)], 9.7, 10.0)
-    assert cut.blocks[0].start_s <= cut.start_s < 9.7 < cut.stop_s
-    assert tape.LEAST_SAMPLES <= round((cut.stop_s - cut.start_s) * rate_hz) <= tape.MOST_SAMPLES
+    cut = cut_of([Block(piece, rate_hz, number / 25) for number in range(250)], 9.7, 10.0, is_closed=False)
+    assert cut.segment.stream_s(cut.segment.start) <= cut.start_s < 9.7 < cut.stop_s
+    assert cutting.LEAST_SAMPLES <= round((cut.stop_s - cut.start_s) * rate_hz) <= cutting.MOST_SAMPLES
 
 
 def test_an_old_emissions_clip_surrounds_the_alert_and_none_spans_a_gap():
     blocks = [Block(np.full(10**5, number, np.complex64), 1e5, number, gap=number == 9) for number in range(10)]
-    late = cut_of(blocks[:9], 1.0, 9.0)
+    late = cut_of(blocks[:9], 1.0, 9.0, is_closed=False)
     assert late.start_s < 8.9 and late.stop_s > 9.0
     for start_s, alert_s, value in ((8.6, 8.9, 8), (9.05, 9.3, 9)):
         data, metadata = cut_of(blocks, start_s, alert_s).encode()

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from monitor.core.stream import Tuning
 from monitor.detect.spectra import Resolution, Spectra, power_rows
 from monitor.report import grid
 from monitor.report.period import digest_period
@@ -58,7 +59,7 @@ def test_occupancy_is_the_duty_of_a_signal_and_nothing_for_noise(rate_hz):
     meter, floor = Meter(periods.append, 1e9), np.full(resolution.bins, 1e-4 / resolution.bins, np.float32)
     for step, power in enumerate(np.split(power_rows(samples.astype(np.complex64), resolution), 10)):
         # Half of the time is lost in gaps.
-        meter.add(Spectra(power, 128 * step * resolution.row_s, resolution.row_s, rate_hz, 100e6, True, floor))
+        meter.add(Spectra(power, 128 * step * resolution.row_s, resolution.row_s, Tuning(rate_hz, 100e6), True, floor))
     meter.flush()
     (found,) = periods
     busy = np.frombuffer(found.busy, "<u2") / 65535
@@ -95,7 +96,11 @@ def test_a_period_has_what_overlaps_it(tmp_path):
     fill(tmp_path, rows)
     digest = digest_period(tmp_path, Query(since_s=DATED.epoch_s + 105, until_s=DATED.epoch_s + 205))
     assert digest.observed_s == pytest.approx(100)
-    assert {key[1]: each.cleared_s for key, each in digest.incidents.items()} == {2: 290.0, 3: None, 4: 160.0}
+    assert {key[1]: each.cleared and each.cleared.stream_s for key, each in digest.incidents.items()} == {
+        2: 290.0,
+        3: None,
+        4: 160.0,
+    }
     (section,) = digest.sections.values()
     found = [(each.label, each.count, each.on_air_s) for each in section.emitters.foremost(10)]
     assert found == [("fm", 1, 100.0), ("fsk", 3, 6.0)]

@@ -1,0 +1,102 @@
+"""From the tracks of one tuning to its emissions: which get a snapshot, and which are published."""
+
+import numpy as np
+
+from models.core.labels import UNKNOWN
+from monitor.classify.emission_state import EmissionState
+from monitor.classify.load_shedder import LoadShedder
+from monitor.classify.queue import Request, Result
+from monitor.classify.report import EmissionReport
+from monitor.detect.hints import FloorHint
+from monitor.detect.initial_floor import INITIAL_ROWS
+from monitor.detect.noise_floor import FloorLevels
+from monitor.detect.spectra import Resolution
+from monitor.detect.timeline import Timeline
+from monitor.track.pair import is_one_line
+from monitor.track.report import TrackReport
+
+# Below so many times the baseline, what may be noise is a floor that wavers.
+_FAINT, _FAINT_WIDE = 2.0, 2.5
+# For a signal that fills the span, under which the floor is only a guess.
+_ASSUMED_SNR_DB = 15.0
+
+
+class Classifier:
+    """For each step, call `plan`, and then `fuse` with the results of what it asked for."""
+
+    def __init__(
+        self, resolution: Resolution, novelty_threshold: float, shedder: LoadShedder, is_floor_guessed: bool
+    ) -> None:
+        self._resolution, self._threshold, self._shedder = resolution, novelty_threshold, shedder
+        self._is_floor_guessed = is_floor_guessed
+        self._states: dict[int, EmissionState] = {}
+        self._dismissed: set[int] = set()
+
+    def plan(self, tracks: list[TrackReport], timeline: Timeline, now_s: float) -> list[Request]:
+        # The tracker hears of what is floor a step later, so it reports such a track once more.
+        self._dismissed &= {track.number for track in tracks}
+        states = {}
+        for track in tracks:
+            state = self._states.get(track.number)
+            if (
+                track.is_settled
+                and track.number not in self._dismissed
+                and (state or track.is_finished or not track.is_over)
+            ):
+                states[track.number] = state = state or EmissionState(track, self._resolution, self._threshold)
+                state.follow(track, timeline)
+        self._states = states
+        due = self._shedder.grant([state for state in states.values() if state.is_due()], now_s)
+        return [Request(state.track, state.looked_to, self._snr_floor_db(state.track)) for state in due]
+
+    def fuse(
+        self, results: dict[int, Result], floor: FloorLevels, timeline: Timeline
+    ) -> tuple[list[EmissionReport], list[EmissionReport], list[tuple[TrackReport, FloorHint]]]:
+        """The emissions to publish, those that are only remembered, and the hints for the tracker."""
+        reports: list[EmissionReport] = []
+        remembered: list[EmissionReport] = []
+        hints = []
+        for number, state in self._states.items():
+            track = state.track
+            if result := results.get(number):
+                state.note(result.snapshots, result.predictions, timeline)
+            if not state.is_published and self._is_floor(state, floor):
+                self._dismissed.add(number)
+                hints.append((track, FloorHint.FLOOR))
+                continue
+            if result:
+                hints.append((track, FloorHint.NOISE if state.label == "noise" else FloorHint.SIGNAL))
+            if not state.is_published:
+                may_be_floor = state.is_new and self._is_faint(track, floor)
+                state.is_published = not (may_be_floor or self._is_dc_offset(state))
+            if state.is_published:
+                (remembered if state.is_awaited else reports).append(state.report(floor))
+        return reports, remembered, hints
+
+    def _snr_floor_db(self, track: TrackReport) -> float:
+        is_guess = self._is_floor_guessed and track.from_first_sample and track.width > self._resolution.bins / 2
+        return _ASSUMED_SNR_DB if is_guess else -np.inf
+
+    def _is_floor(self, state: EmissionState, floor: FloorLevels) -> bool:
+        """Noise that was there all along, or what may be noise and is hardly above where the floor has been."""
+        track = state.track
+        if state.verdict is None or state.label == UNKNOWN:
+            return False
+        is_steady = track.duty > 0.9 and track.last_row >= track.recent_stop - 2
+        if state.label == "noise" and track.from_first_sample and is_steady:
+            # Pulses that are faster than the rows only seem steady.
+            return state.verdict.jamming.label != "pulse"
+        return self._is_faint(track, floor) and state.verdict.probabilities()[0]["noise"] > 0.3
+
+    def _is_faint(self, track: TrackReport, floor: FloorLevels) -> bool:
+        heard = float((track.spectrum + floor.power[track.core]).sum())
+        most = _FAINT_WIDE if track.width > len(floor.power) / 2 else _FAINT
+        return heard < most * float(floor.baseline[track.core].sum())
+
+    def _is_dc_offset(self, state: EmissionState) -> bool:
+        """A line at the very centre that has been there all along is the receiver's own, unless it is modulated."""
+        track = state.track
+        is_central = abs(track.core.start + int(np.argmax(track.spectrum)) - self._resolution.bins // 2) <= 1
+        is_modulated = state.modulated_snapshots >= (1 if track.is_over and track.rows <= 2 * INITIAL_ROWS else 2)
+        is_line = not track.is_agile and is_one_line(track.spectrum)
+        return track.from_first_sample and is_central and is_line and not is_modulated
