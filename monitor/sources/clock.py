@@ -92,7 +92,7 @@ class StreamClock:
         if self._window_at_s is None:
             self._window_at_s = now_s
         elif (window_s := now_s - self._window_at_s) >= _WINDOW_S:
-            origin_s += min(max(self._least_lag_s, 0), _MOST_DRIFT * window_s)
+            origin_s += min(max(self._least_lag_s, 0), _MOST_DRIFT * min(window_s, _LONGEST_HOLD_S))
             self._early_s = min(self._early_s + _EARLY_REFILL * window_s, _MOST_EARLY_S)
             self.is_real_time |= max(abs(self._least_lag_s), now_s - origin_s - received_s) <= _LATE_S
             self._window_at_s, self._least_lag_s = now_s, math.inf

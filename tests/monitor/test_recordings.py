@@ -67,11 +67,6 @@ def test_real_recordings_are_found_named_and_quiet(recognisers, field_dir):
         tally, line = scorer.judge(entry, msgspec.to_builtins(found))
         total.update(tally)
         lines.append(f"{entry['file']} {line}")
-    scores = (
-        total["found"] >= 37,
-        total["named"] >= 33,
-        total["false_alerts"] <= 2,
-        total["jammers_alerted"],
-        total["quiet"],
-    )
-    assert scores == (True, True, True, 1, 5), "\n".join(lines)
+    scores = [total[name] for name in ("found", "named", "false_alerts", "jammers_alerted", "quiet")]
+    # The figures of the README.
+    assert scores == [38, 38, 0, 1, 5], "\n".join(lines)
