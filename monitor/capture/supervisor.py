@@ -11,7 +11,7 @@ from monitor.capture.protocol import Changed, Failed, Open, Opened, Progress, Tu
 from monitor.capture.ring import Ring, anonymous_file
 from monitor.core.errors import InputError
 from monitor.schema.options import SourceOptions
-from monitor.sources.radio import DEFAULT_STALL_S, SourceLost
+from monitor.sources.radio import DEFAULT_STALL_S, SourceLost, describe
 from monitor.sources.screening import LOST, Condition
 
 # A USRP loads its FPGA image while it opens.
@@ -53,6 +53,9 @@ class Supervisor:
             if isinstance(error, SourceLost):
                 raise InputError(str(error)) from None
             raise
+        if self.tuning.gain is not None or self.tuning.bandwidth_hz:
+            # As a warning, which is shown by default: the user may have chosen none of these.
+            logger.warning("%s: %s.", source, describe(self.tuning))
         self._thread = threading.Thread(target=self._run, args=(process,), name="supervisor", daemon=True)
         self._thread.start()
 

@@ -5,6 +5,7 @@ from typing import Protocol
 from urllib.parse import urlsplit
 
 from monitor.core.errors import InputError
+from monitor.core.units import format_hz
 from monitor.formats.samples import SampleFormat, parse_format
 from monitor.schema.options import MissingRate, RadioState, SourceOptions
 
@@ -53,6 +54,34 @@ class Radio(Protocol):
         """Change the settings that `changes` sets. Raises InputError, with nothing changed, if one is refused."""
 
     def close(self) -> None: ...
+
+
+def usable_width_hz(rate_hz: float, filter_hz: float | None, share: float, asked_hz: float | None) -> float | None:
+    """The width that counts as observed, or None for the whole span.
+
+    Args:
+        filter_hz: The width of the analogue filter, if known.
+        share: The share of the rate that the decimation filters leave clean.
+        asked_hz: The user's `--bandwidth`, which takes the place of that share.
+    """
+    width_hz = min(filter_hz or rate_hz, share * rate_hz) if asked_hz is None else filter_hz or asked_hz
+    return width_hz if width_hz < rate_hz else None
+
+
+def describe(state: RadioState) -> str:
+    """`tuned to 433.92 MHz, 8 MS/s, fixed gain 32 dB (LNA 16, VGA 16), filter 6 MHz, 6 MHz usable`."""
+    words = ["centre unknown" if state.center_hz is None else f"tuned to {format_hz(state.center_hz)}"]
+    words.append(format_hz(state.sample_rate_hz, unit="S/s"))
+    if state.gain == "auto":
+        words.append("automatic gain")
+    elif state.gain is not None:
+        stages = ", ".join(f"{name} {value:g}" for name, value in state.stage_gains_db.items())
+        words.append(f"fixed gain {state.gain:g} dB" + (f" ({stages})" if len(state.stage_gains_db) > 1 else ""))
+    if state.bandwidth_hz:
+        words.append(f"filter {format_hz(state.bandwidth_hz, 4)}")
+    if state.usable_hz:
+        words.append(f"{format_hz(state.usable_hz, 4)} usable")
+    return ", ".join(words)
 
 
 def host_and_port(source: str, default_port: int | None = None) -> tuple[str, int]:

@@ -12,8 +12,11 @@ from monitor.formats.samples import SampleFormat, parse_format
 from monitor.schema.options import SourceOptions, check_rate
 from monitor.sources.radio import Chunk, SourceLost
 from monitor.sources.soapy import library as soapy
-from monitor.sources.soapy.controls import BIAS_TEE_KEYS, Controls
+from monitor.sources.soapy.channel import Channel
+from monitor.sources.soapy.controls import Controls
+from monitor.sources.soapy.drivers import driver_for
 from monitor.sources.soapy.library import RX, DriverError, Library
+from monitor.sources.soapy.settings import BIAS_TEE_KEYS, is_on
 from monitor.sources.soapy.timestamps import Timestamps
 
 _READABLE_FORMATS = ("CS8", "CU8", "CS16", "CS32", "CF32")
@@ -33,6 +36,9 @@ class SoapyRadio:
         if arguments["driver"] not in drivers:
             installed = f"It has {', '.join(drivers)}." if drivers else "It has none."
             raise InputError(f"SoapySDR has no driver {arguments['driver']!r}. {installed} {soapy.INSTALL_DRIVER}")
+        # What a driver reports before it is tuned is a guess, or what the last program left.
+        if options.center_hz is None:
+            raise InputError(f"{source} needs a frequency to tune to. Give one, such as --center 433.92M.")
         try:
             self._device = self._library.call("makeStrArgs", ",".join(map("=".join, arguments.items())))
         except DriverError as error:
@@ -41,12 +47,11 @@ class SoapyRadio:
                 "`bandwatch devices` lists radios."
             ) from error
         self._stream: int | None = None
-        self._options: SourceOptions = options
-        self._errors_in_a_row = 0
+        self._errors_in_a_row = self._sequence_errors = 0
         # A bias tee stays on after the program that switched it on has gone.
-        bias_tee_asked = any(key in arguments for key in BIAS_TEE_KEYS)
+        default = SourceOptions(bias_tee=any(is_on(arguments.get(key, "")) for key in BIAS_TEE_KEYS))
         try:
-            self._start(options if bias_tee_asked else SourceOptions(bias_tee=False).merged(options))
+            self._start(arguments, default.merged(options))
         except (DriverError, InputError) as error:
             self.close()
             if isinstance(error, InputError):
@@ -66,7 +71,9 @@ class SoapyRadio:
         if count > 0:
             self._errors_in_a_row = 0
             lost = self._timestamps.lost_before(time_ns.value if flags.value & soapy.HAS_TIME else None, count)
-            return Chunk(self._buffer.data[: count * self.sample_format.sample_bytes], lost > 0, lost)
+            is_spliced = self._library.sequence_errors != self._sequence_errors
+            self._sequence_errors = self._library.sequence_errors
+            return Chunk(self._buffer.data[: count * self.sample_format.sample_bytes], lost > 0 or is_spliced, lost)
         if count == soapy.OVERFLOW:
             return Chunk(gap=True)
         # Some drivers return at once when they have nothing, which would spin a core.
@@ -81,17 +88,11 @@ class SoapyRadio:
     def apply(self, changes: SourceOptions) -> None:
         if changes.channel not in (None, self._channel):
             raise InputError("The channel cannot change while the radio runs. Open it again with --channel.")
-        # Not every driver can change its rate while it streams.
-        pause = changes.sample_rate_hz not in (None, self.tuning.sample_rate_hz)
         try:
-            if pause:
+            if pause := self._controls.needs_pause(changes):
                 self._library.call("deactivateStream", self._device, self._stream, 0, 0)
             try:
-                self._controls.set(changes)
-                self._options = self._options.merged(changes)
-            except InputError:
-                self._undo(changes)
-                raise
+                self._controls.change(changes, paused=pause)
             finally:
                 self._read_back()
                 if pause:
@@ -111,14 +112,14 @@ class SoapyRadio:
             with contextlib.suppress(DriverError):
                 self._library.call(str(name), *arguments)
 
-    def _start(self, options: SourceOptions) -> None:
+    def _start(self, arguments: dict[str, str], options: SourceOptions) -> None:
         self._channel = options.channel or 0
         channels = self._library.call("getNumChannels", self._device, RX)
         if self._channel >= max(channels, 1):
             raise InputError(f"The radio has {channels} receive channel(s), counted from 0. Give a lower --channel.")
-        self._controls = Controls(self._library, self._device, self._channel)
-        self._options = SourceOptions(sample_rate_hz=self._controls.default_rate_hz()).merged(options)
-        self._controls.set(self._options)
+        keys = (self._library.text(name, self._device) for name in ("getDriverKey", "getHardwareKey"))
+        driver = driver_for(arguments, *keys)
+        self._controls = Controls(Channel(self._library, self._device, self._channel), driver, options)
         format_name, self.sample_format = self._native_format()
         channel = c_size_t(self._channel)
         self._stream = self._library.call("setupStream", self._device, RX, format_name, byref(channel), 1, None)
@@ -147,19 +148,7 @@ class SoapyRadio:
     def _activate(self) -> None:
         if code := self._library.call("activateStream", self._device, self._stream, 0, 0, 0):
             raise DriverError(f"activateStream gave {self._library.error_name(code)}")
-
-    def _undo(self, changes: SourceOptions) -> None:
-        """Put back whatever a refused change may have got as far as setting."""
-        touched = changes.given()
-        before = {name: getattr(self.tuning, name, None) for name in touched}
-        before |= {name: getattr(self._options, name) for name in touched & {"bias_tee", "driver_settings"}}
-        if touched & {"gain", "stage_gains_db"}:
-            automatic = self.tuning.gain == "auto"
-            before |= {"gain": self.tuning.gain, "stage_gains_db": None if automatic else self.tuning.stage_gains_db}
-        try:
-            self._controls.set(SourceOptions(**before))
-        except InputError as error:
-            raise SourceLost(f"its settings could not be put back after a refused retune ({error})") from error
+        self._controls.confirm()
 
 
 def _arguments(source: str) -> dict[str, str]:

@@ -15,7 +15,7 @@ from monitor.core.errors import InputError
 RX = 1
 HAS_TIME = 1 << 2
 TIMEOUT, STREAM_ERROR, CORRUPTION, OVERFLOW = -1, -2, -3, -4
-LOG_ERROR, LOG_WARNING = 3, 4
+LOG_ERROR, LOG_WARNING, LOG_STREAM_STATUS = 3, 4, 9
 
 INSTALL_DRIVER = (
     "Install the driver for your radio: on Debian or Ubuntu, "
@@ -70,6 +70,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "Device_enumerateStrArgs": (POINTER(_Kwargs), c_char_p, _LENGTH),
     "Device_makeStrArgs": (c_void_p, c_char_p),
     "Device_unmake": (c_int, c_void_p),
+    "Device_getDriverKey": (c_void_p, c_void_p),
+    "Device_getHardwareKey": (c_void_p, c_void_p),
     "Device_getNumChannels": (c_size_t, c_void_p, c_int),
     "Device_getNativeStreamFormat": (c_void_p, *_CHANNEL, POINTER(c_double)),
     "Device_getStreamFormats": (_STRINGS, *_CHANNEL, _LENGTH),
@@ -108,6 +110,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "Device_getSampleRateRange": (POINTER(Range), *_CHANNEL, _LENGTH),
     "Device_setBandwidth": (c_int, *_CHANNEL, c_double),
     "Device_getBandwidth": (c_double, *_CHANNEL),
+    "Device_getBandwidthRange": (POINTER(Range), *_CHANNEL, _LENGTH),
     "Device_getSettingInfo": (POINTER(_ArgInfo), c_void_p, _LENGTH),
     "Device_writeSetting": (c_int, c_void_p, c_char_p, c_char_p),
     "Device_getChannelSettingInfo": (POINTER(_ArgInfo), *_CHANNEL, _LENGTH),
@@ -120,6 +123,7 @@ class Library:
 
     Attributes:
         complaints: The latest warnings and errors that drivers logged, as (level, text).
+        sequence_errors: How often SoapyRemote has missed datagrams, which it tells only by logging `S`.
     """
 
     def __init__(self) -> None:
@@ -128,6 +132,7 @@ class Library:
         for name, (result, *arguments) in _SIGNATURES.items():
             self._functions[name].restype, self._functions[name].argtypes = result, arguments
         self.complaints: deque[tuple[int, str]] = deque(maxlen=16)
+        self.sequence_errors = 0
         self._handler = _LogHandler(self._on_log)
         self._functions["_registerLogHandler"](self._handler)
         self._functions["_loadModules"]()
@@ -195,6 +200,8 @@ class Library:
         if level <= LOG_WARNING:
             self.complaints.append((level, _text(message)))
             logger.warning("SoapySDR: %s", _text(message))
+        elif level == LOG_STREAM_STATUS and _text(message) == "S":
+            self.sequence_errors += 1
 
 
 def as_kwargs(values: dict[str, str]) -> _Kwargs:

@@ -1,3 +1,4 @@
+import functools
 import shutil
 import subprocess
 from pathlib import Path
@@ -29,12 +30,21 @@ def module_folder(tmp_path_factory):
     return folder
 
 
-class TestRadio:
+class Hardware:
+    def __init__(self, source, folder):
+        self.source, self.folder = source, folder
+
+    def holds(self, *names):
+        """The latest value that it took under each name."""
+        state = dict(line.split("=") for line in (self.folder / "state").read_text().splitlines())
+        return tuple(int(state[name]) for name in names)
+
+
+class TestRadio(Hardware):
     """The test's side of drivers/radio.cpp."""
 
     def __init__(self, folder):
-        self.folder = folder
-        self.source = f"soapy:driver=testradio,folder={folder}"
+        super().__init__(f"soapy:driver=testradio,folder={folder}", folder)
         self.transmit(tone(25_000))
 
     def transmit(self, samples):
@@ -56,23 +66,35 @@ def radio(no_system_drivers, module_folder, monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def rtlsdr_folder(tmp_path_factory):
-    module = next(Path("/usr/lib").glob("*/SoapySDR/modules0.8/librtlsdrSupport.so"), None)
-    if module is None:
-        pytest.skip("needs soapysdr0.8-module-rtlsdr")
-    folder = tmp_path_factory.mktemp("rtlsdr")
-    (folder / "modules").mkdir()
-    (folder / "modules" / module.name).symlink_to(module)
-    build("librtlsdr.cpp", folder / "librtlsdr.so.0", "-O1")
-    # Newer distributions number the library 2.
-    (folder / "librtlsdr.so.2").symlink_to("librtlsdr.so.0")
-    return folder
+def stand_in_folder(tmp_path_factory):
+    """Gives a driver's folder, which holds its stand-in library and a link to the distribution's module."""
+
+    @functools.cache
+    def prepare(driver):
+        modules = Path("/usr/lib").glob("*/SoapySDR/modules0.8/*")
+        module = next((path for path in modules if path.name.lower() == f"lib{driver}support.so"), None)
+        if module is None:
+            pytest.skip(f"needs soapysdr0.8-module-{driver}")
+        folder = tmp_path_factory.mktemp(driver)
+        (folder / "modules").mkdir()
+        (folder / "modules" / module.name).symlink_to(module)
+        build(f"lib{driver}.cpp", folder / f"lib{driver}.so.0", "-O1", "-fcx-limited-range", "-pthread")
+        # Newer distributions number librtlsdr 2.
+        (folder / f"lib{driver}.so.2").symlink_to(f"lib{driver}.so.0")
+        return folder
+
+    return prepare
 
 
 @pytest.fixture
-def unplugged(no_system_drivers, rtlsdr_folder, monkeypatch, tmp_path):
-    """Loads the real RTL-SDR module over the stand-in library. Creating the returned file unplugs the dongle."""
-    monkeypatch.setenv("SOAPY_SDR_PLUGIN_PATH", str(rtlsdr_folder / "modules"))
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(rtlsdr_folder))
-    monkeypatch.setenv("STAND_IN_UNPLUGGED", str(tmp_path / "unplugged"))
-    return tmp_path / "unplugged"
+def plug_in(no_system_drivers, stand_in_folder, monkeypatch, tmp_path):
+    """Loads a real SoapySDR module over a stand-in for the maker's library."""
+
+    def plug(driver):
+        folder = stand_in_folder(driver)
+        monkeypatch.setenv("SOAPY_SDR_PLUGIN_PATH", str(folder / "modules"))
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(folder))
+        monkeypatch.setenv("STAND_IN_FOLDER", str(tmp_path))
+        return Hardware(f"soapy:driver={driver}", tmp_path)
+
+    return plug

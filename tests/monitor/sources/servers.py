@@ -10,9 +10,15 @@ import time
 
 import zmq
 
-from tests.monitor.sources.signals import RATE_HZ, cu8, noise, tone
+from tests.monitor.sources.signals import RATE_HZ, cs16, cu8, noise, tone
 
 GREETING = b"RTL0" + struct.pack(">II", 5, 29)
+RSP_GREETING = b"RTL0" + struct.pack(">II", 5, 28)
+
+
+def extended_greeting(sample_format):
+    """That of `rsp_tcp -E` on an RSP1A. Format 1 has 8 bits, and 2 has 16."""
+    return RSP_GREETING + struct.pack(">4s5IB13si3B", b"RSP0", 1, 0x99, 0, 255, sample_format, 1, b"", 0, 1, 20, 59)
 
 
 class Sender:
@@ -21,6 +27,7 @@ class Sender:
     def __init__(self):
         self.port = 0
         self.silent = False
+        self.lose_s = 0.0
 
     def __enter__(self):
         self.start()
@@ -39,9 +46,14 @@ class Sender:
         self.thread.join()
 
     def pieces(self, data_now, sizes, sample_bytes):
-        """Pieces of the looped `data_now()`, at the sample rate. None are sent while `silent`."""
+        """Pieces of the looped `data_now()`, at the sample rate. None are sent while `silent`.
+
+        Setting `lose_s` leaves out that much of the signal, once.
+        """
         due_s, position = time.monotonic(), 0
         for size in itertools.cycle(sizes):
+            if lost := round(self.lose_s * RATE_HZ):
+                self.lose_s, due_s, position = 0.0, due_s + lost / RATE_HZ, position + lost * sample_bytes
             due_s += size / sample_bytes / RATE_HZ
             if self.stopping.wait(due_s - time.monotonic()):
                 return
@@ -54,9 +66,10 @@ class Sender:
 class RtlTcpServer(Sender):
     """Plays `air` while tuned to 100 MHz and noise elsewhere. A retune takes 0.3 s to show, as if buffered."""
 
-    def __init__(self, air=None, greeting=GREETING):
+    def __init__(self, air=None, greeting=GREETING, bits=8):
         super().__init__()
-        self.air, self.empty = cu8(tone(25_000) if air is None else air), cu8(noise(25_000))
+        encode, self.sample_bytes = (cu8, 2) if bits == 8 else (cs16, 4)
+        self.air, self.empty = encode(tone(25_000) if air is None else air), encode(noise(25_000))
         self.greeting = greeting
         self.commands = []
         self.tunings = [(0.0, 100_000_000)]
@@ -82,7 +95,7 @@ class RtlTcpServer(Sender):
         client.sendall(self.greeting[:5])
         time.sleep(0.01)
         client.sendall(self.greeting[5:])
-        for piece in self.pieces(self.on_air, (1, 4097, 3, 2999, 1001), 2):
+        for piece in self.pieces(self.on_air, (1, 4097, 3, 2999, 1001), self.sample_bytes):
             while select.select([client], [], [], 0)[0]:
                 if not (command := client.recv(5, socket.MSG_WAITALL)):
                     return

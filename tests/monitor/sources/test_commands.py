@@ -88,7 +88,7 @@ def rings_held():
 def test_closing_leaves_no_process_and_no_shared_memory(radio, capfd):
     gc.collect()
     others = psutil.Process().children()
-    with open_feed(radio.source) as feed:
+    with open_feed(radio.source, SourceOptions(center_hz=100e6)) as feed:
         read_for(feed, 0.01)
         (child,) = set(psutil.Process().children()) - set(others)
         assert not any("torch" in mapping.path for mapping in child.memory_maps())
@@ -100,7 +100,10 @@ def test_closing_leaves_no_process_and_no_shared_memory(radio, capfd):
 
 
 def test_a_hung_reader_ends_when_its_parent_is_killed(radio):
-    script = "import sys; from monitor.feed import open_feed; f = open_feed(sys.argv[1]); print(flush=True); input()"
+    script = (
+        "import sys; from monitor.feed import SourceOptions, open_feed; "
+        "feed = open_feed(sys.argv[1], SourceOptions(center_hz=100e6)); print(flush=True); input()"
+    )
     radio.fault("hang")
     with psutil.Popen(
         [sys.executable, "-c", script, radio.source], stdin=subprocess.PIPE, stdout=subprocess.PIPE

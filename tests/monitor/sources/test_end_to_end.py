@@ -103,6 +103,20 @@ def test_a_network_signal_is_labelled(kind, recognisers):
     assert_is_the_signal(emission, 100e6)
 
 
+def test_samples_that_rtl_tcp_loses_in_silence_are_a_counted_gap(recognisers):
+    air = fsk(100_000) + noise(100_000, SIGMA)
+    with RtlTcpServer(air) as server, open_feed(server.source, TUNED.merged(SourceOptions(settle_s=0))) as feed:
+        items = read_for(feed, 0.3)
+        server.lose_s = 0.5
+        items += read_until(feed, marked("gap")) + read_for(feed, 0.3)
+    found = list(analyze_stream(items, feed.info, recognisers))
+    # The clock promises times within 0.2 s.
+    assert found[-1].gaps >= 1 and found[-1].dropped_samples / RATE_HZ == pytest.approx(0.5, abs=0.2)
+    assert items[-1].stop_s * RATE_HZ == pytest.approx(found[-1].samples + found[-1].dropped_samples, abs=1)
+    (emission,) = ended(found)
+    assert_is_the_signal(emission, 100e6)
+
+
 def test_run_reads_standard_input():
     command = [sys.executable, "-m", "monitor", "run", "-", "--rate", "250k", "--publish", "tcp://127.0.0.1:*"]
     done = subprocess.run(command, input=cu8(burst()), capture_output=True, timeout=120)

@@ -9,7 +9,7 @@ from monitor.core.errors import InputError
 from monitor.feed import SourceOptions, open_feed
 from monitor.sources import MissingRate
 from monitor.sources.radio import host_and_port
-from tests.monitor.sources.servers import RtlTcpServer, ZmqSender
+from tests.monitor.sources.servers import RSP_GREETING, RtlTcpServer, ZmqSender, extended_greeting
 from tests.monitor.sources.signals import (
     RATE_HZ,
     assert_unbroken_tone,
@@ -17,6 +17,7 @@ from tests.monitor.sources.signals import (
     cs16,
     marked,
     notice,
+    notices_of,
     read_for,
     read_until,
     tone,
@@ -54,7 +55,51 @@ def test_rtl_tcp_survives_silence_and_a_restart():
         after = read_for(feed, 0.05)
     assert after[0].gap
     assert_unbroken_tone(after)
-    assert server.commands == [(2, 250_000), (1, 100_000_000)]
+    assert server.commands == [(2, 250_000), (1, 100_000_000), (3, 1), (4, 290)]
+
+
+@pytest.mark.parametrize(("bias_tee", "commands"), [(None, []), (False, [(14, 0)]), (True, [(14, 1)])])
+def test_rtl_tcp_gets_a_fixed_gain_and_any_bias_tee_that_is_given(bias_tee, commands, caplog):
+    options = SourceOptions(sample_rate_hz=RATE_HZ, bias_tee=bias_tee, settle_s=0.05, swap_iq=False)
+    with RtlTcpServer() as server, open_feed(server.source, options) as feed:
+        (block, *_) = read_for(feed, 0.01)
+    assert server.commands == [(2, 250_000), (3, 1), (4, 290), *commands]
+    assert (block.front_end.gain, block.front_end.usable_hz) == (29, 200e3)
+    assert "centre unknown, 250 kS/s, fixed gain 29 dB, 200 kHz usable" in caplog.text
+
+
+def test_bandwidth_gives_back_the_edges_of_an_rtl_tcp_span():
+    with RtlTcpServer() as server, open_feed(server.source, TUNED.merged(SourceOptions(bandwidth_hz=RATE_HZ))) as feed:
+        assert feed.tuning.usable_hz is None
+
+
+def test_a_centre_that_the_server_s_tuner_cannot_reach_is_pointed_out(capfd):
+    with RtlTcpServer() as server, open_feed(server.source, SourceOptions(center_hz=2.4e9)):
+        assert "reaches 24 MHz to 1.766 GHz" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("extended", [False, True])
+@pytest.mark.parametrize(("bits", "name"), [(8, "cu8"), (16, "cs16")])
+def test_rsp_tcp_is_read_the_right_way_round_in_either_format(extended, bits, name):
+    greeting = extended_greeting(bits // 8) if extended else RSP_GREETING
+    options = TUNED.merged(SourceOptions(settle_s=0, gain=-1))
+    with RtlTcpServer(greeting=greeting, bits=bits) as server, open_feed(server.source, options) as feed:
+        items = read_for(feed, 0.15)
+        assert (feed.info.format, feed.tuning.gain) == (name, 0)
+        assert_unbroken_tone(items[:1])
+        assert not notices_of(items)
+        feed.tune(SourceOptions(sample_rate_hz=4e6))
+        read_until(feed, lambda item: feed.tuning.usable_hz == 1.536e6)
+    assert (4, 0) in server.commands, "rsp_tcp would read a negative gain as its highest"
+
+
+@pytest.mark.parametrize(
+    ("greeting", "stated", "message"),
+    [(extended_greeting(2), "cu8", "sends cs16"), (extended_greeting(3), None, "no known sample format")],
+)
+def test_a_format_that_rsp_tcp_does_not_send_is_refused(greeting, stated, message):
+    with RtlTcpServer(greeting=greeting) as server, pytest.raises(InputError, match=message):
+        open_feed(server.source, SourceOptions(format=stated))
 
 
 def test_something_other_than_rtl_tcp_is_named():

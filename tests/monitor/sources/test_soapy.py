@@ -95,6 +95,16 @@ def test_overflow_is_one_gap_counted_only_by_honest_timestamps(radio, clock, dro
     assert_unbroken_tone(after)
 
 
+def test_a_datagram_that_soapyremote_misses_is_a_gap_in_the_right_place(radio):
+    with open_feed(radio.source, TUNED) as feed:
+        before = read_for(feed, 0.05)
+        radio.fault("datagram")
+        *more, first = read_until(feed, marked("gap"))
+        after = [first, *read_for(feed, 0.05)]
+    assert_unbroken_tone(before + more)
+    assert_unbroken_tone(after)
+
+
 def test_a_clock_that_is_set_is_not_a_loss():
     stamps = Timestamps(1e6, proof_samples=2000)
     assert [stamps.lost_before(index * 1_000_000, 1000) for index in (0, 1, 2, 5, 10**9)] == [0, 0, 0, 2000, 0]
@@ -215,7 +225,13 @@ def test_a_missing_library_says_what_to_install(monkeypatch):
 def test_an_absent_radio_is_an_input_error(radio):
     radio.fault("unplugged")
     with pytest.raises(InputError, match=r"no device on the bus.*plugged in"):
+        open_feed(radio.source, TUNED)
+
+
+def test_a_radio_with_no_centre_is_not_opened(radio):
+    with pytest.raises(InputError, match=r"needs a frequency.*--center"):
         open_feed(radio.source)
+    assert not (radio.folder / "calls").exists()
 
 
 def test_discovery_leaves_the_network_alone_unless_asked(radio):

@@ -1,6 +1,7 @@
 // A SoapySDR driver for tests. It plays folder/air.cf32 as if that were on the air at 100 MHz.
 //
 // The test writes a word to folder/fault to make it misbehave, and reads the calls it got in folder/calls.
+// Each gain and filter that it takes adds a line to folder/state.
 
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Logger.hpp>
@@ -30,6 +31,7 @@ static double now() {
 }
 
 class TestRadio : public Device {
+protected:
     Kwargs args;
     std::vector<std::complex<float>> air;
     std::map<string, double> gains{{"LNA", 0}, {"VGA", 0}};
@@ -42,6 +44,7 @@ class TestRadio : public Device {
     string arg(const string &key, const string &otherwise) const { return args.count(key) ? args.at(key) : otherwise; }
     string path(const string &name) const { return args.at("folder") + "/" + name; }
     void note(const string &call) const { std::ofstream(path("calls"), std::ios::app) << call << "\n"; }
+    void hold(const string &name, long long value) const { std::ofstream(path("state"), std::ios::app) << name << "=" << value << "\n"; }
     void clearFault() const { std::remove(path("fault").c_str()); }
     double fullScale() const { return std::stod(arg("scale", "2048")); }
 
@@ -127,6 +130,12 @@ public:
             due += 50000 / rate;
             return SOAPY_SDR_OVERFLOW;
         }
+        if (word == "datagram") {
+            // As SoapyRemote does when a datagram is missing.
+            clearFault();
+            position += 357;
+            log(SOAPY_SDR_SSI, "S");
+        }
         if (word == "errors") return SOAPY_SDR_STREAM_ERROR;
         if (word == "zero" && reads % 2) return 0;
         if (word == "timeout" && reads % 2) return SOAPY_SDR_TIMEOUT;
@@ -171,15 +180,15 @@ public:
 
     Names listGains(int, size_t) const override { return {"LNA", "VGA"}; }
     Range getGainRange(int, size_t, const string &) const override { return Range(0, 30); }
-    void setGain(int, size_t, const string &name, double db) override { gains[name] = db; }
+    void setGain(int, size_t, const string &name, double db) override { hold(name, gains[name] = db); }
     double getGain(int, size_t, const string &name) const override { return gains.at(name); }
     bool hasGainMode(int, size_t) const override { return true; }
-    void setGainMode(int, size_t, bool on) override { automatic = on; }
+    void setGainMode(int, size_t, bool on) override { hold("agc", automatic = on); }
     bool getGainMode(int, size_t) const override { return automatic; }
     Names listAntennas(int, size_t) const override { return {"RX1", "RX2"}; }
     void setAntenna(int, size_t, const string &name) override { antenna = name; }
     string getAntenna(int, size_t) const override { return antenna; }
-    void setBandwidth(int, size_t, double hz) override { bandwidth = hz; }
+    void setBandwidth(int, size_t, double hz) override { hold("filter", bandwidth = hz); }
     double getBandwidth(int, size_t) const override { return bandwidth; }
     bool hasFrequencyCorrection(int, size_t) const override { return true; }
     void setFrequencyCorrection(int, size_t, double value) override { ppm = value; }
@@ -194,8 +203,9 @@ public:
     void writeSetting(const string &key, const string &value) override { note(key + "=" + value); }
 };
 
+#include "lookalikes.h"
+
 static KwargsList findRadio(const Kwargs &) { return {{{"serial", "7"}, {"label", "Test radio"}}}; }
-static Device *makeRadio(const Kwargs &args) { return new TestRadio(args); }
 static Registry radio("testradio", findRadio, makeRadio, SOAPY_SDR_ABI_VERSION);
 
 // Has the name of a driver that would search the network, and only says that it was asked.
