@@ -1,5 +1,6 @@
 """Choosing where the networks run, and getting work there."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -13,21 +14,38 @@ from models.core.errors import ModelError
 
 T = TypeVar("T")
 
+logger = logging.getLogger(__name__)
+
 _this_thread = threading.local()
 
 
 def choose_device(name: str) -> torch.device:
-    """`auto` takes CUDA where there is one."""
+    """`auto` takes CUDA where there is a GPU that can run this PyTorch."""
     if name not in ("auto", "cpu", "cuda"):
         raise ModelError(f"There is no device {name!r}. Choose auto, cpu or cuda.")
     if name == "cpu":
         return torch.device("cpu")
-    if torch.cuda.is_available():
+    if not torch.cuda.is_available():
+        cause = "finds no NVIDIA GPU" if torch.version.cuda else "was built without CUDA"
+    elif failure := _gpu_failure():
+        cause = f"cannot run on this GPU ({failure})"
+        if name == "auto":
+            logger.warning("PyTorch %s %s, so the processor is used.", torch.__version__, cause)
+    else:
         return torch.device("cuda")
     if name == "cuda":
-        cause = "finds no NVIDIA GPU" if torch.version.cuda else "was built without CUDA"
         raise ModelError(f"--device cuda was asked for, but PyTorch {torch.__version__} {cause}. Use --device cpu.")
     return torch.device("cpu")
+
+
+def _gpu_failure() -> str | None:
+    """PyTorch calls a GPU available even if it has no kernels for that generation, or the GPU's memory is full."""
+    try:
+        ones = torch.ones(2, 2, device="cuda")
+        (ones @ ones).sum().item()
+    except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return None
 
 
 def has_bfloat16(device: torch.device) -> bool:
