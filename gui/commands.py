@@ -45,7 +45,7 @@ class Commands:
         self.recent.aboutToShow.connect(self._list_recent)
         self.starters = {
             self.radio: "SoapySDR, rtl_tcp or GNU Radio",
-            self.file: "SigMF, WAV or raw IQ",
+            self.file: "SigMF, WAV, .npy, .mat or raw IQ",
             self.demo: "A simulated band; no hardware",
         }
 

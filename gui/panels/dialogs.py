@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QDialog,
     QDialogButtonBox,
@@ -21,6 +22,7 @@ from gui.panels.tuner import parse_center, parse_gains, parse_rate
 from gui.state.session import Session
 from gui.widgets.label import Plain
 from monitor.core.errors import InputError
+from monitor.core.units import typed_hz
 from monitor.schema.control import Failed, FindRadios, Radios
 from monitor.schema.options import SourceOptions
 
@@ -29,7 +31,20 @@ _FORMATS = {
     "cs8": "8-bit signed, as from hackrf_transfer",
     "cs16": "16-bit signed",
     "cf32": "32-bit float, as from GNU Radio",
+    "sc16q11": "12 bits in 16, as from a bladeRF",
 }
+# Raw samples can have any name, so the filter that hides nothing comes first.
+_FILE_FILTERS = (
+    "All files (*)",
+    "SigMF, WAV and SDRangel (*.sigmf-meta *.sigmf *.wav *.sdriq)",
+    "NumPy and MATLAB (*.npy *.mat)",
+    "Compressed (*.gz *.xz *.zst)",
+)
+_RATE_HINT = "in MS/s, or with a unit: 2.4 or 250k"
+
+
+def _parse_converter_offset(typed: str) -> SourceOptions:
+    return SourceOptions(converter_offset_hz=typed_hz(typed, bare_mhz=True))
 
 
 class _SourceDialog(QDialog):
@@ -44,6 +59,7 @@ class _SourceDialog(QDialog):
         self.setMinimumWidth(520)
         self.form = QFormLayout(self)
         self.complaint = Plain(wrap=True)
+        self.swap_iq = QCheckBox("Swap I and Q, where the spectrum is mirrored")
         self._fields: list[tuple[QLineEdit, Callable[[str], SourceOptions]]] = []
 
     def accept(self) -> None:
@@ -51,6 +67,7 @@ class _SourceDialog(QDialog):
             source, options = self._choice()
             for field, parse in self._fields:
                 options = options.merged(parse(field.text())) if field.text().strip() else options
+            options = options.merged(SourceOptions(swap_iq=self.swap_iq.isChecked() or None))
             options.check()
             self._check(options)
         except InputError as error:
@@ -73,6 +90,10 @@ class _SourceDialog(QDialog):
         return field
 
     def _finish(self) -> None:
+        self.converter_offset = self._field(
+            "Converter offset", "in MHz, such as -125; leave empty for none", _parse_converter_offset
+        )
+        self.form.addRow("", self.swap_iq)
         buttons = QDialogButtonBox()
         buttons.addButton("Open", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.addButton(QDialogButtonBox.StandardButton.Cancel)
@@ -98,8 +119,8 @@ class RawFileDialog(_SourceDialog):
                 self.format.addItem(f"{name}: {meaning}", name)
             self.form.addRow("Format", self.format)
             self.format.show()
-        self.rate = self._field("Sample rate", "such as 2.4M", parse_rate)
-        self.center = self._field("Centre frequency", "such as 433.92M; leave empty if unknown", parse_center)
+        self.rate = self._field("Sample rate", _RATE_HINT, parse_rate)
+        self.center = self._field("Centre frequency", "in MHz, such as 433.92; leave empty if unknown", parse_center)
         self._finish()
 
     def _choice(self) -> tuple[str, SourceOptions]:
@@ -129,8 +150,8 @@ class RadioDialog(_SourceDialog):
         self.form.addRow("Radio", self.address)
         self.form.addRow("", self.find_button)
         self.form.addRow(self.found)
-        self.center = self._field("Frequency", "such as 433.92M", parse_center)
-        self.rate = self._field("Sample rate", "such as 2.4M", parse_rate)
+        self.center = self._field("Frequency", "in MHz, such as 433.92", parse_center)
+        self.rate = self._field("Sample rate", _RATE_HINT, parse_rate)
         self.gain = self._field("Gain", "in dB, or auto; leave empty for the radio's own", parse_gains)
         self._finish()
         self.find_button.clicked.connect(self._find)
@@ -166,6 +187,7 @@ class RadioDialog(_SourceDialog):
 def ask_for_file(parent: QWidget, folder: Path, chosen: Callable[[Path], None]) -> None:
     dialog = QFileDialog(parent, "Open a recording", str(folder))
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.setNameFilters(_FILE_FILTERS)
     _ask(dialog, chosen)
 
 

@@ -9,7 +9,7 @@ from PyQt5.QtWidgets import QHBoxLayout, QLineEdit, QWidget
 from gui.state.session import Session
 from gui.widgets.label import Line, Plain
 from monitor.core.errors import InputError
-from monitor.core.units import format_hz, parse_hz
+from monitor.core.units import RATE, format_hz, typed_hz
 from monitor.schema.control import Tune
 from monitor.schema.options import RadioState, SourceOptions, parse_gain
 
@@ -17,11 +17,11 @@ _ANSWER_S = 2.0
 
 
 def parse_center(typed: str) -> SourceOptions:
-    return SourceOptions(center_hz=parse_hz(typed))
+    return SourceOptions(center_hz=typed_hz(typed, bare_mhz=True))
 
 
 def parse_rate(typed: str) -> SourceOptions:
-    return SourceOptions(sample_rate_hz=parse_hz(typed))
+    return SourceOptions(sample_rate_hz=typed_hz(typed, RATE, bare_mhz=True))
 
 
 def parse_gains(typed: str) -> SourceOptions:
@@ -39,8 +39,10 @@ class TunerBar(QWidget):
         self._retell_at = math.inf
         self._row = QHBoxLayout(self)
         self._row.setContentsMargins(4, 0, 4, 0)
-        self.center = self._field("Frequency", "2400.000000 MHz", "Such as 433.92M", parse_center)
-        self.rate = self._field("Rate", "2.048000 MS/s", "Such as 2.4M", parse_rate)
+        self.center = self._field(
+            "Frequency", "2400.000000 MHz", "In MHz, or with a unit, such as 433.92 or 198k", parse_center
+        )
+        self.rate = self._field("Rate", "2.048000 MS/s", "In MS/s, or with a unit, such as 2.4 or 250k", parse_rate)
         self.gain = self._field("Gain", "00.0 dB auto", "In dB, auto, or by stage, such as LNA=24,VGA=20", parse_gains)
         self.gain.setPlaceholderText("radio's own")
         self.stages = Line()

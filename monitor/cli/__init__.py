@@ -14,6 +14,7 @@ from monitor.cli.gui import gui
 from monitor.cli.history import clips, history
 from monitor.cli.info import info
 from monitor.cli.listen import listen
+from monitor.cli.repeats import refuse_repeats
 from monitor.cli.report import report
 from monitor.cli.run import run
 from monitor.cli.simulate import simulate
@@ -42,6 +43,7 @@ app.command()(simulate)
 app.command()(train)
 app.command()(bench)
 app.add_typer(evaluate, name="evaluate")
+refuse_repeats(app)
 
 
 def main() -> None:

@@ -9,14 +9,14 @@ import typer
 from monitor.cli.engine_options import (
     ConfigFile,
     DataDir,
-    Device,
+    DeviceOverride,
     EveryWindow,
     Models,
     NoveltyThreshold,
     SensorName,
     site_folder,
 )
-from monitor.cli.source_options import with_file_options
+from monitor.cli.source_options import FILE_HELP, with_file_options
 from monitor.config import load_config
 from monitor.core.errors import InputError
 from monitor.core.signals import stop_requests
@@ -26,7 +26,7 @@ from monitor.sources import SourceOptions, open_recording
 
 @with_file_options
 def analyze(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A raw IQ, WAV, SigMF or .sdriq recording.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help=FILE_HELP)],
     options: SourceOptions,
     json: Annotated[bool, typer.Option("--json", help="Print the messages as JSON Lines.")] = False,
     annotate: Annotated[
@@ -35,7 +35,7 @@ def analyze(
     plot: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw a labelled spectrogram.")] = None,
     data_dir: DataDir = None,
     config_file: ConfigFile = None,
-    device: Device = "auto",
+    device: DeviceOverride = None,
     models: Models = None,
     sensor: SensorName = None,
     novelty_threshold: NoveltyThreshold = None,

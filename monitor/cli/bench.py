@@ -10,8 +10,9 @@ import typer
 
 from monitor.cli.engine_options import Device, Models
 from monitor.cli.progress import progress_bars
+from monitor.cli.source_options import option_hz
 from monitor.core.errors import InputError
-from monitor.core.units import parse_hz
+from monitor.core.units import RATE
 
 _RATES_HZ = (1e6, 200e6)
 _SAMPLE_BYTES = 4
@@ -28,7 +29,7 @@ def bench(
     models: Models = None,
 ) -> None:
     """Measure throughput, latency and memory, beside GNU Radio where it is installed."""
-    rate_hz = parse_hz(rate)
+    rate_hz = option_hz("--rate", rate, RATE)
     if not _RATES_HZ[0] <= rate_hz <= _RATES_HZ[1]:
         raise InputError(f"--rate must lie between 1M and 200M, not {rate}.")
     with TemporaryDirectory(prefix="bandwatch-bench-") as folder:

@@ -9,7 +9,14 @@ import typer
 from monitor.config import Config
 from monitor.schema.settings import Settings
 
-Device = Annotated[str, typer.Option("--device", metavar="auto|cpu|cuda", help="Where spectra and networks run.")]
+_DEVICE_HELP = "Where spectra and networks run."
+
+Device = Annotated[str, typer.Option("--device", metavar="auto|cpu|cuda", help=_DEVICE_HELP)]
+# For a command that takes --config, where `--device auto` is not the same as no option.
+DeviceOverride = Annotated[
+    str | None,
+    typer.Option("--device", metavar="auto|cpu|cuda", help=f"{_DEVICE_HELP} [default: the configuration's, or auto]"),
+]
 Models = Annotated[
     Path | None, typer.Option("--models", metavar="DIR", help="Use the models that `train` wrote there.")
 ]

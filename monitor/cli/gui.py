@@ -4,10 +4,19 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, SensorName, data_folder
+from monitor.cli.engine_options import (
+    ConfigFile,
+    DataDir,
+    DeviceOverride,
+    Models,
+    NoveltyThreshold,
+    SensorName,
+    data_folder,
+)
 from monitor.cli.source_options import SOURCE_HELP, with_source_options
 from monitor.config import load_config
 from monitor.core.errors import InputError
+from monitor.core.shadowing import shadowing
 from monitor.schema.options import MissingFormat, MissingRate, SourceOptions
 
 _QT_LIBRARIES = "libgl1 libglib2.0-0 libfontconfig1"
@@ -25,7 +34,7 @@ def gui(
     ] = None,
     data_dir: DataDir = None,
     config_file: ConfigFile = None,
-    device: Device = "auto",
+    device: DeviceOverride = None,
     models: Models = None,
     sensor: SensorName = None,
     novelty_threshold: NoveltyThreshold = None,
@@ -33,7 +42,7 @@ def gui(
     """Open the desktop monitor."""
     from monitor.core.signals import stop_requests
 
-    for_engine = (source, publish, options.given(), config_file, models, sensor, novelty_threshold, device != "auto")
+    for_engine = (source, publish, options.given(), config_file, models, sensor, novelty_threshold, device)
     if connect and any(for_engine):
         raise InputError("--connect only watches. Give the source and its options to `bandwatch run` on the sensor.")
     config = load_config(config_file)
@@ -63,6 +72,8 @@ def gui(
             Publisher([publish]).close()
         if folder:
             refuse_newer(folder)
+        if problem := shadowing("gui"):
+            raise InputError(problem)
         try:
             launch = entry_points(group="bandwatch.frontends")["gui"].load()
         except ModuleNotFoundError as error:

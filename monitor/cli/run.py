@@ -12,7 +12,7 @@ import typer
 from monitor.cli.engine_options import (
     ConfigFile,
     DataDir,
-    Device,
+    DeviceOverride,
     EveryWindow,
     Models,
     NoveltyThreshold,
@@ -53,7 +53,7 @@ def run(
     metrics_port: Annotated[
         int | None, typer.Option(metavar="PORT", min=0, max=65535, help="Serve Prometheus metrics on loopback.")
     ] = None,
-    device: Device = "auto",
+    device: DeviceOverride = None,
     models: Models = None,
     sensor: SensorName = None,
     novelty_threshold: NoveltyThreshold = None,

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from monitor.cli.source_options import option_hz
 from monitor.core.errors import InputError
-from monitor.core.units import parse_hz
+from monitor.core.units import RATE
 
 _MOST_SAMPLES = 1 << 25
 _DEFAULT_KINDS = "qpsk,fsk,ofdm,lora,ook"
@@ -16,8 +17,8 @@ _BITS = {"cf32": None, "cs16": 16, "cs8": 8}
 def simulate(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="The name of the SigMF pair to write.")] = Path("scene"),
     kinds: Annotated[str, typer.Option(metavar="A,B", help="One signal of each kind; see --list.")] = _DEFAULT_KINDS,
-    rate: Annotated[str, typer.Option(metavar="HZ", help="Sample rate.")] = "2M",
-    center: Annotated[str | None, typer.Option(metavar="HZ", help="Centre frequency.")] = None,
+    rate: Annotated[str, typer.Option(metavar="HZ", help="Sample rate, such as 2.4M.")] = "2M",
+    center: Annotated[str | None, typer.Option(metavar="HZ", help="Centre frequency, such as 433.92M.")] = None,
     duration: Annotated[float, typer.Option(metavar="SECONDS")] = 0.5,
     snr: Annotated[float, typer.Option(metavar="DB", min=-30, max=60, help="Of each signal, in its own band.")] = 20.0,
     format: Annotated[str, typer.Option(metavar="cf32|cs16|cs8")] = "cf32",
@@ -36,7 +37,7 @@ def simulate(
         print(f"{'kind':17}{'waveform':13}jamming")
         print("\n".join(f"{kind.name:17}{kind.waveform:13}{kind.jamming or '(varies)'}" for kind in KINDS.values()))
         return
-    rate_hz, center_hz = parse_hz(rate), None if center is None else parse_hz(center)
+    rate_hz, center_hz = option_hz("--rate", rate, RATE), option_hz("--center", center)
     check_rate(rate_hz, "--rate")
     if center_hz is not None:
         check_center(center_hz, "--center")
@@ -69,7 +70,8 @@ def simulate(
         )
         for truth in truths
     ]
-    recipe = f"--kinds {','.join(names)} --rate {rate_hz:.12g} --duration {duration:g} "
+    unit = "Hz" if rate_hz < RATE.least_hz else ""
+    recipe = f"--kinds {','.join(names)} --rate {rate_hz:.12g}{unit} --duration {duration:g} "
     recipe += f"--snr {snr:g} --format {format} --seed {seed}"
     print(
         sigmf_out.write_recording(

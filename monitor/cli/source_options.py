@@ -10,20 +10,35 @@ The decorator replaces the parameter `options` by --rate, --center, --format and
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, overload
 
 import typer
 
 from monitor.core.errors import InputError
-from monitor.core.units import parse_hz
+from monitor.core.units import FREQUENCY, RATE, WIDTH, Quantity, typed_hz
 from monitor.schema.options import SourceOptions, parse_gain
 
 SOURCE_HELP = "A recording, demo, - (standard input), soapy:driver=rtlsdr, rtl_tcp://HOST:PORT or zmq://HOST:PORT."
+FILE_HELP = "A recording: SigMF, WAV, .sdriq, .npy, .mat or raw IQ, also compressed with gzip, xz or zstd."
 
 Rate = Annotated[str | None, typer.Option("--rate", metavar="HZ", help="Sample rate, such as 2.4M.")]
 Center = Annotated[str | None, typer.Option("--center", metavar="HZ", help="Centre frequency, such as 433.92M.")]
 Format = Annotated[
-    str | None, typer.Option("--format", metavar="NAME", help="cu8, cs8, cs16, cf32 or a SigMF datatype.")
+    str | None, typer.Option("--format", metavar="NAME", help="cu8, cs8, cs16, sc16q11, cf32 or a SigMF datatype.")
+]
+SwapIq = Annotated[
+    bool | None,
+    typer.Option(
+        "--swap-iq/--no-swap-iq", help="Exchange I and Q, where the spectrum is mirrored.", show_default=False
+    ),
+]
+ConverterOffset = Annotated[
+    str | None,
+    typer.Option(
+        "--converter-offset",
+        metavar="HZ",
+        help="Added to the radio's tuning to give the frequency at the antenna, such as -125M or 9.75G.",
+    ),
 ]
 Channel = Annotated[int | None, typer.Option("--channel", metavar="N", help="Which channel to read, from 0.")]
 Gain = Annotated[
@@ -32,7 +47,9 @@ Gain = Annotated[
 Antenna = Annotated[str | None, typer.Option("--antenna", metavar="NAME", help="The radio's antenna port.")]
 Bandwidth = Annotated[str | None, typer.Option("--bandwidth", metavar="HZ", help="Width of the radio's filter.")]
 Ppm = Annotated[float | None, typer.Option("--ppm", metavar="PPM", help="Correction for the radio's oscillator.")]
-BiasTee = Annotated[bool, typer.Option("--bias-tee", help="Put DC power on the antenna port.")]
+BiasTee = Annotated[
+    bool | None, typer.Option("--bias-tee/--no-bias-tee", help="Put DC power on the antenna port.", show_default=False)
+]
 Setting = Annotated[
     list[str] | None, typer.Option("--setting", metavar="KEY=VALUE", help="A SoapySDR driver setting. Repeatable.")
 ]
@@ -45,19 +62,21 @@ Stall = Annotated[
     typer.Option("--stall", metavar="SECONDS", help="Silence after which a live source counts as lost [default: 3]."),
 ]
 
-_FILE_OPTIONS = ("rate", "center", "format", "channel")
+_FILE_OPTIONS = ("rate", "center", "format", "channel", "swap_iq", "converter_offset")
 
 
 def source_options(
     rate: Rate = None,
     center: Center = None,
     format: Format = None,
+    swap_iq: SwapIq = None,
+    converter_offset: ConverterOffset = None,
     gain: Gain = None,
     channel: Channel = None,
     antenna: Antenna = None,
     bandwidth: Bandwidth = None,
     ppm: Ppm = None,
-    bias_tee: BiasTee = False,
+    bias_tee: BiasTee = None,
     setting: Setting = None,
     settle: Settle = None,
     stall: Stall = None,
@@ -65,17 +84,19 @@ def source_options(
     """Turn options as typed into checked SourceOptions."""
     overall_gain, stage_gains_db = parse_gain(gain) if gain is not None else (None, None)
     options = SourceOptions(
-        sample_rate_hz=_frequency(rate, "--rate"),
-        center_hz=_frequency(center, "--center"),
+        sample_rate_hz=option_hz("--rate", rate, RATE),
+        center_hz=option_hz("--center", center),
         format=format,
+        swap_iq=swap_iq,
+        converter_offset_hz=option_hz("--converter-offset", converter_offset),
         gain=overall_gain,
         stage_gains_db=stage_gains_db,
         channel=channel,
         antenna=antenna,
-        bandwidth_hz=_frequency(bandwidth, "--bandwidth"),
+        bandwidth_hz=option_hz("--bandwidth", bandwidth, WIDTH),
         ppm=ppm,
-        bias_tee=bias_tee or None,
-        driver_settings=dict(map(_key_and_value, setting)) if setting else None,
+        bias_tee=bias_tee,
+        driver_settings=_driver_settings(setting) if setting else None,
         settle_s=settle,
         stall_s=stall,
     )
@@ -91,18 +112,28 @@ def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
     return _with_options(command, _FILE_OPTIONS)
 
 
-def _frequency(text: str | None, option: str) -> float | None:
+@overload
+def option_hz(option: str, text: str, quantity: Quantity = FREQUENCY) -> float: ...
+@overload
+def option_hz(option: str, text: None, quantity: Quantity = FREQUENCY) -> None: ...
+def option_hz(option: str, text: str | None, quantity: Quantity = FREQUENCY) -> float | None:
+    """The frequency that was typed for an option. An error names the option."""
     try:
-        return None if text is None else parse_hz(text)
+        return None if text is None else typed_hz(text, quantity)
     except InputError as error:
         raise InputError(f"{option}: {error}") from None
 
 
-def _key_and_value(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals or not key.strip():
-        raise InputError(f"--setting {text!r} is not KEY=VALUE. Write it like direct_samp=2.")
-    return key.strip(), value.strip()
+def _driver_settings(texts: list[str]) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not equals or not key:
+            raise InputError(f"--setting {text!r} is not KEY=VALUE. Write it like direct_samp=2.")
+        if key in settings:
+            raise InputError(f"--setting gives {key} twice. Give each key once.")
+        settings[key] = value
+    return settings
 
 
 def _with_options(command: Callable[..., None], names: tuple[str, ...]) -> Callable[..., None]:

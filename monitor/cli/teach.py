@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 import typer
 
-from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, data_folder
+from monitor.cli.engine_options import ConfigFile, DataDir, DeviceOverride, Models, data_folder
 from monitor.cli.history import existing_folder
 from monitor.cli.source_options import with_file_options
 from monitor.config import load_config
@@ -82,7 +82,9 @@ def teach(
     label: Annotated[
         str | None, typer.Option(metavar="TEXT", help="In FILE, the annotations or else the emissions with this label.")
     ] = None,
-    band: Annotated[str | None, typer.Option(metavar="LOW:HIGH", help="In FILE, the emissions in this band.")] = None,
+    band: Annotated[
+        str | None, typer.Option(metavar="LOW:HIGH", help="In FILE, the emissions in this band, like 433M:435M.")
+    ] = None,
     takes_all: Annotated[bool, typer.Option("--all", help="In FILE, every emission, alike or not.")] = False,
     list_groups: Annotated[bool, typer.Option("--groups", help="List the groups of unknowns.")] = False,
     list_classes: Annotated[bool, typer.Option("--list", help="List what has been taught.")] = False,
@@ -94,7 +96,7 @@ def teach(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines.")] = False,
     data_dir: DataDir = None,
     config_file: ConfigFile = None,
-    device: Device = "auto",
+    device: DeviceOverride = None,
     models: Models = None,
 ) -> None:
     """Name a kind of signal, so that it is recognised from then on, also by a sensor that is running."""
@@ -142,14 +144,15 @@ def teach(
 
         name = site.checked_name(name or "")
         band_hz, examples = parse_band(band) if band else None, []
-        for file in files or ():
-            open_recording(file, options)
-        for file in files or ():
+        recordings = [(file, config.source_with(str(file), options)[1]) for file in files or ()]
+        for file, file_options in recordings:
+            open_recording(file, file_options)
+        for file, file_options in recordings:
             from monitor.offline.lessons import Choice, describe, lessons_in
 
             choice = Choice(ids or (), label, band_hz, takes_all)
             settings = msgspec.structs.replace(config.settings, allowed=(), rules=())
-            found, left_out = lessons_in(file, options, name, choice, load(), settings)
+            found, left_out = lessons_in(file, file_options, name, choice, load(), settings)
             examples += found
             if left_out:
                 print(f"Left out of {file} as unlike the rest (--all takes them):", file=sys.stderr)

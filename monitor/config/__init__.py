@@ -64,9 +64,9 @@ class Config:
             return source, options
         return source or self.source, self.options.merged(options)
 
-    def models_with(self, device: str, models: Path | None) -> tuple[str, Path | None]:
+    def models_with(self, device: str | None, models: Path | None) -> tuple[str, Path | None]:
         """The device and the folder of models, under `--device` and `--models`."""
-        return (self.device or device) if device == "auto" else device, models or self.models
+        return device or self.device or "auto", models or self.models
 
 
 def _parse(path: Path) -> dict[str, Any]:

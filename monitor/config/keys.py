@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from monitor.config.table import DECIBELS, MEGABYTES, SECONDS, Key, Table
-from monitor.core.units import format_hz
+from monitor.core.units import FREQUENCY, RATE, WIDTH, Quantity, format_hz
 from monitor.formats.samples import parse_format
 from monitor.schema.options import MAX_CENTER_HZ, MAX_RATE_HZ, MAX_WAIT_S, MIN_RATE_HZ, SourceOptions, parse_gain
 
@@ -23,9 +23,9 @@ def _whole(low: int, high: int) -> Key:
     return Key(partial(Table.whole, low=low, high=high))
 
 
-def _hz(field: str, low_hz: float, high_hz: float, least_bare_hz: float = 1000) -> Key:
+def _hz(field: str, low_hz: float, high_hz: float, quantity: Quantity) -> Key:
     def read(table: Table, key: str) -> float | None:
-        hz = table.frequency(key, least_bare_hz)
+        hz = table.frequency(key, quantity)
         if hz is not None and not low_hz <= hz <= high_hz:
             table.fail(key, f"It is {format_hz(hz)}. Give a value from {format_hz(low_hz)} to {format_hz(high_hz)}.")
         return hz
@@ -106,13 +106,15 @@ TOP = VERSION_KEY | {
 }
 SOURCE = {
     "address": Key(_address),
-    "rate": _hz("sample_rate_hz", MIN_RATE_HZ, MAX_RATE_HZ, 4000),
-    "center": _hz("center_hz", 0, MAX_CENTER_HZ, 10_000),
+    "rate": _hz("sample_rate_hz", MIN_RATE_HZ, MAX_RATE_HZ, RATE),
+    "center": _hz("center_hz", 0, MAX_CENTER_HZ, FREQUENCY),
+    "converter_offset": _hz("converter_offset_hz", -MAX_CENTER_HZ, MAX_CENTER_HZ, FREQUENCY),
+    "swap_iq": _FLAG,
     "format": Key(_format),
     "gain": Key(_gain),
     "channel": _whole(0, 255),
     "antenna": _TEXT,
-    "bandwidth": _hz("bandwidth_hz", 1, MAX_RATE_HZ),
+    "bandwidth": _hz("bandwidth_hz", 1, MAX_RATE_HZ, WIDTH),
     "ppm": _number(-1000, 1000, {"ppm": 1}),
     "bias_tee": _FLAG,
     "settings": Key(_driver_settings, "driver_settings"),
@@ -129,18 +131,18 @@ SECTIONS = {
 PLACE = {
     "name": _TEXT,
     "band": Key(Table.band, "band_hz"),
-    "frequency": _hz("frequency_hz", 0, MAX_CENTER_HZ, 10_000),
-    "width": _hz("width_hz", 1, MAX_CENTER_HZ),
+    "frequency": _hz("frequency_hz", 0, MAX_CENTER_HZ, FREQUENCY),
+    "width": _hz("width_hz", 1, MAX_CENTER_HZ, WIDTH),
 }
 SELECTOR = PLACE | {
-    "offset": _hz("offset_hz", -MAX_RATE_HZ, MAX_RATE_HZ),
+    "offset": _hz("offset_hz", -MAX_RATE_HZ, MAX_RATE_HZ, WIDTH),
     "label": Key(Table.texts, "labels"),
     "min_power_dbfs": _POWER,
     "max_power_dbfs": _POWER,
     "min_snr_db": _number(-50, 200, DECIBELS),
     "min_duration_s": _DURATION,
     "max_duration_s": _DURATION,
-    "min_bandwidth": _hz("min_bandwidth_hz", 0, MAX_RATE_HZ),
-    "max_bandwidth": _hz("max_bandwidth_hz", 0, MAX_RATE_HZ),
+    "min_bandwidth": _hz("min_bandwidth_hz", 0, MAX_RATE_HZ, WIDTH),
+    "max_bandwidth": _hz("max_bandwidth_hz", 0, MAX_RATE_HZ, WIDTH),
 }
 SPUR = {key: SELECTOR[key] for key in (*PLACE, "offset", "max_power_dbfs")}

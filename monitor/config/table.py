@@ -10,15 +10,11 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from monitor.core.errors import InputError
-from monitor.core.units import format_hz, parse_hz
+from monitor.core.units import FREQUENCY, Quantity, band_edges, format_hz, typed_hz
 from monitor.schema.settings import Band
 
 T = TypeVar("T")
 
-# Nobody tunes to 433.92 Hz, but whether they meant MHz or kHz is not ours to guess.
-_LEAST_BARE_HZ = 10_000
-_BAND = re.compile(r"(.*?[^\se])\s*(?:\bto\b|\.\.|[-:\u2013\u2014])\s*(.+)", re.IGNORECASE)
-_UNIT = re.compile(r"[a-z]*$", re.IGNORECASE)
 _QUANTITY = re.compile(r"([+-]?[0-9]*\.?[0-9]+(?:e[+-]?[0-9]+)?)\s*([a-z]*)")
 
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "min": 60.0, "h": 3600.0}
@@ -125,30 +121,21 @@ class Table:
             self.fail(key, f"It is {number:g}. Give a whole number.")
         return None if number is None else int(number)
 
-    def _hz(self, key: str, value: Any, least_bare_hz: float) -> float:
-        text = str(value).strip().replace("\u2212", "-")
-        hz = self.checked(key, lambda: parse_hz(text))
-        if 0 < abs(hz) < least_bare_hz and not text[-1].isalpha():
-            self.fail(key, f'{text} has no unit. Write "{text} MHz", "{text} kHz" or "{text} Hz".')
-        return hz
+    def _hz(self, key: str, value: Any, quantity: Quantity = FREQUENCY) -> float:
+        return self.checked(key, lambda: typed_hz(str(value), quantity))
 
-    def frequency(self, key: str, least_bare_hz: float = _LEAST_BARE_HZ) -> float | None:
+    def frequency(self, key: str, quantity: Quantity) -> float | None:
         value = self._get(key, (int, float, str), 'a frequency, such as "433.92 MHz"')
-        return None if value is None else self._hz(key, value, least_bare_hz)
+        return None if value is None else self._hz(key, value, quantity)
 
     def band(self, key: str) -> Band | None:
         wanted = 'two frequencies, such as "433.05 to 434.79 MHz" or ["433.05 MHz", "434.79 MHz"]'
         if (value := self._get(key, (str, list), wanted)) is None:
             return None
-        edges = value
-        if isinstance(value, str) and (match := _BAND.fullmatch(value.strip()[:200])):
-            low, high = match.groups()
-            # In "433.05 to 434.79 MHz" the unit serves both.
-            unit = "" if low[-1].isalpha() else _UNIT.findall(high)[0]
-            edges = [f"{low} {unit}", high]
-        if not isinstance(edges, list) or len(edges) != 2:
+        edges = self.checked(key, lambda: band_edges(value)) if isinstance(value, str) else value
+        if len(edges) != 2:
             self.fail(key, f"It is {_shown(value)}. Give {wanted}.")
-        low_hz, high_hz = (self._hz(key, edge, _LEAST_BARE_HZ) for edge in edges)
+        low_hz, high_hz = (self._hz(key, edge) for edge in edges)
         if not 0 <= low_hz < high_hz:
             self.fail(key, f"It runs from {format_hz(low_hz)} to {format_hz(high_hz)}. Give the lower edge first.")
         return low_hz, high_hz

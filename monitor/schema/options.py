@@ -23,10 +23,10 @@ class MissingFormat(InputError):
 
 
 class SourceOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """None leaves a value to the file or the radio. Only the first three apply to files.
+    """None leaves a value to the file or the radio.
 
     Attributes:
-        format: `cu8`, `cs8`, `cs16`, `cf32` or a SigMF datatype.
+        format: `cu8`, `cs8`, `cs16`, `sc16q11`, `cf32` or a SigMF datatype.
         gain: The overall gain in dB, or `auto` for the radio's AGC.
         stage_gains_db: Gains by the driver's name for each stage, set after the overall gain.
         driver_settings: SoapySDR settings, by key.
@@ -79,6 +79,7 @@ class SourceOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
             *(("--gain", gain_db, -200, 200) for gain_db in (self.stage_gains_db or {}).values()),
             ("--channel", self.channel, 0, 255),
             ("--bandwidth", self.bandwidth_hz, 1, MAX_RATE_HZ),
+            ("--converter-offset", self.converter_offset_hz, -MAX_CENTER_HZ, MAX_CENTER_HZ),
             ("--ppm", self.ppm, -1000, 1000),
             ("--settle", self.settle_s, 0, MAX_WAIT_S),
             ("--stall", self.stall_s, 0.1, MAX_WAIT_S),
@@ -141,10 +142,13 @@ def parse_gain(text: str) -> tuple[float | Literal["auto"] | None, dict[str, flo
     try:
         if "=" not in text:
             return _decibels(text), None
-        stages = (item.split("=") for item in text.split(","))
-        return None, {name.strip(): _decibels(value) for name, value in stages}
+        stages = [item.split("=") for item in text.split(",")]
+        gains_db = {name.strip(): _decibels(value) for name, value in stages}
     except ValueError:
         raise InputError(f"--gain {text!r} is not a gain. Write it like 30, 29.7, auto or LNA=24,VGA=20.") from None
+    if len({name.casefold() for name in gains_db}) < len(stages):
+        raise InputError(f"--gain {text!r} names a stage twice. Give each stage once.")
+    return None, gains_db
 
 
 def _decibels(text: str) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from monitor.core.errors import InputError
-from monitor.core.units import parse_hz
+from monitor.core.units import band_edges, typed_hz
 from monitor.schema.messages import AlertKind
 from monitor.store.history import Query
 from monitor.store.records import Band, RecordType
@@ -16,8 +16,6 @@ KINDS: tuple[str, ...] = ("emission", "alert", *typing.get_args(AlertKind))
 
 _AGO = re.compile(r"-?(\d{1,9}(?:\.\d+)?)\s*(s|m|min|h|d|w)(?:\s+ago)?", re.IGNORECASE | re.ASCII)
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
-_BETWEEN = re.compile(r"\s*(?::|\.\.|\u2013|\bto\b|(?<![eE])-)\s*")
-_UNIT = re.compile(r"(?:[kmg](?:hz)?|hz)\Z", re.IGNORECASE)
 _MOST_LABELS = 50
 
 
@@ -38,20 +36,15 @@ def parse_moment(text: str) -> float:
         ) from None
 
 
-def parse_band(text: str) -> Band:
-    """`433M:435M`, `433-435 MHz`, or one frequency that a signal must cover."""
-    low, *rest = _BETWEEN.split(text.strip())
-    high = rest[0] if rest else low
+def parse_band(text: str, *, bare_mhz: bool = False) -> Band:
+    """`433M:435M`, `433-435 MHz`, or one frequency that a signal must cover. `bare_mhz` is for the window."""
     try:
-        low_hz, high_hz = parse_hz(low), parse_hz(high)
-        # In 433-435M the unit is for both, and in 433000000-435M it is not.
-        if not _UNIT.search(low) and (unit := _UNIT.search(high)) and parse_hz(low + unit[0]) <= high_hz:
-            low_hz = parse_hz(low + unit[0])
-    except InputError:
-        low_hz, high_hz = 1, 0
-    if len(rest) > 1 or low_hz > high_hz:
+        edges_hz = [typed_hz(edge, bare_mhz=bare_mhz) for edge in band_edges(text)]
+    except InputError as error:
+        raise InputError(f"{text[:60]!r} is not a band like 433M:435M. {error}") from None
+    if edges_hz[0] > edges_hz[-1]:
         raise InputError(f"{text[:60]!r} is not a band. Write its lower edge and then its upper, like 433M:435M.")
-    return low_hz, high_hz
+    return edges_hz[0], edges_hz[-1]
 
 
 def make_query(
@@ -61,6 +54,8 @@ def make_query(
     labels: Sequence[str] = (),
     kinds: Sequence[str] = (),
     run: str | None = None,
+    *,
+    bare_mhz: bool = False,
 ) -> Query:
     """With labels and no kinds, it selects emissions only."""
     since_s, until_s = (parse_moment(each) if each else None for each in (since, until))
@@ -80,7 +75,7 @@ def make_query(
     return Query(
         since_s=since_s,
         until_s=until_s,
-        band_hz=parse_band(band) if band else None,
+        band_hz=parse_band(band, bare_mhz=bare_mhz) if band else None,
         labels=tuple(label.encode(errors="replace").decode() for label in labels),
         types=tuple(types),
         alert_kinds=() if "alert" in wanted else tuple(sorted(wanted - {"emission"})),
