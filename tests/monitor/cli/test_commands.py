@@ -91,3 +91,9 @@ def test_train_writes_a_model_and_does_not_replace_it_unasked(bandwatch, tmp_pat
 def test_help_does_not_import_torch():
     check = "import sys, monitor.cli; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("command", ["analyze", "info", "train"])
+def test_a_missing_argument_is_bad_usage(bandwatch, command):
+    status, _, errors = bandwatch(command)
+    assert status == 2 and "Missing argument" in errors
