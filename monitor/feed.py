@@ -12,6 +12,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+import msgspec
+
 from models.core.paths import PathLike
 from monitor.capture.inbox import Inbox
 from monitor.capture.ring import Ring
@@ -21,7 +23,8 @@ from monitor.capture.thread import CaptureThread
 from monitor.core.errors import InputError
 from monitor.core.stream import Block, FrontEnd, Notice, StreamInfo
 from monitor.schema.options import RadioState, SourceOptions, front_end_of
-from monitor.sources import playback
+from monitor.sources import conversion, playback
+from monitor.sources.conversion import Conversion
 from monitor.sources.pipe import Pipe
 from monitor.sources.radio import stated_rate_and_format
 from monitor.sources.recording import open_recording
@@ -35,8 +38,9 @@ _FAST_HZ, _FASTEST_HZ = 15e6, 100e6
 _MOST_UPCOMING = 16
 # Five seconds of 40 ms blocks, up to 6.5 MS/s. Only the part of a slot that gets written takes memory.
 _LIVE_SLOTS, _LIVE_SLOT_SAMPLES = 128, 1 << 18
-_FILE_OPTIONS = {"sample_rate_hz", "center_hz", "format", "channel"}
-_STREAM_OPTIONS = {"sample_rate_hz", "center_hz", "format", "stall_s"}
+_FILE_OPTIONS = {"sample_rate_hz", "center_hz", "format", "channel", *conversion.OPTIONS}
+_STREAM_OPTIONS = {"sample_rate_hz", "center_hz", "format", "stall_s", *conversion.OPTIONS}
+_UNCONVERTED = Conversion()
 
 logger = logging.getLogger(__name__)
 
@@ -58,9 +62,13 @@ class Feed:
         radio: Supervisor | None = None,
         can_wait: Callable[[], bool] = lambda: True,
         front_end: FrontEnd | None = None,
+        converted: Conversion = _UNCONVERTED,
     ) -> None:
-        """`front_end` is the user's word, for a source that reads nothing back."""
-        self._can_wait, self._front_end = can_wait, front_end
+        """`front_end` is the user's word, for a source that reads nothing back.
+
+        `converted` is what the source's blocks and settings have yet to go through.
+        """
+        self._can_wait, self._front_end, self._conversion = can_wait, front_end, converted
         self.info = replace(info, start_time=datetime.now(UTC), is_radio=radio is not None) if live else info
         self.live = live
         self._inbox: Inbox | None = inbox
@@ -81,8 +89,8 @@ class Feed:
 
     @property
     def tuning(self) -> RadioState | None:
-        """A radio's settings as last read back. None for other sources."""
-        return self._radio.tuning if self._radio else None
+        """A radio's settings as last read back, in frequencies at the antenna. None for other sources."""
+        return self._conversion.state(self._radio.tuning) if self._radio else None
 
     def tune(self, changes: SourceOptions) -> None:
         """Ask a radio for the settings that `changes` sets, without waiting.
@@ -92,7 +100,7 @@ class Feed:
         if self._radio is None:
             raise InputError(f"{self.info.name} cannot be tuned. Only SoapySDR and rtl_tcp radios can.")
         changes.check()
-        self._radio.tune(changes)
+        self._radio.tune(self._conversion.for_radio(changes))
 
     def read(self, timeout_s: float | None = None) -> Block | Notice | None:
         """The next block or notice. None after `timeout_s`, or at once when the feed has `ended`.
@@ -157,6 +165,7 @@ class Feed:
     def _queue(self, items: Iterable[Block | Condition]) -> None:
         for item in items:
             if isinstance(item, Block):
+                item = self._conversion.block(item)
                 self._ready.append(replace(item, front_end=self._front_end) if self._front_end else item)
                 continue
             before = self._health()
@@ -199,7 +208,9 @@ def open_feed(
     playback.check_start(start_s)
     if block_samples is not None and not 1 <= block_samples <= MAX_BLOCK_SAMPLES:
         raise InputError(f"A block of {block_samples} samples is outside the limits of 1 to {MAX_BLOCK_SAMPLES}.")
-    stated = front_end_of(options)
+    stated, converted = front_end_of(options), Conversion.of(options)
+    # A stream states no tuning to add the offset to, and --center is at the antenna already.
+    swap_only = Conversion(converted.swap_iq)
     scheme = source.partition(":")[0]
     if source == "soapy" or source.startswith(("soapy:", "rtl_tcp://", "zmq://")):
         _refuse_seek(source, start_s)
@@ -207,21 +218,10 @@ def open_feed(
             # Checked here, since an error from the capture process arrives as a plain InputError.
             stated_rate_and_format(source, options, "cf32")
             _warn_of_unused(source, options, _STREAM_OPTIONS)
+            converted, options = swap_only, msgspec.structs.replace(options, converter_offset_hz=None)
         elif scheme == "soapy":
             _warn_of_unused(source, options, options.given() - {"format"})
-        slot_samples = block_samples or _LIVE_SLOT_SAMPLES
-        supervisor = Supervisor(source, options, _LIVE_SLOTS, slot_samples, reopen_on_stall=scheme != "zmq")
-        info = StreamInfo(source, supervisor.format, supervisor.tuning.sample_rate_hz, supervisor.tuning.center_hz)
-        radio = None if scheme == "zmq" else supervisor
-        return Feed(
-            info,
-            supervisor.inbox,
-            supervisor,
-            live=True,
-            radio=radio,
-            can_wait=lambda: False,
-            front_end=None if radio else stated,
-        )
+        return _open_captured(source, options, converted, block_samples or _LIVE_SLOT_SAMPLES)
     if re.match(r"\w+://", source):
         raise InputError(
             f"{scheme}:// is not a kind of source. Give a file, demo, -, soapy:driver=NAME, rtl_tcp://HOST:PORT "
@@ -233,26 +233,58 @@ def open_feed(
         pipe = Pipe(source, options)
         inbox = Inbox(Ring(_LIVE_SLOTS, block_samples or _LIVE_SLOT_SAMPLES))
         capture = CaptureThread(pipe.play(inbox.ring.slot_samples), inbox, may_overwrite=pipe.is_radio)
-        return Feed(pipe.info, inbox, capture, live=pipe.live, can_wait=lambda: not pipe.keeps_pace(), front_end=stated)
+        return Feed(
+            pipe.info,
+            inbox,
+            capture,
+            live=pipe.live,
+            can_wait=lambda: not pipe.keeps_pace(),
+            front_end=stated,
+            converted=swap_only,
+        )
 
     items: Iterator[Block | Condition]
     if source == "demo":
-        _warn_of_unused(source, options, set())
+        _warn_of_unused(source, options, conversion.OPTIONS)
         demo = playback.Demo()
-        info = demo.info
+        info = replace(demo.info, center_hz=converted.at_antenna(demo.info.center_hz))
         size = block_samples or _block_samples(info.sample_rate_hz)
         items = demo.play(size, start_s=start_s)
     else:
         _warn_of_unused(source, options, _FILE_OPTIONS)
         recording = open_recording(source, options)
-        info = recording.info
+        info, converted = recording.info, _UNCONVERTED
         for note in recording.notes:
             logger.warning("%s: %s", info.name, note)
         size = block_samples or _block_samples(info.sample_rate_hz)
         warnings = [Condition("format", recording.warning)] if recording.warning else []
         items = itertools.chain(warnings, playback.play(recording, size, start_s=start_s, loop=loop))
     shelved = Inbox(Shelf(max(_READ_AHEAD_SLOTS, _samples_ahead(info.sample_rate_hz) // max(size, 1 << 20))))
-    return Feed(info, shelved, CaptureThread(items, shelved), live=False, front_end=stated)
+    return Feed(info, shelved, CaptureThread(items, shelved), live=False, front_end=stated, converted=converted)
+
+
+def _open_captured(source: str, options: SourceOptions, converted: Conversion, slot_samples: int) -> Feed:
+    """A radio or a ZeroMQ stream, which a process of its own reads."""
+    is_radio, for_radio = not source.startswith("zmq:"), converted.for_radio(options)
+    try:
+        supervisor = Supervisor(source, for_radio, _LIVE_SLOTS, slot_samples, reopen_on_stall=is_radio)
+    except InputError as error:
+        raise InputError(converted.explained(str(error))) from None
+    try:
+        center_hz = converted.at_antenna(supervisor.tuning.center_hz)
+    except InputError:
+        supervisor.close()
+        raise
+    return Feed(
+        StreamInfo(source, supervisor.format, supervisor.tuning.sample_rate_hz, center_hz),
+        supervisor.inbox,
+        supervisor,
+        live=True,
+        radio=supervisor if is_radio else None,
+        can_wait=lambda: False,
+        front_end=None if is_radio else front_end_of(options),
+        converted=converted,
+    )
 
 
 def _is_named_pipe(source: str) -> bool:

@@ -163,14 +163,6 @@ def peak_of(samples: NDArray[np.complex64]) -> float:
     return math.inf if math.isnan(peak) else peak
 
 
-def count_clipped(samples: NDArray[np.complex64], block: Block) -> int:
-    """Of these samples of the block, those whose I or Q is at its `clip_level`."""
-    if block.clip_level is None or block.peak < block.clip_level:
-        return 0
-    is_clipped = np.abs(np.ascontiguousarray(samples).view(np.float32)) >= block.clip_level
-    return int(np.count_nonzero(is_clipped.view(np.uint16)))
-
-
 @dataclass(frozen=True)
 class Notice:
     """A change in a source's health.

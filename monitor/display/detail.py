@@ -95,7 +95,7 @@ class Magnifier:
 
 def stretch(recording: Recording, start_s: float, stop_s: float) -> Block | None:
     """The samples from a stream time in any pass, as far as `stop_s` or the next gap or retune."""
-    count = round((stop_s - start_s) * recording.info.sample_rate_hz)
+    count = round((stop_s - start_s) * recording.segment_at(start_s % recording.duration_s).sample_rate_hz)
     block = next(playback.play(recording, count, start_s=start_s, loop=True), None) if count > 0 else None
     if block is None or block.start_s >= stop_s:
         return None
@@ -107,12 +107,13 @@ def overview(recording: Recording, wanted: Callable[[], bool] = lambda: True) ->
 
     Up to 67 million samples, every one is seen. Of a longer recording, evenly spaced excerpts are.
     """
-    total_s, rate_hz = recording.duration_s, recording.info.sample_rate_hz
+    total_s = recording.duration_s
     rows = max(min(_OVERVIEW_ROWS, recording.samples // OVERVIEW_BINS), 1)
     codes = np.zeros((rows, OVERVIEW_BINS), np.uint8)
-    # Each excerpt runs one window into the next, so that a burst on the boundary is not lost in the taper.
-    length_s = min(total_s / rows, _OVERVIEW_READ / rate_hz) + OVERVIEW_BINS / rate_hz
     for row in takewhile(lambda _: wanted(), range(rows)):
+        rate_hz = recording.segment_at(row * total_s / rows).sample_rate_hz
+        # Each excerpt runs one window into the next, so that a burst on the boundary is not lost in the taper.
+        length_s = min(total_s / rows, _OVERVIEW_READ / rate_hz) + OVERVIEW_BINS / rate_hz
         block = stretch(recording, row * total_s / rows, row * total_s / rows + length_s)
         if block and (part := picture_of(block, (-1e15, 1e15), OVERVIEW_BINS, OVERVIEW_BINS // 2, 1)):
             codes[row] = part.codes[0]

@@ -17,8 +17,9 @@ from monitor.classify.report import Evidence, Findings
 from monitor.classify.window_tally import WindowTally
 from monitor.core.iq_history import IqHistory
 from monitor.core.parallel import wants_feature_helper
-from monitor.core.stream import CLOCK_STEP_S, Block, Notice, StreamInfo, count_clipped
+from monitor.core.stream import CLOCK_STEP_S, Block, Notice, StreamInfo
 from monitor.detect.spectra import Spectra
+from monitor.engine.clipping import ClipMeter
 from monitor.engine.pipeline import Pipeline, Shared
 from monitor.engine.reporter import Moment, Reporter
 from monitor.schema.messages import Message, RunState, Shedding, Status
@@ -67,7 +68,8 @@ class Engine:
         self._flat_value: complex | None = None
         self._next_status_s = 0.0
         self._samples = self._dropped = self._gaps = 0
-        self._clipped = self._samples_at_status = 0
+        self._clip_meter = ClipMeter()
+        self._clipped = self._metered = 0
 
     @property
     def stream_s(self) -> float:
@@ -91,6 +93,7 @@ class Engine:
             to_status -= self._position
             piece = samples[: min(to_status, pipeline.wanted) if pipeline.is_open else to_status]
             if not pipeline.is_open and not len(piece := self._leading_flat(piece)):
+                self._take_clipped()
                 messages += self._end_after_outage()
                 pipeline.begin(replace(block, start_s=self.stream_s, gap=False, dropped_samples=0, retuned=False))
                 pipeline.expect([samples])
@@ -98,8 +101,9 @@ class Engine:
             samples = samples[len(piece) :]
             self._position += len(piece)
             self._samples += len(piece)
-            clipped = count_clipped(piece, block)
-            self._clipped += clipped
+            self._clip_meter.add(piece, block)
+            ends_step = pipeline.is_open and len(piece) == pipeline.wanted
+            clipped = self._take_clipped() if ends_step or len(piece) == to_status else 0
             if self._windows:
                 self._windows.add(piece)
             if pipeline.is_open:
@@ -138,8 +142,8 @@ class Engine:
     def status(self) -> Status:
         """`clipped_fraction` covers the samples since the status before."""
         tuning, shedder = self._origin or self._info, self._shared.shedder
-        clipped_fraction = self._clipped / max(1, self._samples - self._samples_at_status)
-        self._clipped, self._samples_at_status = 0, self._samples
+        clipped_fraction = self._clipped / max(1, self._metered)
+        self._clipped = self._metered = 0
         return Status(
             **self._reporter.envelope(self._now),
             state=self._state,
@@ -182,6 +186,7 @@ class Engine:
 
     def _break(self, block: Block) -> list[Message]:
         """End the segment before this block, and turn to the block's tuning."""
+        self._settle_clipping()
         before = self._before
         is_same = before is not None and block.tuning == before.tuning
         if before and is_same and not block.retuned and block.clock_step_s(before) < CLOCK_STEP_S:
@@ -205,6 +210,17 @@ class Engine:
         self._next_status_s = math.floor(block.start_s + 0.5 / block.sample_rate_hz) + 1
         return messages
 
+    def _take_clipped(self) -> int:
+        clipped, samples = self._clip_meter.take()
+        self._clipped += clipped
+        self._metered += samples
+        return clipped
+
+    def _settle_clipping(self) -> None:
+        """Count for a step that is cut short."""
+        if (clipped := self._take_clipped()) and self._pipelines[-1].is_open:
+            self._pipelines[-1].advance(0, clipped)
+
     def _leading_flat(self, piece: IQ) -> IQ:
         """The leading samples that all hold one value, as from a receiver that has not started. They are no floor."""
         if self._flat_value is None:
@@ -220,6 +236,7 @@ class Engine:
     def _suspend(self) -> list[Message]:
         if not self._pipelines:
             return []
+        self._settle_clipping()
         pipeline = self._pipelines[-1]
         messages, self._flat_value = self._publish(pipeline.suspend()), None
         if pipeline.is_provisional:

@@ -1,54 +1,54 @@
 """Tell which kind of file a path is, and hand it to that kind's reader."""
 
-import re
 import stat
 from pathlib import Path
 
 from monitor.core.errors import InputError
-from monitor.formats import sigmf_files, wav
+from monitor.formats import sigmf_files, signatures
+from monitor.formats.compression import inner_path, open_content
 from monitor.formats.layout import Facts, Layout, contiguous
+from monitor.formats.mat import read_mat
+from monitor.formats.npy import read_npy
 from monitor.formats.samples import SampleFormat
 from monitor.formats.sdriq import read_sdriq
+from monitor.formats.wav import read_wav
 
-_PACKED = {".gz", ".xz", ".zst", ".bz2", ".zip", ".7z", ".rar", ".tgz", ".ziq"}
-_AUDIO = {".mp3", ".ogg", ".flac", ".m4a", ".opus"}
-_TEXT = re.compile(rb"(?:\xef\xbb\xbf)?[\t\r -~]*\n[\t\n\r -~]*")
+_READERS = {
+    signatures.WAV: read_wav,
+    signatures.SDRIQ: read_sdriq,
+    signatures.NPY: read_npy,
+    signatures.MAT: read_mat,
+    signatures.TAR: sigmf_files.read_archive,
+}
 
 
 def read_layout(path: Path, override: SampleFormat | None) -> Layout:
     """`override` is the format that the user gave. It lets a file that lacks its header be read as raw."""
     path = _existing_file(path)
-    suffix = path.suffix.lower()
-    size = path.stat().st_size
-    if size == 0:
+    suffix = inner_path(path).suffix.lower()
+    if path.stat().st_size == 0:
         raise InputError(f"{path} is empty. Record or copy it again.")
-    if suffix in _PACKED:
-        raise InputError(f"{path} is compressed. Unpack it first.")
-    if suffix in _AUDIO:
-        raise InputError(f"{path} is compressed audio. Convert it to WAV first.")
     if suffix == sigmf_files.META:
         return sigmf_files.read_pair(path, override)
+    if suffix == sigmf_files.DATA and (meta_path := sigmf_files.other_half(path, sigmf_files.META)):
+        return sigmf_files.read_pair(meta_path, override, path)
+    content = open_content(path)
+    head = content.read(0, signatures.HEAD_BYTES)
+    container = signatures.identify(head) or signatures.identify_text(head) or signatures.SUFFIXES.get(suffix)
+    if container in _READERS:
+        return _READERS[container](content, override)
+    if container:
+        raise InputError(signatures.refusal(path, container))
     if suffix == sigmf_files.ARCHIVE:
-        return sigmf_files.read_archive(path, override)
-    if suffix == sigmf_files.DATA:
-        if meta_path := sigmf_files.partner(path, sigmf_files.META):
-            return sigmf_files.read_pair(meta_path, override)
-        if override is None:
-            raise InputError(
-                f"{path} needs {path.with_suffix(sigmf_files.META).name} beside it. "
-                "Put it there, or give --format and --rate."
-            )
-    if suffix == ".sdriq":
-        return read_sdriq(path)
-    with path.open("rb") as file:
-        head = file.read(4096)
-    if _TEXT.fullmatch(head):
-        if head.startswith(b"version https://git-lfs"):
-            raise InputError(f"{path} is a Git LFS pointer, not the recording. Fetch it with `git lfs pull`.")
-        raise InputError(f"{path} is text, not samples. Give a raw IQ, WAV, SigMF or .sdriq recording.")
-    if (head[:4] in wav.MAGICS and head[8:12] == b"WAVE") or (suffix == ".wav" and override is None):
-        return wav.read_wav(path, override)
-    return Layout("raw", path, contiguous(0, size), Facts("the file"))
+        return sigmf_files.read_archive(content, override)
+    if suffix == sigmf_files.DATA and override is None:
+        raise InputError(
+            f"{path} needs {inner_path(path).with_suffix(sigmf_files.META).name} beside it. "
+            "Put it there, or give --format and --rate."
+        )
+    if suffix == ".wav" and override is None:
+        return read_wav(content, override)
+    return Layout("raw", content, contiguous(0, content.size), Facts("the file"))
 
 
 def _existing_file(path: Path) -> Path:

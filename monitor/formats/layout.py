@@ -1,22 +1,27 @@
 """What a file's header or name says: the facts of the recording, and which bytes are samples."""
 
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 
+from monitor.formats.content import Content
 from monitor.formats.samples import SampleFormat
 
 
 @dataclass(frozen=True)
 class Facts:
-    """The claims of one witness. `origin` names it in words that follow "from"."""
+    """The claims of one witness. `origin` names it in words that follow "from".
+
+    `assumed_zone` is the zone that `start_time` was read in, where the witness does not say which it means.
+    """
 
     origin: str
     format: SampleFormat | None = None
     sample_rate_hz: float | None = None
     center_hz: float | None = None
     start_time: datetime | None = None
+    assumed_zone: str | None = None
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Capture:
     center_hz: float | None = None
     global_index: int | None = None
     time: datetime | None = None
+    sample_rate_hz: float | None = None
 
 
 class Extents:
@@ -48,19 +54,21 @@ class Extents:
 class Layout:
     """
     Attributes:
-        container: `raw`, `wav`, `sigmf` or `sdriq`.
-        path: The file that holds the samples.
+        container: `raw`, `wav`, `sigmf`, `sdriq`, `npy` or `mat`.
+        content: The bytes that hold the samples.
         channels: How many streams are interleaved, sample by sample.
+        metadata: Reads the SigMF metadata again. Its annotations can be large, so it is not kept.
         notes: Oddities that were met and worked around.
     """
 
     container: str
-    path: Path
+    content: Content
     extents: Extents
     facts: Facts
     channels: int = 1
     captures: tuple[Capture, ...] = ()
     notes: list[str] = field(default_factory=list)
+    metadata: Callable[[], bytes] = bytes
 
 
 def contiguous(file_offset: int, size: int) -> Extents:

@@ -6,10 +6,11 @@ Each test looks for a pattern that the wrong reading makes and a receiver does n
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.formats.samples import SampleFormat
+from monitor.formats.samples import SampleFormat, parse_format
 
 PROBE_BYTES = 1 << 17
 MIN_PROBE_BYTES = 4096
+_UNIFORM_16_BIT_SPREAD = 65536 / 12**0.5
 
 Bytes = NDArray[np.uint8]
 
@@ -20,26 +21,74 @@ def misread_warning(data: bytes, read_as: SampleFormat) -> str | None:
     words = raw.view("<u8")
     # Digital silence looks the same in every format.
     raw = words[words != 0].view(np.uint8)
-    if len(raw) < MIN_PROBE_BYTES or not read_as.is_complex or read_as.big_endian:
+    if len(raw) < MIN_PROBE_BYTES or not read_as.is_complex or read_as.width == 3:
         return None
-    likely = _likely_format(raw, f"{read_as.kind}{8 * read_as.width}")
+    likely = _likely_format(raw, read_as)
     if likely is None:
         return None
     return f"The samples are read as {read_as.name} but look like {likely}. Try --format {likely}."
 
 
-def _likely_format(raw: Bytes, read_as: str) -> str | None:
-    if read_as == "f32":
-        return None if not _wild_as_floats(raw) else _eight_bit_format(raw) or "cs16"
-    if read_as not in ("u8", "i8", "i16"):
-        return None
+def _likely_format(raw: Bytes, read_as: SampleFormat) -> str | None:
+    own = _reversed(raw, read_as.width) if read_as.big_endian else raw
+    if read_as.kind == "f":
+        doubles = _reversed(raw, 8) if read_as.big_endian else raw
+        if read_as.width == 4 and not (_wild_as_floats(own) or _tidy_as_doubles(doubles)):
+            return None
+        if read_as.width == 8 and not (_wild_as_doubles(own) or _tidy_as_floats(_low_words(own))):
+            return None
+        other = _float_format(raw) or _eight_bit_format(raw) or "cs16"
+        return None if parse_format(other).datatype == read_as.datatype else other
+    if likely := _float_format(raw):
+        return likely
+    if read_as.width == 1:
+        return _instead_of_bytes(raw, read_as.kind)
+    narrow = _eight_bit_format(raw)
+    # The rails of unsigned words are bytes of 0 and 255, which look like a weak cs8.
+    return narrow if narrow and (narrow, read_as.kind) != ("cs8", "u") else _instead_of_words(own, read_as)
+
+
+def _reversed(raw: Bytes, width: int) -> Bytes:
+    return raw.view(f"u{width}").byteswap().view(np.uint8)
+
+
+def _low_words(raw: Bytes) -> Bytes:
+    return raw.view("<u4")[::2].copy().view(np.uint8)
+
+
+def _float_format(raw: Bytes) -> str | None:
+    if _tidy_as_doubles(raw):
+        return "cf64"
     if _tidy_as_floats(raw):
         return "cf32"
-    if read_as == "i16":
-        return _eight_bit_format(raw)
+    if _tidy_as_doubles(_reversed(raw, 8)):
+        return "cf64_be"
+    return "cf32_be" if _tidy_as_floats(_reversed(raw, 4)) else None
+
+
+def _instead_of_words(own: Bytes, read_as: SampleFormat) -> str | None:
+    """Integers of 16 or 32 bits, given little-endian, that have another sign, byte order or width."""
+    bits, is_signed = 8 * read_as.width, read_as.kind == "i"
+    order, other_order = ("be", "le") if read_as.big_endian else ("le", "be")
+    top = own[read_as.width - 1 :: read_as.width]
+    if _wraps_round((top if is_signed else top ^ np.uint8(0x80)).view(np.int8)):
+        return f"c{'u' if is_signed else 'i'}{bits}_{order}"
+    if not is_signed:
+        return None
+    if bits == 16 and not _low_and_high_bytes(own) and _low_and_high_bytes(_reversed(own, 2)):
+        return f"ci16_{other_order}"
+    # As shares of the spread of uniform values, which the low half of a wider sample has.
+    low, high = (float(np.std(own.view("<i2")[first::2])) / _UNIFORM_16_BIT_SPREAD for first in (0, 1))
+    if bits == 32:
+        return f"ci16_{order}" if 0 < high < 0.5 and 0.8 < low / high < 1.25 else None
+    is_uniform = np.bincount(own[1::4] >> 5).max() < 0.15 * len(own[1::4])
+    return "cs32" if is_uniform and high < 0.5 and not read_as.big_endian else None
+
+
+def _instead_of_bytes(raw: Bytes, kind: str) -> str | None:
     if _low_and_high_bytes(raw):
         return "cs16"
-    if read_as == "u8":
+    if kind == "u":
         return "cs8" if _wraps_round((raw ^ np.uint8(0x80)).view(np.int8)) else None
     return "cu8" if _wraps_round(raw.view(np.int8)) else None
 
@@ -81,6 +130,25 @@ def _tidy_as_floats(raw: Bytes) -> bool:
     if len(exponents) == 0 or np.mean((exponents > 97) & (exponents < 147)) < 0.99:
         return False
     return bool(0.2 < np.mean(raw[3::4] >> 7) < 0.8 and _distance(raw[3::4], raw[1::4]) > 0.6)
+
+
+def _double_exponents(raw: Bytes) -> NDArray[np.int64]:
+    return (raw.view("<i8") >> 52 & 0x7FF) - 1023
+
+
+def _wild_as_doubles(raw: Bytes) -> bool:
+    """Other formats read as doubles are mostly beyond 1e12 or under 1e-30. NaNs are left to be counted."""
+    exponents, is_zero = _double_exponents(raw), raw.view("<u8") << 1 == 0
+    return bool(np.mean(((exponents < -100) & ~is_zero) | ((exponents > 40) & (exponents < 1024))) > 0.5)
+
+
+def _tidy_as_doubles(raw: Bytes) -> bool:
+    """Real doubles take many sizes between 1e-9 and 1e6, and their low halves are not floats of such sizes."""
+    exponents = _double_exponents(raw)
+    if np.mean((exponents > -30) & (exponents < 20)) < 0.99 or not 0.2 < np.mean(raw[7::8] >> 7) < 0.8:
+        return False
+    low_exponents = raw.view("<u4")[::2] >> 23 & 0xFF
+    return bool(np.mean((low_exponents > 97) & (low_exponents < 147)) < 0.5 and len(np.unique(raw.view("<u8"))) > 16)
 
 
 def _distance(first: Bytes, second: Bytes) -> float:

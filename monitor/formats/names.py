@@ -10,10 +10,10 @@ from monitor.formats.samples import parse_format
 
 # URH counts the bits of I and Q together, so its complex16 is 8-bit.
 _EXTENSIONS = {
-    **{name: name for name in ("cu8", "cs8", "cu16", "cs16", "cs32", "cf32", "cf64")},
+    **{name: name for name in ("cu8", "cs8", "cu16", "cs16", "cs32", "cf32", "cf64", "sc16q11")},
     **dict.fromkeys(("u8", "complex16u"), "cu8"),
-    **dict.fromkeys(("s8", "ci8", "sc8", "complex16s"), "cs8"),
-    **dict.fromkeys(("s16", "ci16", "sc16", "complex32s"), "cs16"),
+    **dict.fromkeys(("s8", "c8", "ci8", "sc8", "complex16s"), "cs8"),
+    **dict.fromkeys(("s16", "c16", "ci16", "sc16", "complex32s"), "cs16"),
     **dict.fromkeys(("f32", "fc32", "cfile", "complex"), "cf32"),
     "complex32u": "cu16",
 }
@@ -23,6 +23,8 @@ _FLAGS = re.IGNORECASE | re.ASCII
 _GQRX = re.compile(r"gqrx_(\d{8})_(\d{6})_(\d{1,13})_(\d{1,11})_fc", _FLAGS)
 _SIGDIGGER = re.compile(r"sigdigger_(?:(\d{8})_(\d{6})Z_)?(\d{1,11})_(\d{1,13})_([a-z]+\d+)_iq", _FLAGS)
 _KIWI = re.compile(r"^(\d{8})T(\d{6})Z_(\d{4,8})_(?:.*_)?iq", _FLAGS)
+_FLOAT = r"(\d{1,13}(?:\.\d{1,9})?(?:e\+?\d{1,2})?)"
+_OSMOCOM = re.compile(rf"-f{_FLOAT}-s{_FLOAT}-t(\d{{14}})(?!\d)", _FLAGS)
 _URH = re.compile(r"-(\d{1,12}(?:_\d{1,9})?[kmg]?)Hz-(\d{1,12}(?:_\d{1,9})?[kmg]?)Sps", _FLAGS)
 
 _NUMBER = r"(?<![a-z0-9.,])(\d{1,13}(?:\.\d{1,9})?)"
@@ -37,6 +39,7 @@ _COMPACT_TIME = re.compile(r"(?<!\d)(\d{8})[_T](\d{6})(Z?)(?!\d)", _FLAGS)
 _SATDUMP_TIME = re.compile(r"(\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d)(?:-\d{3})?_\d+SPS", _FLAGS)
 _SDRPP_TIME = re.compile(r"Hz_(\d\d-\d\d-\d\d_\d\d-\d\d-\d{4})", _FLAGS)
 _SDR_CONSOLE_TIME = re.compile(r"\d\d-[a-z]{3}-\d{4} \d{6}", _FLAGS)
+_LOCAL = "this computer's time zone"
 
 
 def read_name(name: str) -> Facts:
@@ -48,16 +51,19 @@ def read_name(name: str) -> Facts:
     if match := _GQRX.search(name):
         format_name = format_name or "cf32"
         center_hz, rate_hz = float(match[3]), float(match[4])
-        start_time = _time(match[1] + match[2], "%Y%m%d%H%M%S", utc=True)
+        start = _time(match[1] + match[2], "%Y%m%d%H%M%S", utc=True)
+    elif match := _OSMOCOM.search(name):
+        center_hz, rate_hz = float(match[1]), float(match[2])
+        start = _time(match[3], "%Y%m%d%H%M%S", utc=False)
     elif match := _SIGDIGGER.search(name):
         format_name = format_name or _SIGDIGGER_FORMATS.get(match[5].lower())
         rate_hz, center_hz = float(match[3]), float(match[4])
-        start_time = _start_time(name)
+        start = _start_time(name)
     else:
         center_hz, rate_hz = _center_and_rate(path.stem)
-        start_time = _start_time(name)
+        start = _start_time(name)
     sample_format = parse_format(format_name) if format_name else None
-    return Facts("the file name", sample_format, rate_hz, center_hz or None, start_time)
+    return Facts("the file name", sample_format, rate_hz, center_hz or None, *start)
 
 
 def _center_and_rate(stem: str) -> tuple[float | None, float | None]:
@@ -81,7 +87,7 @@ def _only_value(pattern: re.Pattern[str], stem: str) -> float | None:
     return values.pop() if len(values) == 1 else None
 
 
-def _start_time(name: str) -> datetime | None:
+def _start_time(name: str) -> tuple[datetime | None, str | None]:
     if match := _SATDUMP_TIME.search(name):
         return _time(match[1], "%Y-%m-%d_%H-%M-%S", utc=True)
     if match := _SDRPP_TIME.search(name):
@@ -89,13 +95,13 @@ def _start_time(name: str) -> datetime | None:
     # URH writes local time. Other names without a Z do not say which zone they mean.
     if (match := _COMPACT_TIME.search(name)) and (match[3] or _URH.search(name)):
         return _time(match[1] + match[2], "%Y%m%d%H%M%S", utc=bool(match[3]))
-    return None
+    return None, None
 
 
-def _time(text: str, pattern: str, *, utc: bool) -> datetime | None:
-    """A local time is read in this computer's zone."""
+def _time(text: str, pattern: str, *, utc: bool) -> tuple[datetime | None, str | None]:
+    """The time, and the zone that had to be assumed for it."""
     try:
         time = datetime.strptime(text, pattern)
-        return time.replace(tzinfo=UTC) if utc else time.astimezone(UTC)
+        return (time.replace(tzinfo=UTC), None) if utc else (time.astimezone(UTC), f"{_LOCAL} ({time.astimezone():%z})")
     except (ValueError, OverflowError, OSError):
-        return None
+        return None, None

@@ -19,7 +19,10 @@ _SHORT_NAMES = {
     "sc8": "ci8",
     "sc16": "ci16_le",
     "fc32": "cf32_le",
+    "sc16q11": "ci16_le",
 }
+# A bladeRF keeps its 12 bits in the low end of 16.
+_FULL_SCALES = {"sc16q11": 2048.0}
 _DATATYPE = re.compile(r"([cr])(f32|f64|i32|i24|i16|u32|u16|i8|u8)(?:_(le|be))?")
 
 
@@ -88,15 +91,16 @@ class SampleFormat:
 
 
 def parse_format(text: str) -> SampleFormat:
-    """Read a short name (`cu8`, `cs8`, `cs16`, `cf32`) or a SigMF datatype. Little-endian unless it says `_be`."""
+    """Read a short name (`cu8`, `cs8`, `cs16`, `cf32`, `sc16q11`) or a SigMF datatype, little-endian unless `_be`."""
     name = text.strip().lower()
     match = _DATATYPE.fullmatch(_SHORT_NAMES.get(name, name))
     if match is None:
         raise InputError(
-            f"{text[:40]!r} is not a sample format. Use cu8, cs8, cs16, cf32 or a SigMF datatype such as ci16_be."
+            f"{text[:40]!r} is not a sample format. "
+            "Use cu8, cs8, cs16, cf32, sc16q11 or a SigMF datatype such as ci16_be."
         )
     kind, bits = match[2][0], int(match[2][1:])
-    full_scale = 1.0 if kind == "f" else 2.0 ** (bits - 1)
+    full_scale = _FULL_SCALES.get(name, 1.0 if kind == "f" else 2.0 ** (bits - 1))
     # An unsigned converter's zero lies between its two middle codes.
     zero = full_scale - 0.5 if kind == "u" else 0.0
     return SampleFormat(name, match[1] == "c", kind, bits // 8, match[3] == "be", zero, full_scale)

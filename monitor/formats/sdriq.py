@@ -4,11 +4,11 @@ import struct
 import zlib
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from monitor.core.errors import InputError
+from monitor.formats.content import Content
 from monitor.formats.layout import Facts, Layout, contiguous
-from monitor.formats.samples import parse_format
+from monitor.formats.samples import SampleFormat, parse_format
 
 _HEADER = struct.Struct("<IQQIII")
 _FORMATS = {16: parse_format("ci16_le"), 24: replace(parse_format("ci32_le"), full_scale=2.0**23)}
@@ -16,9 +16,8 @@ _FORMATS = {16: parse_format("ci16_le"), 24: replace(parse_format("ci32_le"), fu
 _FIRST_MILLISECOND_STAMP = 10**11
 
 
-def read_sdriq(path: Path) -> Layout:
-    with path.open("rb") as file:
-        header = file.read(_HEADER.size)
+def read_sdriq(content: Content, _override: SampleFormat | None) -> Layout:
+    path, header = content.path, content.read(0, _HEADER.size)
     rate_hz, center_hz, stamp, bits, _, checksum = _HEADER.unpack(header.ljust(_HEADER.size, b"\0"))
     if len(header) < _HEADER.size or checksum != zlib.crc32(header[:28]):
         raise InputError(f"{path} has a damaged .sdriq header (wrong checksum). SDRangel's rescuesdriq can mend it.")
@@ -30,4 +29,4 @@ def read_sdriq(path: Path) -> Layout:
     except OverflowError:
         start_time = None
     facts = Facts("the .sdriq header", _FORMATS[bits], float(rate_hz) or None, float(center_hz) or None, start_time)
-    return Layout("sdriq", path, contiguous(_HEADER.size, path.stat().st_size - _HEADER.size), facts)
+    return Layout("sdriq", content, contiguous(_HEADER.size, content.size - _HEADER.size), facts)

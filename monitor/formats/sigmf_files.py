@@ -1,17 +1,23 @@
-"""SigMF pairs and archives. Nothing is unpacked: an archive's samples are read where they lie."""
+"""SigMF pairs and archives. An archive's samples are read where they lie."""
 
-import io
 import tarfile
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path, PurePosixPath
-from typing import Annotated
+from typing import Annotated, BinaryIO, cast
 
 import msgspec
 
 from monitor.core.errors import InputError
+from monitor.formats import signatures
+from monitor.formats.compression import SUFFIXES, inner_path, open_content
+from monitor.formats.content import Content
 from monitor.formats.layout import Capture, Extents, Facts, Layout
 from monitor.formats.samples import SampleFormat, parse_format
+from monitor.formats.side_files import partner
 
 META, DATA, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf"
 MAX_META_BYTES = 64 << 20
@@ -31,6 +37,7 @@ class _Global(msgspec.Struct, rename=lambda name: f"core:{name}"):
     trailing_bytes: _Count = 0
     dataset: Annotated[str, msgspec.Meta(max_length=255)] | None = None
     metadata_only: bool = False
+    rx_bits: int | None = msgspec.field(default=None, name="sdrangel:rx_bits")
 
 
 class _Capture(msgspec.Struct, rename=lambda name: f"core:{name}"):
@@ -39,6 +46,7 @@ class _Capture(msgspec.Struct, rename=lambda name: f"core:{name}"):
     datetime: str | None = None
     global_index: _Count | None = None
     header_bytes: _Count = 0
+    sample_rate: float | None = msgspec.field(default=None, name="sdrangel:sample_rate")
 
 
 class _Meta(msgspec.Struct):
@@ -52,45 +60,50 @@ class _Outline(msgspec.Struct):
     captures: msgspec.Raw = msgspec.Raw()
 
 
-class _HeaderReader(io.FileIO):
+class _HeaderReader:
     """`tarfile` reads into memory however much a header claims to be."""
 
-    _bytes_left = MAX_ARCHIVE_HEADER_BYTES
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._bytes_left = file, MAX_ARCHIVE_HEADER_BYTES
+        self.seek, self.tell = file.seek, file.tell
 
-    def read(self, size: int | None = -1) -> bytes:
-        if size is None or not 0 <= size <= self._bytes_left:
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= self._bytes_left:
             raise tarfile.ReadError("its headers are too large")
         self._bytes_left -= size
-        return super().read(size)
+        return self._file.read(size)
 
 
-def partner(path: Path, suffix: str) -> Path | None:
-    """The other file of a pair, with its extension in lower or upper case."""
-    candidates = (path.with_suffix(suffix), path.with_suffix(suffix.upper()))
-    return next((candidate for candidate in candidates if candidate.is_file()), None)
+def other_half(path: Path, suffix: str) -> Path | None:
+    """The other file of a pair. Either of the two may be compressed."""
+    return next(filter(None, (partner(inner_path(path), suffix + packed) for packed in ("", *SUFFIXES))), None)
 
 
-def read_pair(meta_path: Path, override: SampleFormat | None) -> Layout:
-    _check_meta_size(meta_path.stat().st_size, meta_path)
-    meta = _parse(meta_path.read_bytes(), meta_path)
+def read_pair(meta_path: Path, override: SampleFormat | None, data_path: Path | None = None) -> Layout:
+    """`data_path` is the .sigmf-data file, where the user named that."""
+    source = open_content(meta_path)
+    _check_meta_size(source.size, meta_path)
+    metadata = partial(source.read, 0, source.size)
+    meta = _parse(metadata(), meta_path)
     if meta.recording.dataset:
         data_path = meta_path.parent / _dataset_name(meta.recording.dataset, meta_path)
         if data_path.is_file() and data_path.resolve().parent != meta_path.parent.resolve():
             raise InputError(f"{meta_path} names a dataset that links outside its folder. Copy the dataset beside it.")
-    else:
-        data_path = partner(meta_path, DATA) or meta_path.with_suffix(DATA)
+    data_path = data_path or other_half(meta_path, DATA) or inner_path(meta_path).with_suffix(DATA)
     if not data_path.is_file():
         raise InputError(f"{meta_path} describes samples in {data_path.name}, which is missing. Put it in that folder.")
-    return _layout(meta, meta_path, data_path, 0, data_path.stat().st_size, override)
+    content = open_content(data_path)
+    return _layout(meta, metadata, meta_path, content, range(content.size), override)
 
 
-def read_archive(path: Path, override: SampleFormat | None) -> Layout:
+def read_archive(content: Content, override: SampleFormat | None) -> Layout:
+    path = content.path
     try:
-        with _HeaderReader(path) as headers, tarfile.open(fileobj=headers, mode="r:") as archive:
+        with content.open() as file, tarfile.open(fileobj=cast(BinaryIO, _HeaderReader(file)), mode="r:") as archive:
             members = list(islice(archive, MAX_ARCHIVE_MEMBERS + 1))
     except (tarfile.TarError, ValueError, OverflowError, IndexError, RecursionError) as error:
         raise InputError(
-            f"{path} is not a whole, uncompressed SigMF archive ({error}). Unpack it and open its {META} file."
+            f"{path} is not a whole SigMF archive ({error}). Unpack it and open its {META} file."
         ) from error
     if len(members) > MAX_ARCHIVE_MEMBERS:
         raise InputError(f"{path} holds more than {MAX_ARCHIVE_MEMBERS} files. Unpack it and open one {META} file.")
@@ -101,19 +114,21 @@ def read_archive(path: Path, override: SampleFormat | None) -> Layout:
         if member.isreg() and not member.issparse() and not PurePosixPath(member.name).name.startswith("._")
     }
     metas = [name for name in files if name.suffix.lower() == META]
-    if len(metas) != 1:
+    if not metas:
+        is_iq_tar = any(".complex." in name.name or ".polar." in name.name for name in files)
+        raise InputError(signatures.refusal(path, signatures.IQ_TAR if is_iq_tar else signatures.TAR))
+    if len(metas) > 1:
         raise InputError(f"{path} holds {len(metas)} SigMF recordings, not one. Unpack it and open one {META} file.")
     _check_meta_size(files[metas[0]].size, path)
-    with path.open("rb") as file:
-        file.seek(files[metas[0]].offset_data)
-        meta = _parse(file.read(max(files[metas[0]].size, 0)), path)
+    metadata = partial(content.read, files[metas[0]].offset_data, max(files[metas[0]].size, 0))
+    meta = _parse(metadata(), path)
     names = [metas[0].with_suffix(DATA), metas[0].with_suffix(DATA.upper())]
     if meta.recording.dataset:
         names.insert(0, metas[0].parent / _dataset_name(meta.recording.dataset, path))
     data = next((files[name] for name in names if name in files), None)
     if data is None:
         raise InputError(f"{path} holds no plain file {names[0].name} with the samples. Make the archive again.")
-    return _layout(meta, path, path, data.offset_data, data.size, override)
+    return _layout(meta, metadata, path, content, range(data.offset_data, data.offset_data + data.size), override)
 
 
 def _check_meta_size(size: int, path: Path) -> None:
@@ -143,7 +158,10 @@ def _dataset_name(name: str, path: Path) -> str:
     return name
 
 
-def _layout(meta: _Meta, path: Path, data_path: Path, offset: int, size: int, override: SampleFormat | None) -> Layout:
+def _layout(
+    meta: _Meta, metadata: Callable[[], bytes], path: Path, content: Content, span: range, override: SampleFormat | None
+) -> Layout:
+    """`span` is the part of `content` that the dataset takes."""
     recording = meta.recording
     if override is None and recording.datatype is None:
         raise InputError(f"{path} has no core:datatype. Add it, or give --format.")
@@ -151,6 +169,9 @@ def _layout(meta: _Meta, path: Path, data_path: Path, offset: int, size: int, ov
         sample_format = override or parse_format(recording.datatype or "")
     except InputError as error:
         raise InputError(f"core:datatype in {path}: {error}") from error
+    # SDRangel's 24-bit builds put their samples in the low end of 32 bits.
+    if recording.rx_bits == 24 and (sample_format.kind, sample_format.width) == ("i", 4):
+        sample_format = replace(sample_format, full_scale=2.0**23)
     entries = meta.captures or [_Capture()]
     if any(later.sample_start < earlier.sample_start for earlier, later in pairwise(entries)):
         raise InputError(f"The captures in {path} are not in order of core:sample_start. Sort them.")
@@ -159,31 +180,37 @@ def _layout(meta: _Meta, path: Path, data_path: Path, offset: int, size: int, ov
     starts = [entry.sample_start - base for entry in entries]
 
     frame_bytes = sample_format.sample_bytes * recording.num_channels
-    end = offset + size - recording.trailing_bytes
+    end = span.stop - recording.trailing_bytes
     extents = Extents()
-    position, previous = offset, 0
+    position, previous = span.start, 0
     for start, entry in zip(starts, entries, strict=True):
         if entry.header_bytes:
             length = (start - previous) * frame_bytes
             extents.add(position, min(length, end - position))
             position, previous = position + length + entry.header_bytes, start
     extents.add(position, end - position)
+    if not entries[0].header_bytes and (inside := signatures.identify(content.read(span.start, signatures.HEAD_BYTES))):
+        raise InputError(f"The dataset of {path} is {inside.name}, not bare samples. Open that file by itself.")
 
     notes: list[str] = []
+    times = [_time(entry.datetime, notes) for entry in entries]
     captures = tuple(
-        Capture(start, entry.frequency, entry.global_index, _time(entry.datetime, notes))
-        for start, entry in zip(starts, entries, strict=True)
+        Capture(start, entry.frequency, entry.global_index, time, entry.sample_rate or recording.sample_rate)
+        for start, entry, (time, _) in zip(starts, entries, times, strict=True)
     )
-    facts = Facts("the SigMF metadata", sample_format, recording.sample_rate, captures[0].center_hz, captures[0].time)
-    return Layout("sigmf", data_path, extents, facts, recording.num_channels, captures, notes[:1])
+    first = captures[0]
+    zone = next(filter(None, (zone for _, zone in times)), None)
+    facts = Facts("the SigMF metadata", sample_format, first.sample_rate_hz, first.center_hz, first.time, zone)
+    return Layout("sigmf", content, extents, facts, recording.num_channels, captures, notes[:1], metadata)
 
 
-def _time(text: str | None, notes: list[str]) -> datetime | None:
+def _time(text: str | None, notes: list[str]) -> tuple[datetime | None, str | None]:
+    """The time, and the zone that had to be assumed for it."""
     if not text:
-        return None
+        return None, None
     try:
         time = datetime.fromisoformat(text.strip().upper())
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        return (time.astimezone(UTC), None) if time.tzinfo else (time.replace(tzinfo=UTC), "UTC")
     except (ValueError, OverflowError):
         notes.append(f"core:datetime {text[:40]!r} is not an RFC 3339 time and is ignored.")
-        return None
+        return None, None

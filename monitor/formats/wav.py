@@ -10,10 +10,11 @@ from typing import BinaryIO
 import numpy as np
 
 from monitor.core.errors import InputError
+from monitor.formats.content import Content
 from monitor.formats.layout import Extents, Facts, Layout
 from monitor.formats.samples import SampleFormat, parse_format
+from monitor.formats.signatures import WAV, identify
 
-MAGICS = (b"RIFF", b"RF64", b"BW64")
 MAX_CHUNKS = 2_000_000
 MAX_METADATA_BYTES = 65536
 
@@ -35,34 +36,28 @@ _CHUNK_NAME = re.compile(rb"[A-Za-z_][A-Za-z0-9_ ]{3}")
 _MAX_STRAY_BYTES = 512
 
 
-def read_wav(path: Path, override: SampleFormat | None) -> Layout:
+def read_wav(content: Content, override: SampleFormat | None) -> Layout:
+    path = content.path
     notes: list[str] = []
-    with path.open("rb") as file:
-        head = file.read(12)
-        if head[:4] not in MAGICS or head[8:] != b"WAVE":
+    with content.open() as file:
+        if identify(file.read(12)) != WAV:
             raise InputError(f"{path} does not begin with a WAV header. If it is raw IQ, give --format and --rate.")
-        metadata, extents = _walk(file, path, notes)
+        metadata, extents = _walk(file, content, notes)
     if len(metadata.get(b"fmt ", b"")) < 16:
         raise InputError(f"{path} has no complete WAV format chunk: its header is cut or damaged. Copy it again.")
     sample_format, rate_hz = _read_fmt(metadata[b"fmt "], path)
-    center_hz, start_time = _read_auxi(metadata.get(b"auxi", b""))
+    center_hz, start_time, assumed_zone = _read_auxi(metadata.get(b"auxi", b""))
     channels = 1
-    if override is None and sample_format.is_complex and _channels_are_equal(path, extents, sample_format):
+    if override is None and sample_format.is_complex and _channels_are_equal(content, extents, sample_format):
         notes.append("Both WAV channels hold the same signal, so it is read as real-valued, not as I and Q.")
         sample_format, channels = replace(sample_format, name="r" + sample_format.name[1:], is_complex=False), 2
-    return Layout(
-        "wav",
-        path,
-        extents,
-        Facts("the WAV header", sample_format, rate_hz, center_hz, start_time),
-        channels,
-        notes=notes,
-    )
+    facts = Facts("the WAV header", sample_format, rate_hz, center_hz, start_time, assumed_zone)
+    return Layout("wav", content, extents, facts, channels, notes=notes)
 
 
-def _walk(file: BinaryIO, path: Path, notes: list[str]) -> tuple[dict[bytes, bytes], Extents]:
+def _walk(file: BinaryIO, content: Content, notes: list[str]) -> tuple[dict[bytes, bytes], Extents]:
     """Collect the chunks that describe the samples, and the byte range of every data chunk."""
-    file_size = path.stat().st_size
+    path, file_size = content.path, content.size
     metadata: dict[bytes, bytes] = {}
     extents = Extents()
     position = 12
@@ -119,14 +114,14 @@ def _chunk_follows(file: BinaryIO, position: int, file_size: int) -> bool:
     return header[:4] in (b"data", b"LIST", b"auxi") or size <= min(file_size - position - 8, 1 << 24)
 
 
-def _channels_are_equal(path: Path, extents: Extents, sample_format: SampleFormat) -> bool:
+def _channels_are_equal(content: Content, extents: Extents, sample_format: SampleFormat) -> bool:
     """Audio programs often save a mono signal as stereo. Read as IQ, it would show with its mirror image."""
     if len(extents.file_offsets) != 1:
         return False
     frame = sample_format.sample_bytes
     frames = extents.total_bytes // frame
     pieces = []
-    with path.open("rb") as file:
+    with content.open() as file:
         for first in range(0, frames, max(frames // 16, _PROBE_FRAMES)):
             file.seek(extents.file_offsets[0] + first * frame)
             pieces.append(file.read(min(_PROBE_FRAMES, frames - first) * frame))
@@ -152,8 +147,8 @@ def _read_fmt(chunk: bytes, path: Path) -> tuple[SampleFormat, float | None]:
     return sample_format, float(rate_hz) or None
 
 
-def _read_auxi(chunk: bytes) -> tuple[float | None, datetime | None]:
-    """The centre and start time that SDR programs add, in binary or as SDR Console's XML."""
+def _read_auxi(chunk: bytes) -> tuple[float | None, datetime | None, str | None]:
+    """The centre, start time and assumed zone of what SDR programs add, in binary or as SDR Console's XML."""
     text = chunk.decode("utf-16-le", errors="replace").lstrip("\ufeff")
     if text.startswith("<"):
         center = re.search(r'RadioCenterFreq="([0-9]{1,13})"', text)
@@ -161,12 +156,13 @@ def _read_auxi(chunk: bytes) -> tuple[float | None, datetime | None]:
         return (
             (float(center[1]) or None) if center else None,
             datetime.fromtimestamp(int(seconds[1]), UTC) if seconds else None,
+            None,
         )
     if len(chunk) < 36:
-        return None, None
+        return None, None, None
     year, month, _, day, hour, minute, second, millisecond = struct.unpack_from("<8H", chunk)
     try:
         start_time = datetime(year, month, day, hour, minute, second, millisecond * 1000, UTC)
     except ValueError:
         start_time = None
-    return float(int.from_bytes(chunk[32:36], "little")) or None, start_time
+    return float(int.from_bytes(chunk[32:36], "little")) or None, start_time, "UTC"

@@ -90,7 +90,7 @@ def _energy(find: Find) -> float:
 
 def _cut_out(recording: Recording, mark: Mark) -> list[Find]:
     """For a signal that leaves the detector no floor, as in a file that was cropped to it."""
-    rate = recording.info.sample_rate_hz
+    rate = recording.segment_at(mark.start_s).sample_rate_hz
     low, high = np.clip(np.array(mark.band_hz or (0, 0)) / rate, -0.5, 0.5).tolist()
     first, stop = recording.sample_at(mark.start_s), recording.sample_at(mark.stop_s)
     if high - low < 1e-4 or stop - first < LEAST_SAMPLES:

@@ -1,6 +1,5 @@
 """The annotations that a SigMF recording comes with."""
 
-import tarfile
 from bisect import bisect_right
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Annotated
 import msgspec
 
 from monitor.core.errors import InputError
-from monitor.formats.sigmf_files import ARCHIVE, DATA, META, partner
 from monitor.schema.settings import Band
 from monitor.sources import Recording
 
@@ -53,42 +51,27 @@ class Mark:
     emission: int | None
 
 
-def read_metadata(path: Path) -> bytes:
-    """`open_recording` has already checked the file's size and form."""
-    if path.suffix.lower() == ARCHIVE and path.is_file():
-        with tarfile.open(path, "r:") as archive:
-            member = next(
-                each
-                for each in archive
-                if each.isreg() and each.name.lower().endswith(META) and not Path(each.name).name.startswith("._")
-            )
-            file = archive.extractfile(member)
-            return file.read() if file else b""
-    if path.suffix.lower() == DATA:
-        path = partner(path, META) or path
-    return (path if path.exists() else Path(str(path).removesuffix(".sigmf-") + META)).read_bytes()
-
-
 def read_marks(path: Path, recording: Recording) -> list[Mark]:
     if recording.container != "sigmf":
         return []
     try:
-        meta = msgspec.json.decode(read_metadata(path).decode("utf-8-sig"), type=_Meta, strict=False)
+        meta = msgspec.json.decode(recording.read_metadata().decode("utf-8-sig"), type=_Meta, strict=False)
     except msgspec.DecodeError as error:
         raise InputError(f"The annotations in {path} are not valid SigMF: {error}. Correct them there.") from error
-    rate, marks = recording.info.sample_rate_hz, []
+    marks = []
     for each in meta.annotations:
         first = max(each.sample_start - meta.recording.offset, 0)
         segment = recording.segments[bisect_right(recording.segments, first, key=lambda s: s.first_sample) - 1]
-        left = segment.first_sample + segment.samples - first
+        left, rate = segment.first_sample + segment.samples - first, segment.sample_rate_hz
         start_s = (segment.stream_sample + first - segment.first_sample) / rate
         band_hz = None
         if each.freq_lower_edge is not None and each.freq_upper_edge is not None:
             low_hz, high_hz = sorted((each.freq_lower_edge, each.freq_upper_edge))
             # Some tools write offsets even where the capture gives its frequency.
-            center_hz = segment.center_hz or 0
+            center_hz = segment.stated_hz or segment.center_hz or 0
             zero_hz = center_hz if low_hz < center_hz + rate / 2 and high_hz > center_hz - rate / 2 else 0
-            band_hz = (low_hz - zero_hz, high_hz - zero_hz)
+            low_hz, high_hz = low_hz - zero_hz, high_hz - zero_hz
+            band_hz = (-high_hz, -low_hz) if recording.swap_iq else (low_hz, high_hz)
         if left > 0:
             stop_s = start_s + min(each.sample_count or left, left) / rate
             marks.append(Mark(start_s, stop_s, band_hz, each.label, each.kind, each.emission))

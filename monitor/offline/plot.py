@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from numpy.typing import NDArray
 
 from models.core.labels import UNKNOWN
 from monitor.core.outputs import write_new
@@ -18,11 +19,20 @@ _COLUMNS, _BINS = 1200, 512
 _MOST_BOXES, _MOST_LABELS = 400, 40
 
 
+def _narrowed(power: NDArray[np.float32], share: float) -> NDArray[np.float32]:
+    """The rows on a frequency axis of which they fill only the middle `share`."""
+    bins = (((np.arange(_BINS) + 0.5) / _BINS - 0.5) * share * _BINS + _BINS / 2).astype(int)
+    narrowed = np.zeros_like(power)
+    np.maximum.at(narrowed.T, bins, power.T)
+    return narrowed
+
+
 class Spectrogram:
-    """Each cell keeps the strongest row that falls in it, so that short bursts show."""
+    """Each cell keeps the strongest row that falls in it, so that short bursts show. The widest span sets the axis."""
 
     def __init__(self, info: StreamInfo, duration_s: float) -> None:
         self._info, self._duration_s = info, duration_s
+        self._rate_hz = info.sample_rate_hz
         self._image = np.zeros((_COLUMNS, _BINS), np.float32)
         self._boxes: list[tuple[float, int, Emission]] = []
 
@@ -32,6 +42,10 @@ class Spectrogram:
         power = np.repeat(power, _BINS // power.shape[1], axis=1) * np.float32(
             power.shape[1] / spectra.tuning.sample_rate_hz
         )
+        if (rate_hz := spectra.tuning.sample_rate_hz) > self._rate_hz:
+            self._image, self._rate_hz = _narrowed(self._image, self._rate_hz / rate_hz), rate_hz
+        elif rate_hz < self._rate_hz:
+            power = _narrowed(power, rate_hz / self._rate_hz)
         edges = ((spectra.start_s + (np.arange(rows + 1) + 0.5) * spectra.row_s) / self._duration_s * _COLUMNS).astype(
             int
         )
@@ -52,7 +66,7 @@ class Spectrogram:
         axes = figure.subplots()
         level_db = 10 * np.log10(np.where(self._image > 0, self._image, np.nan)).T
         low_db, high_db = np.nanquantile(level_db, (0.2, 0.9999)) if self._image.any() else (-120, 0)
-        half_khz = info.sample_rate_hz / 2e3
+        half_khz = self._rate_hz / 2e3
         extent = (0, self._duration_s, -half_khz, half_khz)
         low_db = max(low_db, high_db - 70)
         image = axes.imshow(

@@ -16,8 +16,9 @@ from models.training.dataset import row, stacked
 from models.training.recipe import Recipe
 from models.training.recorded import Recorded, Stretch
 from monitor.core.errors import InputError
-from monitor.formats.sigmf_files import ARCHIVE, DATA, META, partner
-from monitor.offline.marks import read_marks, read_metadata
+from monitor.formats.side_files import partner
+from monitor.formats.sigmf_files import ARCHIVE, DATA, META
+from monitor.offline.marks import read_marks
 from monitor.sources import MissingFormat, MissingRate, Recording, open_recording
 
 MOST_BOXES = 50_000
@@ -94,15 +95,15 @@ def _boxes_in(path: Path, is_jamming: bool) -> Iterator[Box]:
     try:
         recording = open_recording(path)
         marks = read_marks(path, recording)
-        shapes = msgspec.json.decode(read_metadata(path).decode("utf-8-sig"), type=_Shapes).annotations
+        shapes = msgspec.json.decode(recording.read_metadata().decode("utf-8-sig"), type=_Shapes).annotations
     except (MissingRate, MissingFormat) as error:
         raise InputError(f"{path} has no core:sample_rate. Add it to the metadata.") from error
     except msgspec.DecodeError as error:
         raise InputError(f"The annotations in {path} are not valid SigMF: {error}. Correct them there.") from error
     if len(marks) < len(shapes):
         raise InputError(f"{path} has annotations past the end of its samples. Copy it again, or remove them.")
-    rate_hz = recording.info.sample_rate_hz
     for mark, shape in zip(marks, shapes, strict=True):
+        rate_hz = recording.segment_at(mark.start_s).sample_rate_hz
         low, high = (edge_hz / rate_hz for edge_hz in mark.band_hz or (-rate_hz, rate_hz))
         if not (low < 0.5 and high > -0.5):
             raise InputError(

@@ -60,9 +60,8 @@ def digest_recording(
 
 def _samples_of(recording: Recording, incident: Incident) -> Block | None:
     """What a clip would hold."""
-    alert, emission, rate_hz = incident.alert, incident.emission, recording.info.sample_rate_hz
-    start_s, stop_s = clip_window(alert, emission, rate_hz)
+    alert, emission = incident.alert, incident.emission
     within_s = (emission.start_s + emission.stop_s) / 2 if emission else alert.stream_s
-    begins_s = (segment.stream_sample / rate_hz for segment in recording.segments)
-    start_s = max(start_s, max((each for each in begins_s if each < within_s), default=0.0))
-    return detail.stretch(recording, start_s, min(stop_s, recording.duration_s))
+    segment = next((each for each in reversed(recording.segments) if each.start_s < within_s), recording.segments[0])
+    start_s, stop_s = clip_window(alert, emission, segment.sample_rate_hz)
+    return detail.stretch(recording, max(start_s, segment.start_s), min(stop_s, recording.duration_s))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from monitor.core.stream import Block, Tuning
+from monitor.formats import signatures
 from monitor.formats.misread import misread_warning
 from monitor.formats.samples import SampleFormat
 from monitor.sources.screening import Condition
@@ -96,5 +97,9 @@ class FormatCheck:
     def add(self, data: bytes | memoryview) -> Iterator[Condition]:
         if len(self._probe) < _PROBE_BYTES:
             self._probe += data[: _PROBE_BYTES - len(self._probe)]
-            if len(self._probe) == _PROBE_BYTES and (warning := misread_warning(self._probe, self._format)):
+            if len(self._probe) < _PROBE_BYTES:
+                return
+            if container := signatures.identify(self._probe):
+                yield Condition("format", f"What comes is {container.name}, not bare samples. Send those alone.")
+            elif warning := misread_warning(self._probe, self._format):
                 yield Condition("format", warning)

@@ -12,11 +12,12 @@ from dataclasses import replace
 
 from monitor.core.errors import InputError
 from monitor.core.stream import Block, StreamInfo, Tuning
-from monitor.formats import wav
+from monitor.formats import signatures
 from monitor.formats.names import read_name
 from monitor.schema.options import SourceOptions
 from monitor.sources.assembler import Assembler, FormatCheck
 from monitor.sources.clock import StreamClock
+from monitor.sources.conversion import Conversion
 from monitor.sources.radio import DEFAULT_STALL_S, stated_rate_and_format
 from monitor.sources.screening import LOST, Condition
 
@@ -35,7 +36,7 @@ class Pipe:
         named = read_name(source)
         from_name = SourceOptions(
             sample_rate_hz=named.sample_rate_hz,
-            center_hz=named.center_hz,
+            center_hz=Conversion.of(options).at_antenna(named.center_hz) if options.center_hz is None else None,
             format=named.format.name if named.format else None,
         )
         options = from_name.merged(options)
@@ -86,7 +87,7 @@ class Pipe:
         clock = StreamClock(assembler, is_real_time=False)
         format_check = FormatCheck(self._format)
         started = stalled = False
-        silent_s = 0.0
+        head, silent_s = b"", 0.0
         with self._file as file:
             while True:
                 data = file.read(_READ_BYTES) if select.select([file], [], [], _POLL_S)[0] else None
@@ -100,8 +101,9 @@ class Pipe:
                     continue
                 if not data:
                     break
-                if not started and data[:4] in wav.MAGICS:
-                    raise InputError(f"{self.info.name} holds a WAV file, not bare samples. Give the file's path.")
+                if len(head) < signatures.HEAD_BYTES:
+                    head += data[: signatures.HEAD_BYTES - len(head)]
+                    self._refuse_container(head, is_whole=False)
                 if stalled:
                     # A writer that stops for so long is a radio that was away, unless it makes the time up.
                     clock.is_real_time |= started
@@ -111,9 +113,17 @@ class Pipe:
                 for block in clock.add(data, time.monotonic()):
                     self._arrivals.append((time.monotonic(), block.stop_s))
                     yield block
+        self._refuse_container(head, is_whole=True)
         yield from clock.flush()
         if assembler.stop_s == 0:
             raise InputError(f"{self.info.name} ended before its first sample. Check the program that writes to it.")
+
+    def _refuse_container(self, head: bytes, *, is_whole: bool) -> None:
+        container = signatures.identify(head)
+        if is_whole or len(head) >= signatures.TEXT_BYTES:
+            container = container or signatures.identify_text(head)
+        if container:
+            raise InputError(signatures.refusal(f"What comes on {self.info.name}", container))
 
     def _stall(self) -> Condition:
         return Condition(

@@ -28,34 +28,33 @@ def _filled(facts: Block, recording: Recording, first: int, count: int) -> Block
 
 
 def _reads(recording: Recording, block_samples: int, start_s: float, loop: bool) -> Iterator[Callable[[], Block]]:
-    rate_hz = recording.info.sample_rate_hz
-    last = recording.segments[-1]
-    span = last.stream_sample + last.samples
-    first_pass, position = divmod(round(start_s * rate_hz), span)
+    pass_s = recording.duration_s
+    # A start within half a sample of a pass's end is the start of the next.
+    first_pass = math.floor((start_s + 0.5 / recording.segments[-1].sample_rate_hz) / pass_s)
     if first_pass and not loop:
         return
-    resume = recording.sample_at(position / rate_hz)
+    resume = recording.sample_at(start_s - first_pass * pass_s)
     opening = True
-    center_hz = None
+    tuned = None
     for turn in itertools.count(first_pass) if loop else (0,):
         for segment in recording.segments:
-            stop = segment.first_sample + segment.samples
+            stop, rate_hz = segment.first_sample + segment.samples, segment.sample_rate_hz
             for first in range(max(segment.first_sample, resume), stop, block_samples):
                 at_edge = first == segment.first_sample and not opening
                 facts = Block(
                     np.empty(0, np.complex64),
                     rate_hz,
-                    start_s=(turn * span + segment.stream_sample + first - segment.first_sample) / rate_hz,
+                    start_s=turn * pass_s + (segment.stream_sample + first - segment.first_sample) / rate_hz,
                     center_hz=segment.center_hz,
                     gap=at_edge and (first == 0 or segment.lost_samples > 0),
                     dropped_samples=segment.lost_samples if at_edge else 0,
-                    retuned=at_edge and (segment.retuned or segment.center_hz != center_hz),
+                    retuned=at_edge and (segment.retuned or (segment.center_hz, rate_hz) != tuned),
                     clip_level=recording.sample_format.clip_level,
                     one_sided=recording.one_sided,
                     epoch_s=recording.info.epoch_s if segment.epoch_s is None else segment.epoch_s,
                 )
                 yield partial(_filled, facts, recording, first, min(block_samples, stop - first))
-                opening, center_hz = False, segment.center_hz
+                opening, tuned = False, (segment.center_hz, rate_hz)
         resume = 0
 
 

@@ -11,14 +11,18 @@ from numpy.typing import NDArray
 from models.core.paths import PathLike
 from monitor.core.errors import InputError
 from monitor.core.stream import StreamInfo, peak_of
+from monitor.formats.compression import inner_path
 from monitor.formats.containers import read_layout
-from monitor.formats.layout import Facts, Layout
+from monitor.formats.content import Unpacked
+from monitor.formats.layout import Capture, Facts, Layout
 from monitor.formats.misread import PROBE_BYTES, misread_warning
 from monitor.formats.names import read_name
 from monitor.formats.samples import SampleFormat, parse_format
-from monitor.formats.timeline import PLAUSIBLE_YEARS, clock_note, lay_out
+from monitor.formats.side_files import read_side_file
+from monitor.formats.timeline import PLAUSIBLE_YEARS, Segment, clock_note, lay_out
 from monitor.schema.options import MissingFormat, MissingRate, SourceOptions, check_center, check_rate
 from monitor.sources.analytic import AnalyticReader
+from monitor.sources.conversion import Conversion, swapped
 from monitor.sources.screening import usable
 
 MAX_FILE_BYTES = 1 << 44
@@ -26,50 +30,83 @@ _OPTION_NAMES = {"format": "--format", "sample_rate_hz": "--rate", "center_hz": 
 
 
 class Recording:
-    """An open recording. It holds neither samples nor an open file, and threads may share it.
+    """An open recording. It holds no samples, and threads may share it.
 
     Attributes:
-        container: `raw`, `wav`, `sigmf` or `sdriq`.
+        container: `raw`, `wav`, `sigmf`, `sdriq`, `npy` or `mat`.
         data_path: The file that holds the samples.
+        info: Its rate and centre are those of the first segment.
+        read_metadata: Gives the JSON of a SigMF recording.
         origins: Where `format`, `sample_rate_hz`, `center_hz` and `start_time` came from, for those known.
         segments: The stretches between retunes and gaps. Most recordings have one.
         notes: Oddities of the file that were worked around.
         warning: Why the samples seem to be in another format, if they do.
     """
 
-    def __init__(self, name: str, layout: Layout, facts: Facts, origins: dict[str, str], channel: int) -> None:
+    def __init__(
+        self, name: str, layout: Layout, facts: Facts, origins: dict[str, str], options: SourceOptions
+    ) -> None:
         assert facts.format is not None and facts.sample_rate_hz is not None
+        rate_hz, channel, conversion = facts.sample_rate_hz, options.channel or 0, Conversion.of(options)
         self.sample_format: SampleFormat = facts.format
         self.container = layout.container
-        self.data_path = layout.path.absolute()
+        self.data_path = layout.content.path.absolute()
+        self.read_metadata = layout.metadata
         self.origins = origins
-        self.notes = list(layout.notes)
+        self.notes = [*layout.content.notes, *layout.notes]
+        self.swap_iq = conversion.swap_iq
         self.one_sided = not facts.format.is_complex
-        self._extents = layout.extents
+        self._content, self._extents = layout.content, layout.extents
         self._channels, self._channel = layout.channels, channel
         self._frame_bytes = facts.format.sample_bytes * layout.channels
-        self._analytic = AnalyticReader(self._decode)
+        self._analytic = AnalyticReader(self._decode) if self.one_sided else None
 
         self.samples, spare_bytes = divmod(layout.extents.total_bytes, self._frame_bytes)
         if self.samples == 0:
-            raise InputError(f"{layout.path} holds no samples. Record or copy it again.")
+            raise InputError(f"{layout.content.path} holds no samples. Record or copy it again.")
+        if self.swap_iq and self.one_sided:
+            raise InputError(f"{layout.content.path} is real-valued, so it has no I and Q. Leave --swap-iq out.")
         if spare_bytes:
             self.notes.append(f"The file ends {spare_bytes} byte(s) into a sample, which is left out.")
         if layout.channels > 1 and layout.container == "sigmf":
             self.notes.append(f"Channel {channel} of {layout.channels} is read; --channel picks another.")
-        follow = origins.get("center_hz") != "--center"
-        self.segments = lay_out(layout.captures, self.samples, facts.sample_rate_hz, facts.center_hz, follow=follow)
-        self.notes += filter(None, [clock_note(self.segments, facts.sample_rate_hz)])
+        if facts.assumed_zone:
+            self.notes.append(f"The time in {origins['start_time']} names no zone; {facts.assumed_zone} is assumed.")
+
+        def rate_of(capture: Capture) -> float:
+            return options.sample_rate_hz or capture.sample_rate_hz or rate_hz
+
+        def center_of(capture: Capture) -> float | None:
+            if options.center_hz is not None:
+                return options.center_hz
+            is_unstated = capture.center_hz is None and capture.first_sample <= opening
+            return conversion.at_antenna(facts.center_hz if is_unstated else capture.center_hz)
+
+        opening = layout.captures[0].first_sample if layout.captures else 0
+        self.segments = lay_out(layout.captures, self.samples, rate_of, center_of)
+        self.notes += filter(None, [clock_note(self.segments)])
+        first = self.segments[0]
+        if conversion.offset_hz and first.center_hz is None:
+            self.notes.append("No centre is stated to add --converter-offset to. Give the antenna's with --center.")
         self.info = StreamInfo(
-            name, facts.format.name, facts.sample_rate_hz, self.segments[0].center_hz, self.samples, facts.start_time
+            name, facts.format.name, first.sample_rate_hz, first.center_hz, self.samples, facts.start_time
         )
         self.warning = misread_warning(self._probe(), facts.format)
 
     @property
     def duration_s(self) -> float:
         """The stream time of one pass, which counts the recording's gaps."""
-        last = self.segments[-1]
-        return (last.stream_sample + last.samples) / self.info.sample_rate_hz
+        return self.segments[-1].stop_s
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether `data_path`, read whole as its SigMF datatype, gives these very samples."""
+        stored = self.sample_format
+        return (
+            not (self.swap_iq or isinstance(self._content, Unpacked))
+            and self._content.size == self.samples * stored.sample_bytes
+            and stored.full_scale == parse_format(stored.datatype).full_scale
+        )
 
     def read(self, first_sample: int, count: int) -> NDArray[np.complex64]:
         """Up to `count` samples, fewer at the end. NaN and infinite ones read as zero."""
@@ -83,7 +120,10 @@ class Recording:
         if first_sample < 0:
             raise ValueError(f"first_sample is {first_sample}")
         count = max(min(count, self.samples - first_sample), 0)
-        return self._analytic.read(first_sample, count) if self.one_sided else self._decode(first_sample, count)
+        if self._analytic:
+            return self._analytic.read(first_sample, count)
+        samples = self._decode(first_sample, count)
+        return swapped(samples) if self.swap_iq else samples
 
     def read_with_peak(self, first_sample: int, count: int) -> tuple[NDArray[np.complex64], float]:
         """`read_as_stored` of samples that all exist, and their `peak_of`."""
@@ -96,13 +136,19 @@ class Recording:
             return samples, peak_of(samples)
         codes = np.frombuffer(self._bytes(first_sample * self._frame_bytes, count * self._frame_bytes), dtype)
         values, peak = scaled_with_peak(codes, stored.zero, 1 / stored.full_scale)
-        return values.view(np.complex64), peak
+        samples = values.view(np.complex64)
+        return swapped(samples) if self.swap_iq else samples, peak
+
+    def segment_at(self, stream_s: float) -> Segment:
+        """The last one that has begun by a stream time, to the nearest sample."""
+        index = bisect_right(self.segments, stream_s, key=lambda each: each.start_s - 0.5 / each.sample_rate_hz)
+        return self.segments[max(index - 1, 0)]
 
     def sample_at(self, stream_s: float) -> int:
         """The first stored sample at or after a stream time, which counts the recording's gaps."""
-        position = max(round(stream_s * self.info.sample_rate_hz), 0)
-        segment = self.segments[bisect_right(self.segments, position, key=lambda each: each.stream_sample) - 1]
-        return segment.first_sample + min(position - segment.stream_sample, segment.samples)
+        segment = self.segment_at(stream_s)
+        into = round(stream_s * segment.sample_rate_hz) - segment.stream_sample
+        return segment.first_sample + min(max(into, 0), segment.samples)
 
     def _decode(self, first_sample: int, count: int) -> NDArray[Any]:
         count = max(min(count, self.samples - first_sample), 0)
@@ -125,7 +171,7 @@ class Recording:
         done = 0
         try:
             # Few calls to the system, since each return has to take Python's lock from the worker.
-            descriptor = os.open(self.data_path, os.O_RDONLY)
+            descriptor = self._content.descriptor()
             try:
                 while done < size:
                     last = index + 1 == len(extents.data_offsets)
@@ -144,7 +190,9 @@ class Recording:
 
 
 def open_recording(path: PathLike, options: SourceOptions | None = None) -> Recording:
-    """Open a raw, WAV, SigMF or .sdriq file. An option overrides the file's metadata, which overrides its name.
+    """Open a raw, WAV, SigMF, .sdriq, .npy or .mat file, compressed or not.
+
+    An option overrides the file's metadata, which overrides its side file and then its name.
 
     Raises:
         MissingRate, MissingFormat: Nothing gives that fact. Ask the user, and call again with it.
@@ -155,7 +203,7 @@ def open_recording(path: PathLike, options: SourceOptions | None = None) -> Reco
     options.check()
     override = parse_format(options.format) if options.format else None
     try:
-        layout = read_layout(path, override)
+        layout, beside = read_layout(path, override), read_side_file(inner_path(path))
     except OSError as error:
         raise _unreadable(path, error) from error
     if layout.extents.total_bytes > MAX_FILE_BYTES:
@@ -164,7 +212,7 @@ def open_recording(path: PathLike, options: SourceOptions | None = None) -> Reco
         raise InputError(f"{path} has {layout.channels} channel(s), counted from 0. Give a lower --channel.")
 
     given = Facts("an option", override, options.sample_rate_hz, options.center_hz)
-    facts, origins = _settle(given, layout.facts, read_name(path.name))
+    facts, origins = _settle(given, layout.facts, beside, read_name(inner_path(path).name))
     if facts.format is None:
         rate_too = ", and the rate with --rate" if facts.sample_rate_hz is None else ""
         raise MissingFormat(
@@ -177,7 +225,7 @@ def open_recording(path: PathLike, options: SourceOptions | None = None) -> Reco
         check_center(facts.center_hz, f"{origins['center_hz']} of {path}")
     # A name from an older system may not be UTF-8, which messages must be.
     name = os.fsencode(path.name).decode(errors="replace")
-    return Recording(name, layout, facts, origins, options.channel or 0)
+    return Recording(name, layout, facts, origins, options)
 
 
 def _settle(given: Facts, *others: Facts) -> tuple[Facts, dict[str, str]]:
@@ -190,6 +238,8 @@ def _settle(given: Facts, *others: Facts) -> tuple[Facts, dict[str, str]]:
             if value is None or name in values or (name == "start_time" and value.year not in PLAUSIBLE_YEARS):
                 continue
             values[name] = value
+            if name == "start_time":
+                values["assumed_zone"] = witness.assumed_zone
             origins[name] = _OPTION_NAMES[name] if witness is given else witness.origin
     return Facts("several", **values), origins
 

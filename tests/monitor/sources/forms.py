@@ -1,7 +1,10 @@
 """One signal, saved as each recording program saves it."""
 
+import bz2
+import gzip
 import io
 import json
+import lzma
 import struct
 import tarfile
 import zlib
@@ -9,7 +12,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
+import scipy.io
 import soundfile
+import zstandard
 
 from monitor.feed import SourceOptions
 from tests.monitor.sources.signals import RATE_HZ, cs16, cu8, quantise
@@ -83,6 +88,16 @@ def sdriq(data, bits):
     return header + struct.pack("<I", zlib.crc32(header)) + data
 
 
+def npy(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+def mat(variables, **options):
+    scipy.io.savemat(file := io.BytesIO(), variables, **options)
+    return file.getvalue()
+
+
 def forms(samples):
     """Every form, by a short name. The real-valued ones hold the real part, so give positive frequencies only."""
     floats, shorts, signed = samples.tobytes(), cs16(samples), quantise(samples, "i1", 128)
@@ -95,6 +110,11 @@ def forms(samples):
     two_channels = np.stack([np.zeros_like(samples), samples], axis=1).tobytes()
     headed = [{"header_bytes": 5}, {"sample_start": half, "header_bytes": 3, "datetime": None}]
     urh = "HackRF-20240102_030405-433_92MHz-250KSps-2MHz"
+    columns = samples.view(np.float32).reshape(-1, 2)
+    archive = tar({"a/._a.sigmf-meta": b"mac", "a/a.sigmf-data": shorts, "a/a.sigmf-meta": sigmf_meta()})
+    portapack = ("BBD_0001.TXT", b"center_frequency=433920000\r\nsample_rate=250000\r\n")
+    sdrangel = sigmf_meta("ci32_le").replace(b'"global": {', b'"global": {"sdrangel:rx_bits": 24,')
+    others = {"fs": 1.0, "note": "text", "t": np.arange(9.0), "setup": {"gain": 3}}
 
     def pair(meta, content=shorts, options=None):
         return Form("a.b.sigmf-meta", meta, options, START, ("a.b.sigmf-data", content))
@@ -151,10 +171,38 @@ def forms(samples):
             b"first" + shorts[: 4 * half] + b"two" + shorts[4 * half :] + b"the end",
         ),
         "sigmf dataset": Form("a.sigmf-meta", sigmf_meta(dataset="é.bin"), None, START, ("é.bin", shorts)),
-        "sigmf archive": Form(
-            "a.sigmf",
-            tar({"a/._a.sigmf-meta": b"mac", "a/a.sigmf-data": shorts, "a/a.sigmf-meta": sigmf_meta()}),
-            None,
-            START,
+        "sigmf archive": Form("a.sigmf", archive, None, START),
+        "sigmf sdrangel": pair(sdrangel, quantise(samples, "<i4", 2**23)),
+        "sigmf archive gzip": Form("a.sigmf.gz", gzip.compress(archive), None, START),
+        "sigmf data zstd": Form(
+            "a.sigmf-meta", sigmf_meta(), None, START, ("a.sigmf-data.zst", zstandard.compress(shorts))
         ),
+        "sigmf by its data xz": Form(
+            "a.sigmf-data.xz", lzma.compress(shorts), None, START, ("a.sigmf-meta", sigmf_meta())
+        ),
+        "gzip": Form("x_433.92M_250k.cs16.gz", gzip.compress(shorts)),
+        "gzip named raw": Form("a.cs16", gzip.compress(shorts), GIVEN),
+        "xz wav": Form("a.wav.XZ", lzma.compress(wav(data)), CENTERED),
+        "zstd frames": Form("a.cf32.zst", zstandard.compress(floats[:999]) + zstandard.compress(floats[999:]), GIVEN),
+        "bzip2": Form("a.cu8.bz2", bz2.compress(cu8(samples)), GIVEN),
+        "osmocom": Form("name-f4.339200e+08-s2.500000e+05-t20240102030405.cfile", floats, None, LOCAL_START),
+        "portapack 16": Form("BBD_0001.C16", shorts, beside=portapack),
+        "portapack 8": Form("BBD_0001.C8", signed, beside=portapack),
+        "bladerf": Form("a.bin", quantise(samples, "<i2", 2048), GIVEN.merged(SourceOptions(format="sc16q11"))),
+        "swapped": Form("a.cf32", columns[:, ::-1].tobytes(), GIVEN.merged(SourceOptions(swap_iq=True))),
+        "converter": Form("g001_558.92M_250k.cs16", shorts, SourceOptions(converter_offset_hz=-125e6)),
+        "npy": Form("a.npy", npy(samples), GIVEN),
+        "npy big-endian row": Form("a.npy", npy(samples.astype(">c16")[None]), GIVEN),
+        "npy real": Form("a.npy", npy(real), GIVEN),
+        "npy columns": Form("a.npy", npy(np.frombuffer(shorts, "<i2").reshape(-1, 2)), GIVEN),
+        "npy rows": Form("a.npy", npy(columns.T.copy()), GIVEN),
+        "npy fortran columns": Form("a.npy", npy(np.asfortranarray(columns)), GIVEN),
+        "npy fortran rows": Form("a.npy", npy(columns.T), GIVEN),
+        "npy alternating": Form("a.npy", npy(columns.ravel()), GIVEN.merged(SourceOptions(format="cf32"))),
+        "npy named raw": Form("a.cf32", npy(samples), GIVEN),
+        "npy gzip": Form("a.npy.gz", gzip.compress(npy(columns.T.copy())), GIVEN),
+        "mat": Form("a.mat", mat({**others, "iq": samples}), GIVEN),
+        "mat compressed": Form("a.mat", mat({"samples": samples.astype("c16"), **others}, do_compression=True), GIVEN),
+        "mat columns": Form("a.mat", mat({"x": columns}), GIVEN),
+        "mat rows": Form("a.mat", mat({"x": np.frombuffer(shorts, "<i2").reshape(-1, 2).T}), GIVEN),
     }

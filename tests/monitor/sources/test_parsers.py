@@ -36,7 +36,22 @@ def opens_whole_or_is_refused(path, options=None):
 
 
 @pytest.mark.parametrize(
-    "name", ["wav auxi", "wav rf64", "wav kiwi", "wav extensible", "sdriq 24", "sigmf headers", "sigmf archive"]
+    "name",
+    [
+        "wav auxi",
+        "wav rf64",
+        "wav kiwi",
+        "wav extensible",
+        "sdriq 24",
+        "sigmf headers",
+        "sigmf archive",
+        "npy rows",
+        "mat",
+        "mat compressed",
+        "gzip",
+        "xz wav",
+        "zstd frames",
+    ],
 )
 def test_damaged_headers(name, tmp_path):
     form, rng = FORMS[name], random.Random(name)
@@ -45,7 +60,7 @@ def test_damaged_headers(name, tmp_path):
     for _ in range(200):
         content = bytearray(form.content)
         for _ in range(rng.randint(1, 3)):
-            at = rng.randrange(rng.choice([130, len(content)]))
+            at = rng.randrange(rng.choice([130, min(400, len(content)), len(content)]))
             patch = rng.choice([rng.randbytes(1), rng.choice(EXTREMES)])
             content[at : at + len(patch)] = patch
         path.write_bytes(content[: rng.choice([None, None, None, rng.randrange(len(content))])])

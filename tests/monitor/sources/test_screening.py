@@ -109,6 +109,43 @@ def test_no_warning_for_receivers_at_their_extremes(written):
         assert misread_warning(WRITERS[written](signal.astype(np.complex64)), parse_format(written)) is None, index
 
 
+WIDE = {
+    "cf32": ("<f4", 1),
+    "cf64": ("<f8", 1),
+    "cf32_be": (">f4", 1),
+    "cf64_be": (">f8", 1),
+    "ci16_le": ("<i2", 2**15),
+    "ci16_be": (">i2", 2**15),
+    "cu16_le": ("<u2", 2**15, 2**15 - 0.5),
+    "cs32": ("<i4", 2**31),
+}
+
+
+@pytest.mark.parametrize(
+    ("written", "read_as"),
+    [
+        *itertools.permutations(["cf32", "cf64", "cf32_be", "cf64_be"], 2),
+        *itertools.permutations(["ci16_le", "ci16_be"]),
+        *itertools.permutations(["ci16_le", "cu16_le"]),
+        *itertools.permutations(["ci16_le", "cs32"]),
+        *itertools.product(["cf32", "cf64"], ["cs32", "cu16_le", "ci16_be", "ci16_le"]),
+    ],
+)
+def test_a_datatype_that_contradicts_the_samples_is_named(written, read_as):
+    warning = misread_warning(quantise(noise(8192, 0.03), *WIDE[written]), parse_format(read_as))
+    assert warning.endswith(f"Try --format {written}.")
+
+
+@pytest.mark.parametrize("written", WIDE)
+def test_no_warning_for_wide_formats_at_any_level(written):
+    signals = [noise(8192, sigma) for sigma in (1e-4, 1e-3, 0.004, 0.3, 1.2, 5)]
+    signals += [gain * tone(8192, offset_hz) for gain in (1, 3.9, 8, 30) for offset_hz in (0, 1234, 62_500)]
+    signals += [noise(8192).real + 0j, 1j * noise(8192).real, noise(8192) + 0.3, np.round(noise(8192) * 256) / 256]
+    for index, signal in enumerate(signals):
+        data = quantise(signal.astype(np.complex64), *WIDE[written])
+        assert misread_warning(data, parse_format(written)) is None, index
+
+
 def test_a_misread_file_says_so_before_its_samples(tmp_path):
     first, *rest = play(np.frombuffer(cu8(tone(8192)), np.uint8), tmp_path, name="a.cs8")
     assert first.kind == "faulty" and "--format cu8" in first.message
