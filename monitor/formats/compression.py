@@ -18,11 +18,29 @@ from monitor.formats.content import PIECE_BYTES, Content, check_expansion, unpac
 SUFFIXES = (".gz", ".xz", ".zst", ".zstd", ".bz2")
 # zstd's decoder returns all that its input holds, which can be 32,768 times as much.
 _ZSTD_INPUT_BYTES = 1024
+_XZ_INPUT_BYTES = 1 << 16
+# A header can ask for a dictionary of 4 GiB. `xz -9` needs 65 MiB, and zstd has a limit of its own.
+MAX_XZ_MEMORY_BYTES = 256 << 20
 
 
 def _stream_pieces(opener: Callable[[BinaryIO], Any], file: BinaryIO) -> Iterator[bytes]:
     with opener(file) as stream:
         yield from iter(partial(stream.read1, PIECE_BYTES), b"")
+
+
+def _xz_pieces(file: BinaryIO) -> Iterator[bytes]:
+    """Stream by stream, since `lzma.open` takes no limit on memory. Zeros may pad a stream."""
+    data = b""
+    while data or (data := file.read(_XZ_INPUT_BYTES)):
+        if not (data := data.lstrip(b"\0")):
+            continue
+        stream = lzma.LZMADecompressor(memlimit=MAX_XZ_MEMORY_BYTES)
+        while not stream.eof:
+            if stream.needs_input and not (data := data or file.read(_XZ_INPUT_BYTES)):
+                raise EOFError
+            yield stream.decompress(data, PIECE_BYTES)
+            data = b""
+        data = stream.unused_data
 
 
 def _zstd_pieces(file: BinaryIO) -> Iterator[bytes]:
@@ -40,7 +58,7 @@ def _zstd_pieces(file: BinaryIO) -> Iterator[bytes]:
 
 _DECODERS: dict[signatures.Container | None, Callable[[BinaryIO], Iterator[bytes]]] = {
     signatures.GZIP: partial(_stream_pieces, gzip.open),
-    signatures.XZ: partial(_stream_pieces, lzma.open),
+    signatures.XZ: _xz_pieces,
     signatures.BZIP2: partial(_stream_pieces, bz2.open),
     signatures.ZSTD: _zstd_pieces,
 }

@@ -6,7 +6,8 @@ import zlib
 from collections import Counter
 from dataclasses import dataclass
 
-HEAD_BYTES = 1 << 16
+# Six of the largest VITA 49 packets that UDP can carry.
+HEAD_BYTES = 6 << 16
 
 
 @dataclass(frozen=True)

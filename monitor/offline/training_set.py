@@ -16,8 +16,8 @@ from models.training.dataset import row, stacked
 from models.training.recipe import Recipe
 from models.training.recorded import Recorded, Stretch
 from monitor.core.errors import InputError
-from monitor.formats.side_files import partner
-from monitor.formats.sigmf_files import ARCHIVE, DATA, META
+from monitor.formats.compression import inner_path
+from monitor.formats.sigmf_files import ARCHIVE, DATA, META, other_half
 from monitor.offline.marks import read_marks
 from monitor.sources import MissingFormat, MissingRate, Recording, open_recording
 
@@ -72,6 +72,10 @@ class Box:
             yield from stretch.cut_outs(rng, len(range(index, count, len(loud))))
 
 
+def _kind(path: Path) -> str:
+    return inner_path(path).suffix.lower()
+
+
 def _recordings(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder that holds your {META} files.")
@@ -80,8 +84,7 @@ def _recordings(folder: Path) -> list[Path]:
     paths = sorted(
         path
         for path in visible
-        if path.is_file()
-        and (path.suffix.lower() in (META, ARCHIVE) or (path.suffix.lower() == DATA and not partner(path, META)))
+        if path.is_file() and (_kind(path) in (META, ARCHIVE) or (_kind(path) == DATA and not other_half(path, META)))
     )
     if not paths:
         raise InputError(f"{folder} holds no SigMF recording. Put {META} and {DATA} pairs or {ARCHIVE} archives in it.")
@@ -90,7 +93,7 @@ def _recordings(folder: Path) -> list[Path]:
 
 def _boxes_in(path: Path, is_jamming: bool) -> Iterator[Box]:
     """With the label as it is written."""
-    if path.suffix.lower() == DATA:
+    if _kind(path) == DATA:
         raise InputError(f"{path} has no {META} file beside it. Put it there, or move the samples out of the folder.")
     try:
         recording = open_recording(path)

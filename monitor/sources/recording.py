@@ -27,6 +27,10 @@ from monitor.sources.screening import usable
 
 MAX_FILE_BYTES = 1 << 44
 _OPTION_NAMES = {"format": "--format", "sample_rate_hz": "--rate", "center_hz": "--center"}
+# The library that writes these states the type, so no person can have got it wrong.
+_TYPED_CONTAINERS = ("npy", "mat")
+# A mix-up of these is reported, and the samples are read as asked.
+_COMMON_DATATYPES = ("cu8", "ci8", "ci16_le", "cf32_le")
 
 
 class Recording:
@@ -91,7 +95,8 @@ class Recording:
         self.info = StreamInfo(
             name, facts.format.name, first.sample_rate_hz, first.center_hz, self.samples, facts.start_time
         )
-        self.warning = misread_warning(self._probe(), facts.format)
+        is_typed = layout.container in _TYPED_CONTAINERS
+        self.warning = None if is_typed else misread_warning(self._probe(), facts.format)
 
     @property
     def duration_s(self) -> float:
@@ -225,7 +230,13 @@ def open_recording(path: PathLike, options: SourceOptions | None = None) -> Reco
         check_center(facts.center_hz, f"{origins['center_hz']} of {path}")
     # A name from an older system may not be UTF-8, which messages must be.
     name = os.fsencode(path.name).decode(errors="replace")
-    return Recording(name, layout, facts, origins, options)
+    recording = Recording(name, layout, facts, origins, options)
+    datatype = facts.format.datatype
+    if recording.warning and layout.container == "sigmf" and not override and datatype not in _COMMON_DATATYPES:
+        raise InputError(
+            f"core:datatype in {path} seems wrong. {recording.warning} If it is right, give --format {datatype}."
+        )
+    return recording
 
 
 def _settle(given: Facts, *others: Facts) -> tuple[Facts, dict[str, str]]:

@@ -184,6 +184,10 @@ def forms(samples):
         "gzip named raw": Form("a.cs16", gzip.compress(shorts), GIVEN),
         "xz wav": Form("a.wav.XZ", lzma.compress(wav(data)), CENTERED),
         "zstd frames": Form("a.cf32.zst", zstandard.compress(floats[:999]) + zstandard.compress(floats[999:]), GIVEN),
+        "zstd in parallel": Form(
+            "a.cs16.zst", struct.pack("<III", 0x184D2A50, 4, 0) + zstandard.compress(shorts), GIVEN
+        ),
+        "xz streams": Form("a.cs16.xz", lzma.compress(shorts[:99]) + bytes(8) + lzma.compress(shorts[99:]), GIVEN),
         "bzip2": Form("a.cu8.bz2", bz2.compress(cu8(samples)), GIVEN),
         "osmocom": Form("name-f4.339200e+08-s2.500000e+05-t20240102030405.cfile", floats, None, LOCAL_START),
         "portapack 16": Form("BBD_0001.C16", shorts, beside=portapack),

@@ -11,18 +11,23 @@ import tempfile
 import tracemalloc
 import zipfile
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import scipy.io
 import zstandard
 
+from models.core.labels import WAVEFORMS
 from monitor.core.errors import InputError
+from monitor.core.stream import StreamInfo, Tuning
 from monitor.display import detail
 from monitor.feed import SourceOptions, open_feed
-from monitor.formats import content, signatures
+from monitor.formats import compression, content, signatures
 from monitor.offline.annotate import write_annotations
 from monitor.offline.marks import read_marks
+from monitor.offline.plot import Spectrogram
+from monitor.offline.training_set import read_boxes
 from monitor.sources import open_recording
 from tests.monitor.sources.forms import CENTER_HZ, GIVEN, Form, forms, libsndfile, mat, npy, sigmf_meta, tar
 from tests.monitor.sources.signals import RATE_HZ, cs16, cu8, noise, quantise, tone
@@ -80,6 +85,12 @@ def test_a_known_container_is_refused_by_name_whatever_its_extension(name, data,
         assert "--format" not in str(refusal.value)
 
 
+def test_the_largest_vita_49_packets_are_recognised(tmp_path):
+    packets = (struct.pack(">I", 16_000 | k << 16) + (DATA * 4)[: 4 * 15_999] for k in range(9))
+    with pytest.raises(InputError, match="VITA 49"):
+        open_recording(Form("a.cs16", b"".join(packets)).save(tmp_path), GIVEN)
+
+
 def test_a_container_is_no_sigmf_dataset(tmp_path):
     with pytest.raises(InputError, match="VITA 49"):
         open_recording(Form("a.sigmf-meta", sigmf_meta(), beside=("a.sigmf-data", vita_49())).save(tmp_path))
@@ -128,6 +139,7 @@ def test_samples_are_not_taken_for_a_container():
         (Form("a.mat", mat({f"v{k}": 1 for k in range(1001)})), "more than 1000 variables"),
         (Form("a.cs16.gz", gzip.compress(DATA)[:-8] + bytes(8)), "CRC"),
         (Form("a.cs16.gz", gzip.compress(gzip.compress(DATA))), "compressed with gzip"),
+        (Form("a.sigmf-meta", sigmf_meta("cf64_le"), beside=("a.sigmf-data", SIGNAL.tobytes())), "Try --format cf32"),
         (Form("a.C16", DATA, beside=("a.txt", b"sample_rate=2,5M\n")), "sample_rate in .*a.txt"),
         (Form("a.npy", npy(SIGNAL.real), GIVEN.merged(SourceOptions(swap_iq=True))), "no I and Q"),
     ],
@@ -192,6 +204,29 @@ def test_a_bomb_is_refused(suffix, tmp_path, monkeypatch):
         open_recording(Form(f"a.cf32.{suffix}", data).save(tmp_path), GIVEN)
 
 
+def test_an_xz_dictionary_cannot_take_any_amount_of_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(compression, "MAX_XZ_MEMORY_BYTES", 1 << 20)
+    with pytest.raises(InputError, match="Memory usage limit"):
+        open_recording(Form("a.cs16.xz", lzma.compress(DATA)).save(tmp_path), GIVEN)
+
+
+def test_a_compressed_recording_in_a_training_folder_is_used(tmp_path):
+    meta = json.loads(sigmf_meta()) | {"annotations": [{"core:label": WAVEFORMS[0]}]}
+    archive = tar({"a.sigmf-meta": json.dumps(meta).encode(), "a.sigmf-data": DATA * 9})
+    Form("a.sigmf.gz", gzip.compress(archive)).save(tmp_path)
+    (box,), _ = read_boxes(tmp_path, WAVEFORMS, {})
+    assert (box.first, box.stop) == (0, 45_000)
+
+
+def test_a_plot_keeps_offsets_true_when_the_rate_changes():
+    plot = Spectrogram(StreamInfo("a", "cf32", 1000), 3)
+    for start_s, rate_hz in enumerate((1000, 4000, 2000)):
+        power = np.zeros((1, 512), np.float32)
+        power[0, 256 + round(250 / rate_hz * 512)] = 1
+        plot.add_spectra(SimpleNamespace(power=power, start_s=start_s, row_s=0.5, tuning=Tuning(rate_hz, None)))
+    assert set(np.nonzero(plot._image)[1]) == {256 + 32}
+
+
 def test_unpacking_stops_before_the_disk_is_full(tmp_path, monkeypatch):
     path = FORMS["gzip"].save(tmp_path)
     monkeypatch.setenv("TMPDIR", str(tmp_path / "missing"))
@@ -247,12 +282,12 @@ def test_sdrangel_rate_changes_are_followed(tmp_path):
     meta["annotations"] = [{"core:sample_start": 2000, "core:sample_count": 400}]
     path = Form("a.sigmf-meta", json.dumps(meta).encode(), beside=("a.sigmf-data", DATA)).save(tmp_path)
     with open_feed(path, loop=True, block_samples=9000) as feed:
-        found = [(b.start_s, b.stop_s, b.sample_rate_hz, b.retuned, b.gap) for b in (feed.read() for _ in range(4))]
+        found = [(b.start_s, b.sample_rate_hz, b.retuned, b.gap) for b in (feed.read() for _ in range(4))]
     assert found == [
-        (0, 1, 1000, False, False),
-        (1, 1.5, 4000, True, False),
-        (3.5, 4.3, 2500, True, True),
-        (4.3, 5.3, 1000, True, True),
+        (0, 1000, False, False),
+        (1, 4000, True, False),
+        (3.5, 2500, True, True),
+        (4.3, 1000, True, True),
     ]
     recording = open_recording(path)
     assert [recording.sample_at(at_s) for at_s in (0.5, 1.25, 2, 3.7, 9)] == [500, 2000, 3000, 3500, 5000]
