@@ -1,5 +1,7 @@
-"""Writing files that the user asked for. Nothing is overwritten."""
+"""Writing files that the user asked for. Nothing is overwritten, and a failure leaves nothing in the way of a retry."""
 
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from monitor.core.errors import InputError
@@ -22,8 +24,17 @@ def make_folder(path: Path) -> None:
 
 
 def write_new(path: Path, content: bytes) -> None:
+    write_all_new({path: content})
+
+
+def write_all_new(contents: Mapping[Path, bytes]) -> None:
+    """Writes these files in this order, or leaves none of them."""
     try:
-        with path.open("xb") as file:
-            file.write(content)
+        with ExitStack() as undo:
+            for path, content in contents.items():
+                with path.open("xb") as file:
+                    undo.callback(path.unlink, missing_ok=True)
+                    file.write(content)
+            undo.pop_all()
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+        raise InputError(f"Cannot write {path}: {error.strerror}. Check the disk, or choose another place.") from error

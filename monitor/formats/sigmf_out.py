@@ -10,7 +10,7 @@ import numpy as np
 
 from models.core.arrays import IQ
 from models.core.paths import PathLike
-from monitor.core.outputs import refuse_existing, write_new
+from monitor.core.outputs import refuse_existing, write_all_new, write_new
 from monitor.schema.messages import Emission
 
 EXTENSION = {"name": "bandwatch", "version": "1.0.0", "optional": True}
@@ -107,7 +107,6 @@ def write_recording(
     data = meta.with_suffix(".sigmf-data")
     refuse_existing(meta, data)
     datatype, content = encode_samples(samples, bits)
-    write_new(data, content)
     fields = {"core:datatype": datatype, "core:sample_rate": sample_rate_hz, "core:description": description}
-    write_metadata(meta, fields, [capture(0, center_hz)], annotations)
+    write_all_new({data: content, meta: encode_metadata(fields, [capture(0, center_hz)], annotations)})
     return meta

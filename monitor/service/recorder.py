@@ -1,6 +1,7 @@
 """Records a stream as SigMF while it is being monitored."""
 
 import contextlib
+import os
 import queue
 import threading
 from pathlib import Path
@@ -72,19 +73,30 @@ class Recorder:
         self.samples += len(block.samples)
 
     def close(self) -> None:
-        """Waits for the disk. A recording that never got a sample leaves no file."""
+        """Waits for the disk. A recording with no sample on the disk leaves no file."""
         self._queue.put(None)
         self._thread.join()
         with contextlib.suppress(OSError):  # Each block is flushed, so this can only repeat what `problem` says.
             self._file.close()
-        if not self.samples:
-            self.data_path.unlink(missing_ok=True)
+        if self._written < self.samples or not self.samples:
+            with contextlib.suppress(OSError):
+                self._keep_whole_samples()
 
     def summary(self) -> str:
         if not self.samples:
             return "No samples came, so nothing was recorded."
         lost = f" The disk was too slow for {self.dropped_samples:,} more." if self.dropped_samples else ""
         return f"Recorded {self.samples:,} samples as {self.meta_path}.{lost}"
+
+    def _keep_whole_samples(self) -> None:
+        """A write that failed can have stopped anywhere."""
+        self.samples = self.data_path.stat().st_size // _SAMPLE_BYTES
+        if self.samples:
+            os.truncate(self.data_path, self.size_bytes)
+            return
+        self.data_path.unlink()
+        if self._captures:
+            self.meta_path.unlink(missing_ok=True)
 
     def _capture(self, block: Block) -> dict[str, Any]:
         self._capture_start = block.end()

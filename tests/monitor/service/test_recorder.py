@@ -8,6 +8,8 @@ from monitor.core.errors import InputError
 from monitor.core.stream import Block
 from monitor.service import recorder
 from monitor.service.recorder import Recorder
+from monitor.sources import open_recording
+from tests.monitor.store.limits import files_limited_to
 
 RAMP = (np.arange(1000) * (1 + 1j) / 1000).astype(np.complex64)
 
@@ -54,6 +56,21 @@ def test_nothing_is_overwritten(tmp_path, name):
     with pytest.raises(InputError, match="already exists"):
         Recorder(tmp_path / "a", None)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_recording_that_fails_at_once_leaves_nothing_to_block_the_retry(tmp_path):
+    with files_limited_to(0):
+        failed = record(tmp_path / "a", Block(RAMP, 1e3))
+    assert "The recording stopped" in failed.problem and not list(tmp_path.iterdir())
+    assert record(tmp_path / "a", Block(RAMP, 1e3)).data_path.stat().st_size == RAMP.nbytes
+
+
+@pytest.mark.parametrize("count", [1000, 1500], ids=["at a gap", "in a block"])
+def test_a_recording_that_fails_later_keeps_its_whole_samples(tmp_path, count):
+    with files_limited_to(8 * count + 3):
+        failed = record(tmp_path / "a", Block(RAMP, 1e3), Block(RAMP, 1e3, 5))
+    assert failed.problem and failed.data_path.stat().st_size == failed.size_bytes == 8 * count
+    np.testing.assert_array_equal(open_recording(failed.meta_path).read(0, 2000), np.tile(RAMP, 2)[:count])
 
 
 def test_no_samples_leave_no_file(tmp_path):
