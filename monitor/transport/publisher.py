@@ -1,6 +1,7 @@
 """The ZeroMQ socket that a run's messages and frames leave by."""
 
 import errno
+import socket
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Self
 import zmq
 
 from monitor.core.errors import InputError
+from monitor.core.folders import locked
 from monitor.schema import frames, messages
 from monitor.schema.messages import Message
 from monitor.schema.settings import DEFAULT_ENDPOINT
@@ -31,11 +33,10 @@ class Publisher:
         self.endpoints: list[str] = []
         for endpoint in endpoints:
             try:
-                _refuse_to_replace_a_file(endpoint)
-                self._socket.bind(endpoint)
-            except zmq.ZMQError as error:
+                self._bind(endpoint)
+            except (zmq.ZMQError, OSError) as error:
                 self.close()
-                raise InputError(_explain(endpoint, error)) from None
+                raise InputError(_explain(endpoint, error.errno or errno.EINVAL)) from None
             self.endpoints.append(self._socket.getsockopt_string(zmq.LAST_ENDPOINT))
 
     def send(self, message: Message) -> None:
@@ -64,6 +65,21 @@ class Publisher:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _bind(self, endpoint: str) -> None:
+        """ZeroMQ deletes whatever is at an `ipc://` path before it binds there, even another run's socket."""
+        # A name that begins with @ is no file, and the system itself refuses a second socket of that name.
+        if not endpoint.startswith("ipc://") or endpoint.startswith("ipc://@"):
+            self._socket.bind(endpoint)
+            return
+        path = Path(endpoint.removeprefix("ipc://"))
+        # Without the lock, two runs that start together would both find the path free.
+        with locked(path.parent):
+            if path.exists() and not path.is_socket():
+                raise zmq.ZMQError(errno.EEXIST)
+            if path.exists() and _is_listening(path):
+                raise zmq.ZMQError(errno.EADDRINUSE)
+            self._socket.bind(endpoint)
+
     def _read_subscriptions(self, timeout_ms: int) -> None:
         while self._socket.poll(timeout_ms):
             event = self._socket.recv()
@@ -74,20 +90,21 @@ class Publisher:
             timeout_ms = 0
 
 
-def _refuse_to_replace_a_file(endpoint: str) -> None:
-    """ZeroMQ deletes whatever is at an `ipc://` path before it binds there."""
-    path = Path(endpoint.removeprefix("ipc://"))
-    if endpoint.startswith("ipc://") and path.exists() and not path.is_socket():
-        raise zmq.ZMQError(errno.EEXIST)
+def _is_listening(path: Path) -> bool:
+    """False for the socket that a killed run has left behind."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        return probe.connect_ex(str(path)) not in (errno.ECONNREFUSED, errno.ENOENT)
 
 
-def _explain(endpoint: str, error: zmq.ZMQError) -> str:
-    if error.errno == errno.EADDRINUSE:
+def _explain(endpoint: str, code: int) -> str:
+    if code == errno.EADDRINUSE:
+        what, form = ("path", "ipc://PATH") if endpoint.startswith("ipc://") else ("port", "tcp://127.0.0.1:PORT")
         return (
             f"{endpoint} is already in use, perhaps by another bandwatch. "
-            "Stop that program, or choose another port with --publish tcp://127.0.0.1:PORT."
+            f"Stop that program, or choose another {what} with --publish {form}."
         )
     return (
-        f"Cannot publish on {endpoint}: {zmq.strerror(error.errno or 0)}. "
+        f"Cannot publish on {endpoint}: {zmq.strerror(code)}. "
         f"Give --publish an address of this machine, such as {DEFAULT_ENDPOINT}."
     )

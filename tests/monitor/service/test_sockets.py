@@ -1,7 +1,10 @@
 import json
 import os
 import signal
+import socket
+import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import numpy as np
@@ -90,12 +93,42 @@ def test_frames_are_made_only_for_a_subscriber_that_wants_them(with_frames):
 def test_bad_endpoints_are_explained_and_harm_nothing(tmp_path):
     notes = tmp_path / "notes"
     notes.write_text("mine")
-    for endpoint in ("5580", f"ipc://{notes}"):
+    for endpoint in ("5580", f"ipc://{notes}", f"ipc://{tmp_path}/absent/socket"):
         with pytest.raises(InputError, match="--publish"):
             Publisher([endpoint])
     assert notes.read_text() == "mine"
     with pytest.raises(InputError, match="Write it like"):
         Subscriber(["5580"])
+
+
+@pytest.fixture
+def ipc_path():
+    """A socket's path is limited to 107 bytes, which `tmp_path` can exceed."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield f"{folder}/messages"
+
+
+def test_a_second_run_cannot_take_an_ipc_path_from_the_first(ipc_path):
+    with Publisher([f"ipc://{ipc_path}"]) as first:
+        with pytest.raises(InputError, match=r"already in use.*another path"):
+            Publisher([f"ipc://{ipc_path}"])
+        with Subscriber(first.endpoints) as subscriber:
+            joined(first)
+            first.send(alert())
+            assert subscriber.receive(PATIENCE_S).message == alert()
+    with Publisher(first.endpoints) as later:
+        assert later.endpoints == first.endpoints
+
+
+def test_of_runs_that_start_together_on_the_path_of_a_killed_one_exactly_one_gets_it(ipc_path):
+    with socket.socket(socket.AF_UNIX) as killed:
+        killed.bind(ipc_path)
+    with ThreadPoolExecutor(8) as pool:
+        attempts = [pool.submit(Publisher, [f"ipc://{ipc_path}"]) for _ in range(8)]
+    bound = [each.result() for each in attempts if not each.exception()]
+    for publisher in bound:
+        publisher.close()
+    assert len(bound) == 1 and sum("already in use" in str(each.exception()) for each in attempts) == 7
 
 
 def test_only_news_gets_a_line():
