@@ -9,9 +9,12 @@ import numpy as np
 
 from models.core.arrays import Array
 from models.core.paths import PathLike
+from monitor.site.damage import readable, vectors_in
 from monitor.site.database import opened, transaction
 
 MOST_BASELINES = 500
+PARTS = 32
+"""A baseline has a level for each of so many equal parts of the span."""
 
 
 class Baseline(msgspec.Struct, frozen=True):
@@ -21,7 +24,14 @@ class Baseline(msgspec.Struct, frozen=True):
 
 
 def load(db: sqlite3.Connection) -> dict[str, Array]:
-    return {key: np.frombuffer(levels, "<f4") for key, levels in db.execute("SELECT receiver, levels FROM baselines")}
+    rows = db.execute("SELECT receiver, levels FROM baselines").fetchall()
+    return dict(readable("baseline", rows, lambda receiver, blob: (receiver, _levels(blob))))
+
+
+def _levels(blob: object) -> Array:
+    if (levels := vectors_in(blob, PARTS)) is None or len(levels) != 1 or levels.min() < 0:
+        raise ValueError("these are no levels")
+    return levels.ravel()
 
 
 def lower(db: sqlite3.Connection, floors: dict[str, Array]) -> None:
@@ -40,10 +50,12 @@ def lower(db: sqlite3.Connection, floors: dict[str, Array]) -> None:
 def list_baselines(data_dir: PathLike) -> list[Baseline]:
     with opened(data_dir) as db:
         rows = db.execute("SELECT receiver, saved_at, levels FROM baselines ORDER BY saved_at").fetchall()
-    return [
-        Baseline(key, datetime.fromtimestamp(at, UTC), round(10 * float(np.log10(np.frombuffer(raw, "<f4").sum())), 1))
-        for key, at, raw in rows
-    ]
+    return list(readable("baseline", rows, _listed))
+
+
+def _listed(receiver: str, saved_at: float, blob: object) -> Baseline:
+    noise_dbfs = round(10 * float(np.log10(_levels(blob).sum())), 1)
+    return Baseline(receiver, datetime.fromtimestamp(saved_at, UTC), noise_dbfs)
 
 
 def forget_baselines(data_dir: PathLike, receivers: list[str]) -> None:

@@ -9,11 +9,12 @@ from datetime import UTC, datetime
 import msgspec
 import numpy as np
 
-from models.core.arrays import IQ
+from models.core.arrays import IQ, Array
 from models.core.paths import PathLike
 from models.dsp.cutout import LEAST_SAMPLES, RATE_PER_WIDTH
 from models.recognition.embedding import Pattern, fingerprint, shipped
 from monitor.core.errors import InputError
+from monitor.site.damage import readable, vectors_in
 from monitor.site.database import EXAMPLE_COLUMNS, opened, transaction
 from monitor.site.examples import LEAST_SNR_DB, Example
 from monitor.site.groups import examples_of
@@ -34,7 +35,11 @@ def _listed(db: sqlite3.Connection) -> dict[str, TaughtClass]:
         "SELECT folded, name, (SELECT count(*) FROM examples WHERE class_id = classes.id), taught_at "
         "FROM classes ORDER BY folded"
     )
-    return {key: TaughtClass(name, count, datetime.fromtimestamp(at, UTC)) for key, name, count, at in rows}
+
+    def parse(key: str, name: str, count: int, taught_at: float) -> tuple[str, TaughtClass]:
+        return key, TaughtClass(msgspec.convert(name, str), count, datetime.fromtimestamp(taught_at, UTC))
+
+    return dict(readable("class", rows, parse))
 
 
 def _id(db: sqlite3.Connection, data_dir: PathLike, name: str) -> int:
@@ -54,12 +59,13 @@ def class_examples(data_dir: PathLike, names: Sequence[str] = ()) -> dict[str, l
     with opened(data_dir) as db:
         wanted = {_id(db, data_dir, name) for name in names}
         found: dict[str, list[Example]] = {}
-        for class_id, name, *columns in db.execute(
-            f"SELECT class_id, name, {EXAMPLE_COLUMNS} FROM examples JOIN classes ON class_id = classes.id "
-            "ORDER BY examples.id"
-        ):
-            if class_id in wanted or not wanted:
-                found.setdefault(name, []).append(Example(*columns))
+        rows = db.execute(
+            f"SELECT examples.id, class_id, name, {EXAMPLE_COLUMNS} FROM examples "
+            "JOIN classes ON class_id = classes.id ORDER BY examples.id"
+        )
+        chosen = (row for row in rows if row[1] in wanted or not wanted)
+        for name, example in readable("example", chosen, lambda _, __, name, *rest: (name, Example.from_row(*rest))):
+            found.setdefault(name, []).append(example)
         return found
 
 
@@ -126,25 +132,25 @@ def teach_samples(
 
 
 def load_patterns(db: sqlite3.Connection, *, may_write: bool) -> dict[str, Pattern]:
-    """The latest taught first. Vectors that another metric made are made again from the examples."""
+    """The latest taught first. Vectors that are damaged, or that another metric made, are made again."""
     rows = db.execute(
-        "SELECT name, examples.id, metric, vectors, bandwidth_hz FROM examples JOIN classes ON class_id = classes.id "
-        "ORDER BY taught_at DESC, folded, examples.id"
+        "SELECT examples.id, name, metric, vectors, bandwidth_hz FROM examples "
+        "JOIN classes ON class_id = classes.id ORDER BY taught_at DESC, folded, examples.id"
     ).fetchall()
-    found: dict[str, tuple[list, list]] = {}
-    for name, example_id, metric, vectors, bandwidth_hz in rows:
-        if metric != fingerprint():
-            if not (
-                row := db.execute(f"SELECT {EXAMPLE_COLUMNS} FROM examples WHERE id = ?", (example_id,)).fetchall()
-            ):
-                continue
-            vectors = Example(*row[0]).vectors().astype("<f4").tobytes()
+
+    def parse(example_id: int, name: str, metric: str, blob: object, bandwidth_hz: float) -> tuple[str, Array, float]:
+        if metric != fingerprint() or (vectors := vectors_in(blob, shipped().size)) is None:
+            columns = db.execute(f"SELECT {EXAMPLE_COLUMNS} FROM examples WHERE id = ?", (example_id,)).fetchone()
+            vectors = Example.from_row(*columns).vectors().astype("<f4")
             if may_write:
                 with suppress(sqlite3.OperationalError):
-                    db.execute(
-                        "UPDATE examples SET metric = ?, vectors = ? WHERE id = ?", (fingerprint(), vectors, example_id)
-                    )
+                    values = (fingerprint(), vectors.tobytes(), example_id)
+                    db.execute("UPDATE examples SET metric = ?, vectors = ? WHERE id = ?", values)
+        return msgspec.convert(name, str), vectors, float(bandwidth_hz)
+
+    found: dict[str, tuple[list[Array], list[float]]] = {}
+    for name, vectors, bandwidth_hz in readable("example", rows, parse):
         all_vectors, bandwidths_hz = found.setdefault(name, ([], []))
-        all_vectors.append(np.frombuffer(vectors, "<f4").reshape(-1, shipped().size))
+        all_vectors.append(vectors)
         bandwidths_hz.append(bandwidth_hz)
     return {name: Pattern(*parts) for name, parts in found.items()}

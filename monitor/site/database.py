@@ -7,6 +7,7 @@ from pathlib import Path
 
 from models.core.paths import PathLike
 from monitor.core.errors import InputError
+from monitor.core.folders import make_private, touch_private
 
 FILE_NAME = "site.sqlite3"
 VERSION = 1
@@ -60,10 +61,12 @@ def connect(folder: Path, *, create: bool) -> Iterator[sqlite3.Connection]:
     """
     path = folder.absolute() / FILE_NAME
     if create:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_private(folder)
+        touch_private(path)
     if create or path.exists():
-        address = f"{path.as_uri()}?mode={'rwc' if create else 'rw'}"
-        with closing(sqlite3.connect(address, _BUSY_S, isolation_level=None, uri=True)) as db:
+        address = f"{path.as_uri()}?mode=rw"
+        with closing(sqlite3.connect(address, timeout=_BUSY_S, isolation_level=None, uri=True)) as db:
+            db.text_factory = lambda raw: raw.decode(errors="replace")
             db.execute("PRAGMA foreign_keys = ON")
             if create and not _version(db):
                 _create(db)

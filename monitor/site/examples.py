@@ -37,6 +37,11 @@ class Example(msgspec.Struct, frozen=True):
             codes.tobytes(), float(sample_rate_hz), max(float(bandwidth_hz), 1.0), float(np.clip(snr_db, -300, 300))
         )
 
+    @classmethod
+    def from_row(cls, *columns: object) -> "Example":
+        """From the database's `EXAMPLE_COLUMNS`. Raises `msgspec.ValidationError` if they are damaged."""
+        return msgspec.convert(dict(zip(cls.__struct_fields__, columns, strict=True)), cls, builtin_types=[bytes])
+
     @property
     def samples(self) -> IQ:
         """At a mean power of 1."""

@@ -10,7 +10,8 @@ import numpy as np
 
 from models.core.arrays import Array
 from models.core.paths import PathLike
-from models.recognition.embedding import fingerprint
+from models.recognition.embedding import fingerprint, shipped
+from monitor.site.damage import readable, vectors_in
 from monitor.site.database import EXAMPLE_COLUMNS, opened
 from monitor.site.examples import Example
 from monitor.site.names import group_name
@@ -21,6 +22,7 @@ MOST_EXAMPLES = 5
 # Old members fade, so that a group follows a signal that drifts.
 _MOST_WEIGHT = 50.0
 _COLUMNS = "count, first_seen, last_seen, center_hz, offset_hz, bandwidth_hz, touched, weight"
+_Columns = tuple[int, float, float, float | None, float, float, float, float]
 
 
 @dataclass(frozen=True)
@@ -70,19 +72,21 @@ def surplus(groups: dict[int, Tally]) -> list[int]:
 
 
 def load(db: sqlite3.Connection) -> dict[int, Tally]:
-    """A group whose vector another metric made gets a new one from its examples."""
+    """A group whose vector is damaged, or was made by another metric, gets a new one from its examples."""
     rows = db.execute(
         f"SELECT number, metric, vector, (SELECT count(*) FROM examples WHERE group_number = number), {_COLUMNS} "
         "FROM groups ORDER BY number"
     ).fetchall()
-    groups = {}
-    for number, metric, vector, examples, *columns in rows:
-        tally = Tally(*columns, np.frombuffer(vector, "<f4"), examples)  # type: ignore[call-arg]
-        if metric == fingerprint():
-            groups[number] = tally
-        elif vectors := [example.vectors()[0] for example in examples_of(db, number)]:
-            groups[number] = replace(tally, weight=len(vectors), vector=np.mean(vectors, axis=0))
-    return groups
+
+    def parse(number: int, metric: str, blob: object, examples: int, *columns: object) -> tuple[int, Tally]:
+        numbers: _Columns = msgspec.convert(columns, _Columns)
+        if metric == fingerprint() and (saved := vectors_in(blob, shipped().size)) is not None:
+            return number, Tally(*numbers, vector=saved[0], examples=examples)
+        if not (vectors := [example.vectors()[0] for example in examples_of(db, number)]):
+            raise ValueError("it has no examples")
+        return number, replace(Tally(*numbers, vector=np.mean(vectors, axis=0), examples=examples), weight=len(vectors))
+
+    return dict(readable("group", rows, parse))
 
 
 def has_stale(db: sqlite3.Connection) -> bool:
@@ -90,8 +94,8 @@ def has_stale(db: sqlite3.Connection) -> bool:
 
 
 def examples_of(db: sqlite3.Connection, number: int) -> list[Example]:
-    rows = db.execute(f"SELECT {EXAMPLE_COLUMNS} FROM examples WHERE group_number = ? ORDER BY id", (number,))
-    return [Example(*row) for row in rows]
+    rows = db.execute(f"SELECT id, {EXAMPLE_COLUMNS} FROM examples WHERE group_number = ? ORDER BY id", (number,))
+    return list(readable("example", rows, lambda _, *columns: Example.from_row(*columns)))
 
 
 def save(db: sqlite3.Connection, number: int, tally: Tally, examples: Iterable[Example] = ()) -> None:
@@ -137,7 +141,11 @@ def list_groups(data_dir: PathLike) -> list[Group]:
             "(SELECT count(*) FROM examples WHERE group_number = number), "
             "(SELECT name FROM classes WHERE id = class_id) FROM groups ORDER BY number"
         ).fetchall()
-    return [
-        Group(group_name(number), count, datetime.fromtimestamp(first, UTC), datetime.fromtimestamp(last, UTC), *rest)
-        for number, count, first, last, *rest in rows
-    ]
+    return list(readable("group", rows, _listed))
+
+
+def _listed(number: int, count: int, first_at: float, last_at: float, *rest: object) -> Group:
+    seen = (datetime.fromtimestamp(at, UTC) for at in (first_at, last_at))
+    return msgspec.convert(
+        dict(zip(Group.__struct_fields__, (group_name(number), count, *seen, *rest), strict=True)), Group
+    )
