@@ -1,4 +1,4 @@
-"""Stores a million emissions through the sensor's own writer, and times the history's filters over them.
+"""Stores a million emissions through the sensor's own writer, and times the history's filters and its quota on them.
 
 python benchmarks/store_query.py --emissions 1000000
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from monitor.schema.messages import Alert, Emission, Jamming, Waveform
-from monitor.store import History, Query, database, records
+from monitor.store import History, Query, database, records, trimming
 from monitor.store.filters import make_query
 from monitor.store.writer import Writer
 
@@ -71,6 +71,15 @@ def plan(folder: Path, query: Query) -> list[str]:
         return [row[3] for row in connection.execute(f"EXPLAIN QUERY PLAN {statement}", values) if "records" in row[3]]
 
 
+def trimming_ms(folder: Path, rounds: int = 50) -> float:
+    """The processor time of removing 400 records, which the writer does after a batch that exceeds the quota."""
+    with closing(database.open_for_writing(folder, 4 << 20)) as connection:
+        began = time.process_time()
+        for _ in range(rounds):
+            trimming.trim(connection, most_bytes=0, slack_bytes=0, rows=400, kept=set)
+        return 1e3 * (time.process_time() - began) / rounds
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--emissions", type=int, default=1_000_000)
@@ -87,6 +96,7 @@ def main() -> None:
             took_ms, steps = 1e3 * (time.process_time() - began), plan(folder, query)
             scans += title in QUERIES and any(step.startswith("SCAN") for step in steps)
             print(f"{title:<26} {found:>9,} found {took_ms:8.1f} ms  {'; '.join(steps)}")
+        print(f"The quota removes 400 records in {trimming_ms(folder):.1f} ms")
     sys.exit(scans > 0)
 
 

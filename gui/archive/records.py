@@ -14,7 +14,7 @@ from gui.panels.naming import NameDialog
 from gui.state import text
 from gui.state.preferences import Preferences
 from gui.widgets.label import Plain
-from monitor.client.archive import Archive, Details, Row
+from monitor.client.archive import Archive, Details, Found, Row
 from monitor.core.errors import InputError
 from monitor.schema.messages import Alert
 from monitor.store import export
@@ -84,12 +84,12 @@ class RecordsPage(QWidget):
         self.label.setText(label)
         self.kind.setCurrentIndex(0)
 
-    def _fill(self, rows: list[Row]) -> None:
+    def _fill(self, found: Found) -> None:
+        rows = found.rows
         self.list.fill(((row.run.id, row.message.seq), row, *_cells(row)) for row in rows)
         is_full = len(rows) >= MOST_ROWS
-        self.count.setText(
-            f"The latest {len(rows):,}. Set Until to see earlier ones." if is_full else f"{len(rows):,} found."
-        )
+        count = f"The latest {len(rows):,}. Set Until to see earlier ones." if is_full else f"{len(rows):,} found."
+        self.count.setText(" ".join([count, *found.caveats]))
         self._look()
 
     def _look(self) -> None:

@@ -53,13 +53,14 @@ def history(
 
     from monitor.store import History, export
     from monitor.store.filters import make_query
+    from monitor.store.losses import WHOLE
 
     if as_json and as_csv:
         raise InputError("--json and --csv are two formats. Give one.")
     query = make_query(since, until, band, label or (), kind or (), run)
     folder = existing_folder(data_dir, config_file)
     with History(folder) as stored:
-        found = stored.find(query, last)
+        found, notes = stored.find(query, last), []
         if as_json:
             sys.stdout.buffer.writelines(f"{each.text}\n".encode() for each in found)
         elif as_csv:
@@ -72,9 +73,11 @@ def history(
                 if count == 1:
                     print(export.HEADING)
                 print(export.line(each.run, each.message()))
-            print(f"{count:,} found in {folder}.", file=sys.stderr)
+            notes.append(f"{count:,} found in {folder}.")
+        notes += stored.caveats() or ([] if as_json or as_csv else [WHOLE])
     # Here a reader that has gone, as after `| head`, ends the command quietly. At exit it would be reported.
     sys.stdout.flush()
+    sys.stderr.writelines(f"{note}\n" for note in notes)
 
 
 def clips(

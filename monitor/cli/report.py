@@ -79,6 +79,7 @@ def report(
         from monitor.report.period import digest_period
 
         digest = digest_period(folder, query)
+        sys.stderr.writelines(f"{caveat}\n" for caveat in digest.caveats or ())
         subject = ", ".join(sorted({sensor for sensor, _, _ in digest.sections})) or "no observations"
     from monitor.report.page import render
 

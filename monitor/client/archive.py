@@ -18,9 +18,9 @@ from monitor.schema.frames import Picture
 from monitor.schema.messages import Alert, Emission
 from monitor.schema.settings import Launch
 from monitor.store import Clip, Clips, History, Query
-from monitor.store.history import Stored
 from monitor.store.preview import picture_of_clip
 from monitor.store.records import Run
+from monitor.store.stored import Stored
 
 T = TypeVar("T")
 
@@ -37,6 +37,14 @@ class Row:
     @property
     def emission_id(self) -> int | None:
         return self.message.id if isinstance(self.message, Emission) else self.message.emission
+
+
+@dataclass(frozen=True)
+class Found:
+    """`rows` has the latest first. `caveats` say what the history lacks."""
+
+    rows: list[Row]
+    caveats: list[str]
 
 
 @dataclass(frozen=True)
@@ -97,8 +105,7 @@ class Archive:
                 future.cancel()
         self._pool.shutdown(wait=False)
 
-    def search(self, query: Query, most: int, *, clips_only: bool = False) -> list[Row]:
-        """The latest first."""
+    def search(self, query: Query, most: int, *, clips_only: bool = False) -> Found:
         clips, kept = self._clips.all(), self._clips.kept()
         by_alert = {(clip.run, clip.alert): clip for clip in clips}
         by_emission = {(clip.run, clip.emission): clip for clip in clips}
@@ -112,7 +119,8 @@ class Archive:
         with History(self.folder) as history:
             rows = map(row, history.find(query, None if clips_only else most))
             wanted = (each for each in rows if not clips_only or (each.clip and each.message.state == "raised"))
-            return heapq.nlargest(most, wanted, key=lambda each: each.run.started_at(each.message))
+            latest = heapq.nlargest(most, wanted, key=lambda each: each.run.started_at(each.message))
+            return Found(latest, history.caveats())
 
     def details(self, row: Row) -> Details:
         if row.emission_id is None:

@@ -41,7 +41,11 @@ class Incident:
 
 
 class Digest:
-    """`incidents` are the latest alerts, oldest first. `kinds` and the other totals leave nothing out."""
+    """`incidents` are the latest alerts, oldest first. `kinds` and the other totals leave nothing out.
+
+    Attributes:
+        caveats: What the history lacks, as sentences. None for a recording.
+    """
 
     def __init__(self, since_s: float | None = None, until_s: float | None = None) -> None:
         self.since_s = -math.inf if since_s is None else since_s
@@ -51,6 +55,7 @@ class Digest:
         self.kinds: Counter[str] = Counter()
         self.emissions = self.left_out = 0
         self.observed_s = 0.0
+        self.caveats: list[str] | None = None
 
     def add_emission(self, run: Run, emission: Emission) -> None:
         shift_s, since_s, until_s = self._axis(run)

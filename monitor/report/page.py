@@ -10,7 +10,9 @@ from monitor.report import figures
 from monitor.report.digest import MOST_PICTURES, Digest
 from monitor.report.grid import Grid
 from monitor.store import export
-from monitor.store.occupancy import BUSY_DB, CHANNELS
+from monitor.store.losses import WHOLE
+from monitor.store.occupancy import BUSY_DB
+from monitor.store.records import CHANNELS
 
 MOST_SECTIONS = 20
 MOST_TUNINGS = 6
@@ -36,6 +38,7 @@ def render(digest: Digest, subject: str) -> str:
         observed_s=digest.observed_s,
         emissions=digest.emissions,
         incidents=sorted(digest.incidents.values(), key=lambda each: -each.run.sent_at(each.alert)),
+        whole=WHOLE,
         export=export,
         figures=figures,
         mean_occupancy=_mean_occupancy,

@@ -23,6 +23,7 @@ def digest_period(folder: Path, query: Query) -> Digest:
                 digest.add_emission(stored.run, emission)
         _add_alerts(digest, history, query.run, runs)
         _add_evidence(digest, history, Clips(folder))
+        digest.caveats = history.caveats()
     return digest
 
 

@@ -51,7 +51,7 @@ class Metrics(Collector):
         yield _by(CounterMetricFamily, "emissions", "Emissions that have ended.", "label", dict(self._emissions))
         yield _by(CounterMetricFamily, "alerts", "Alerts raised.", "kind", dict(self._alerts))
         if status := self._status:
-            standing = {kind: sum(alert.kind == kind for alert in status.open_alerts) for kind in self._alerts}
+            standing = {kind: sum(alert.kind == kind for alert in status.open_alerts) for kind in list(self._alerts)}
             yield _by(GaugeMetricFamily, "alerts_standing", "Alerts not yet cleared.", "kind", standing)
             yield CounterMetricFamily("bandwatch_samples", "Samples analysed.", status.samples)
             yield CounterMetricFamily("bandwatch_dropped_samples", "Samples known to be lost.", status.dropped_samples)
@@ -63,7 +63,7 @@ class Metrics(Collector):
             yield GaugeMetricFamily("bandwatch_status_timestamp_seconds", "Time of the last status.", self._heard_at)
         if store := self._store:
             lost = {"records": store.writer.dropped, "clips": store.dropped_clips}
-            yield _by(CounterMetricFamily, "unstored", "What a failing disk has cost.", "what", lost)
+            yield _by(CounterMetricFamily, "unstored", "What could not be stored.", "what", lost)
             with suppress(OSError):
                 yield _by(GaugeMetricFamily, "stored_bytes", "Disk in use.", "what", store.sizes())
 

@@ -5,7 +5,6 @@ clip's metadata appears last and goes first: where it is, the samples are whole.
 """
 
 import errno
-import fcntl
 import json
 import os
 import re
@@ -23,21 +22,36 @@ import msgspec
 from models.core.atomic import DRAFT_SUFFIX, write_atomically
 from models.core.paths import PathLike
 from monitor.core.errors import InputError
+from monitor.core.folders import PRIVATE_FILE, locked, make_private
 from monitor.schema.messages import Alert, Emission
 from monitor.store.history import History, Query, parse_reference
+from monitor.store.ranks import Rank, rank_of
 
 VERSION = 1
 SPARE_BYTES = 1 << 19
 """A clip leaves this much of the disk to the history."""
 
 # Nothing that a user typed goes into a file's name, and no file of another name is ever removed.
-_NAME = re.compile(r"(\d{8}T\d{6}Z)-([a-z]+)-r([0-9a-f]+)-a(\d+)-e(\d+)")
+_NAME = re.compile(r"(\d{8}T\d{6}Z)-([a-z-]+)-r([0-9a-f]+)-a(\d+)-e(\d+)")
 _MARK = re.compile(r"([0-9a-f]+)-(\d+)")
 _META, _DATA = ".sigmf-meta", ".sigmf-data"
 
 
-class NoRoom(OSError):
-    """The clips that the user keeps leave too little of the quota."""
+class NoRoom(Exception):
+    """The clips that the user keeps, and those of a higher rank, leave too little of the quota."""
+
+
+class _Fields(msgspec.Struct, rename=lambda name: f"bandwatch:{name}"):
+    start_s: float
+    alert: Alert
+    trigger: Emission
+
+
+class _Metadata(msgspec.Struct):
+    """What its readers rely on."""
+
+    fields: _Fields = msgspec.field(name="global")
+    annotations: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -63,15 +77,15 @@ class Clip:
             document: dict[str, Any] = json.loads(self.path.read_bytes())
             if (version := document["global"]["bandwatch:clip_version"]) > VERSION:
                 raise InputError(f"{self.path} has format version {version}. Upgrade bandwatch to read it.")
-        except (OSError, ValueError, KeyError, TypeError) as error:
+            msgspec.convert(document, _Metadata)
+        except (OSError, ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
             raise InputError(f"Cannot read the clip {self.path}: {error}. If it is damaged, delete it.") from None
         return document
 
     def messages(self) -> tuple[Alert, Emission]:
         """Its alert, and its emission as last published before the clip was saved."""
-        fields = self.metadata["global"]
-        alert = msgspec.convert(fields["bandwatch:alert"], Alert)
-        return alert, msgspec.convert(fields["bandwatch:trigger"], Emission)
+        fields = msgspec.convert(self.metadata, _Metadata).fields
+        return fields.alert, fields.trigger
 
     def annotation(self, emission_id: int) -> dict[str, Any] | None:
         """Where an emission of its run lies in it. The edges are offsets if the capture has no `core:frequency`."""
@@ -84,7 +98,7 @@ class Clips:
 
     def __init__(self, data_folder: PathLike) -> None:
         self.folder = Path(data_folder, "clips")
-        self._data_folder, self._marks = data_folder, Path(data_folder, "kept")
+        self._data_folder, self._marks = Path(data_folder), Path(data_folder, "kept")
 
     def all(self) -> list[Clip]:
         """Oldest first."""
@@ -101,7 +115,12 @@ class Clips:
     def of(self, run: str, emission_id: int) -> Clip | None:
         """The clip that the emission's own alert saved, or else another that shows it."""
         clips = sorted((clip for clip in self.all() if clip.run == run), key=lambda clip: clip.emission != emission_id)
-        return next((clip for clip in clips if clip.annotation(emission_id)), None)
+        for clip in clips:
+            # Another alert's damaged clip must not stand in the way.
+            with suppress(InputError):
+                if clip.emission == emission_id or clip.annotation(emission_id):
+                    return clip
+        return None
 
     def resolve(self, reference: str) -> tuple[str, int]:
         """The run and the emission that `RUN:ID` or a clip's file name means, also if the history has lost it."""
@@ -123,12 +142,12 @@ class Clips:
         if not _MARK.fullmatch(f"{run}-{emission_id}"):
             raise InputError(f"{run}:{emission_id} is not an emission of this sensor.")
         try:
-            self._marks.mkdir(parents=True, exist_ok=True)
+            make_private(self._data_folder, self._marks)
             with self._locked():
                 clip = self.of(run, emission_id) if kept else None
                 for each in {emission_id, clip.emission if clip else emission_id}:
                     mark = self._marks / f"{run}-{each}"
-                    mark.touch() if kept else mark.unlink(missing_ok=True)
+                    mark.touch(PRIVATE_FILE) if kept else mark.unlink(missing_ok=True)
         except OSError as error:
             raise InputError(f"Cannot write in {self._marks}: {error.strerror}. Check the disk.") from None
 
@@ -141,21 +160,28 @@ class Clips:
                     self.keep(clip.run, clip.emission)
 
     def save(self, name: str, size_bytes: int, contents: Callable[[], tuple[bytes, bytes]], quota_bytes: int) -> None:
-        """Makes room, then writes the samples and metadata that `contents` gives. Raises OSError if it cannot."""
+        """Makes room, then writes the samples and metadata that `contents` gives. `name` is from `clip_name`.
+
+        Raises:
+            NoRoom: The quota will not hold it. Nothing has been removed.
+            OSError: The disk fails.
+        """
+        match = _NAME.fullmatch(name)
         with self._locked():
-            self._make_room(size_bytes, quota_bytes)
+            self._make_room(size_bytes, quota_bytes, rank_of(match[2] if match else None))
             if shutil.disk_usage(self.folder).free < size_bytes + SPARE_BYTES:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             paths = [self.folder / f"{name}{suffix}" for suffix in (_DATA, _META)]
-            write_atomically(dict(zip(paths, contents(), strict=True)))
+            write_atomically(dict(zip(paths, contents(), strict=True)), PRIVATE_FILE)
 
     def tidy(self, quota_bytes: int) -> None:
         """Removes what a killed sensor left unfinished, and what exceeds a quota that has been lowered."""
         if self.folder.is_dir():
             with self._locked():
-                self._make_room(0, quota_bytes)
+                self._make_room(0, quota_bytes, max(Rank))
 
-    def _make_room(self, size_bytes: int, quota_bytes: int) -> None:
+    def _make_room(self, size_bytes: int, quota_bytes: int, rank: Rank) -> None:
+        """No clip goes for one of a lower rank."""
         names = set(_names(self.folder))
         for name in names:
             stem, _, suffix = name.partition(".")
@@ -163,24 +189,21 @@ class Clips:
             if _NAME.fullmatch(stem) and (is_orphan or name.endswith(DRAFT_SUFFIX)):
                 (self.folder / name).unlink(missing_ok=True)
         clips = self.all()
-        if size_bytes and sum(clip.size_bytes for clip in clips if clip.kept) + size_bytes > quota_bytes:
-            raise NoRoom
+        removable = [clip for clip in clips if not clip.kept and rank_of(clip.kind) <= rank]
         excess = sum(clip.size_bytes for clip in clips) + size_bytes - quota_bytes
-        for clip in clips:
-            if excess > 0 and not clip.kept:
+        if size_bytes and excess > sum(clip.size_bytes for clip in removable):
+            raise NoRoom
+        for clip in sorted(removable, key=lambda clip: rank_of(clip.kind)):
+            if excess > 0:
                 clip.path.unlink(missing_ok=True)
                 clip.path.with_suffix(_DATA).unlink(missing_ok=True)
                 excess -= clip.size_bytes
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(self.folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        make_private(self._data_folder, self.folder)
+        with locked(self.folder):
             yield
-        finally:
-            os.close(descriptor)
 
 
 def clip_name(saved: datetime, alert: Alert) -> str:

@@ -3,23 +3,23 @@
 import math
 import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from models.core.labels import UNKNOWN
 from models.core.paths import PathLike
 from monitor.core.errors import InputError
-from monitor.schema import messages
-from monitor.schema.messages import Alert, Emission
+from monitor.schema.messages import Emission
 from monitor.site.names import folded
-from monitor.store import database
-from monitor.store.records import Band, Occupancy, RecordType, Run
+from monitor.store import database, losses, stored
+from monitor.store.records import Band, RecordType
+from monitor.store.stored import Stored
 
 _PAGE = 500
 _REFERENCE = re.compile(r"([0-9a-f]{1,32}):([0-9]{1,18})")
@@ -52,6 +52,10 @@ class Query:
 
     def sql(self) -> tuple[str, list[object]]:
         """Selects the ids, in no order."""
+        where, values = self.where()
+        return f"SELECT id FROM records WHERE {where}", values
+
+    def where(self) -> tuple[str, list[object]]:
         terms: list[tuple[str, Sequence[object]]] = [(f"type IN ({_marks(self.types)})", self.types)]
         if self.since_s is not None or self.until_s is not None:
             since_s = -math.inf if self.since_s is None else self.since_s
@@ -76,60 +80,44 @@ class Query:
         if "on-air" in self.types:
             terms.append((f"type != 'on-air' OR {_HAS_NOT_ENDED}", ()))
         where = " AND ".join(f"({term})" for term, _ in terms)
-        return f"SELECT id FROM records WHERE {where}", [value for _, values in terms for value in values]
-
-
-@dataclass(frozen=True)
-class Stored:
-    """`body` is a message's JSON as it was published, or a period of occupancy."""
-
-    run: Run
-    type: RecordType
-    body: str | bytes
-
-    @property
-    def text(self) -> str:
-        assert isinstance(self.body, str)
-        return self.body
-
-    def message(self) -> Emission | Alert:
-        message = messages.decode(self.text.encode())
-        assert isinstance(message, Emission | Alert)
-        return message
-
-    def occupancy(self) -> Occupancy:
-        assert isinstance(self.body, bytes)
-        return msgspec.msgpack.decode(self.body, type=Occupancy)
+        return where, [value for _, values in terms for value in values]
 
 
 class History:
-    """For one thread. Whatever is wrong with the file is an `InputError`."""
+    """For one thread. A damaged row is left out and counted. Whatever else is wrong with the file is an `InputError`.
+
+    Attributes:
+        damaged: The ids of the rows that have been left out so far.
+    """
 
     def __init__(self, folder: PathLike) -> None:
+        self.damaged: set[int] = set()
         self._path = Path(folder, database.FILE_NAME)
         with self._explained():
             self._connection = database.open_for_reading(Path(folder))
+        self._connection.text_factory = lambda raw: raw.decode(errors="replace")
 
     def find(self, query: Query, last: int | None = None) -> Iterator[Stored]:
         """In the order of publishing. With `last`, only so many of the latest.
 
         It reads a page at a time, since a reader that held on would keep the sensor's log growing.
         """
-        statement, values = query.sql()
+        statement = f"SELECT id, {stored.COLUMNS} FROM records LEFT JOIN runs USING (run) WHERE"
         with self._explained():
-            if last is not None:
-                statement, values = f"{statement} ORDER BY id DESC LIMIT ?", [*values, last]
-            ids = np.fromiter((row[0] for row in self._connection.execute(statement, values)), np.int64)
-            ids.sort()
-            for first in range(0, len(ids), _PAGE):
-                page = ids[first : first + _PAGE].tolist()
-                rows = self._connection.execute(
-                    "SELECT run, sensor, source, epoch_s, dated, type, body FROM records JOIN runs USING (run)"
-                    f" WHERE id IN ({_marks(page)}) ORDER BY id",
-                    page,
-                ).fetchall()
-                for run, sensor, source, epoch_s, dated, record_type, body in rows:
-                    yield Stored(Run(run, sensor, source, epoch_s, bool(dated)), record_type, body)
+            for row in self._rows(statement, [], self._ids(query, last)):
+                if found := stored.parse(row[1:]):
+                    yield found
+                else:
+                    self.damaged.add(row[0])
+
+    def caveats(self) -> list[str]:
+        """Sentences on what is missing: from when the record is whole, and the damaged rows met, if either applies.
+
+        Ask after reading, so that they cover what the quota has removed meanwhile.
+        """
+        with self._explained():
+            lost = losses.read(self._connection)
+        return ([losses.describe(lost)] if lost else []) + ([self._warning()] if self.damaged else [])
 
     def emission(self, reference: str) -> Emission:
         """The one that `RUN:ID` names, where the beginning of the run's id will do. It need not have ended."""
@@ -137,7 +125,8 @@ class History:
         found = list(self.find(Query(types=("emission", "on-air"), run=run, emission=emission_id), last=2))
         if len(found) != 1:
             problem = "Several runs begin like that" if found else "The history has no such emission"
-            raise InputError(f"{problem}: {reference}. `bandwatch history` lists them, each with its RUN:ID.")
+            advice = self._warning() if self.damaged else "`bandwatch history` lists them, each with its RUN:ID."
+            raise InputError(f"{problem}: {reference}. {advice}")
         emission = found[0].message()
         assert isinstance(emission, Emission)
         return emission
@@ -150,6 +139,39 @@ class History:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _warning(self) -> str:
+        return f"{len(self.damaged):,} damaged record(s) in {self._path} were left out."
+
+    def _ids(self, query: Query, last: int | None) -> NDArray[np.int64]:
+        statement, values = query.sql()
+        if last is not None:
+            statement, values = f"{statement} ORDER BY id DESC LIMIT ?", [*values, last]
+        with _unless_damaged():
+            return _sorted_ids(self._connection.execute(statement, values))
+        # The search has met a damaged page. The table and an index each list every id, and one of them may be sound.
+        every = None
+        with _unless_damaged():
+            every = _sorted_ids(self._connection.execute("SELECT id FROM records INDEXED BY by_time"))
+        if every is None:
+            every = _sorted_ids(self._connection.execute("SELECT id FROM records NOT INDEXED"))
+        where, values = query.where()
+        ids = _sorted_ids(self._rows(f"SELECT id FROM records NOT INDEXED WHERE {where} AND", values, every))
+        return ids if last is None else ids[max(len(ids) - last, 0) :]
+
+    def _rows(self, statement: str, values: list[object], ids: NDArray[np.int64], size: int = _PAGE) -> Iterator[Any]:
+        """Ends the statement with a condition on the id. Where the file is damaged, it reads a row at a time."""
+        for first in range(0, len(ids), size):
+            page, rows = ids[first : first + size], None
+            with _unless_damaged():
+                chosen = f"{statement} id IN ({_marks(page)}) ORDER BY id"
+                rows = self._connection.execute(chosen, [*values, *page.tolist()]).fetchall()
+            if rows is not None:
+                yield from rows
+            elif size > 1:
+                yield from self._rows(statement, values, page, 1)
+            else:
+                self.damaged.add(int(page[0]))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -178,5 +200,19 @@ def parse_reference(text: str) -> tuple[str, int]:
     return match[1], int(match[2])
 
 
-def _marks(values: Sequence[object]) -> str:
+@contextmanager
+def _unless_damaged() -> Iterator[None]:
+    """Skips the rest of the block if SQLite meets a damaged page."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_CORRUPT:
+            raise
+
+
+def _sorted_ids(rows: Iterable[tuple[int]]) -> NDArray[np.int64]:
+    return np.sort(np.fromiter((row[0] for row in rows), np.int64))
+
+
+def _marks(values: Sized) -> str:
     return ", ".join("?" * len(values))

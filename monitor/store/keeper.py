@@ -1,6 +1,7 @@
 """Everything that a running sensor writes. Two threads do the writing, so that the engine never waits for a disk."""
 
 import logging
+import math
 import os
 import tempfile
 import threading
@@ -18,13 +19,13 @@ from monitor.store import database, quota
 from monitor.store.clips import SPARE_BYTES, Clips, clip_name
 from monitor.store.cutting import MOST_SAMPLES, Cut
 from monitor.store.history import refuse_newer
+from monitor.store.ranks import rank_of
 from monitor.store.trouble import Trouble, explain
 from monitor.store.writer import Writer
 
 CLIP_BACKLOG_BYTES = 256 << 20
-"""The samples of clips that wait for the disk. A clip that does not fit is dropped and counted."""
+"""The samples of clips that wait for the disk. Beyond it, the newest of the lowest rank is dropped and counted."""
 ROUND_S = 1.0
-CHECKPOINT_S = 10.0
 
 _STUCK_S = 60.0
 _CLOSE_S = 5.0
@@ -53,6 +54,7 @@ class Store:
         self.clip_samples = min(self._clip_quota // 32, MOST_SAMPLES)
         self._cuts: dict[str, Cut] = {}
         self._errors: dict[str, Exception] = {}
+        self._refusal: Exception | None = None
         self._trouble = Trouble()
         self._wake, self._closing = threading.Event(), False
         self._progress_at = time.monotonic()
@@ -63,24 +65,28 @@ class Store:
         """What the `storage` alert should say now, if anything. For the engine's thread."""
         now = time.monotonic()
         is_slow = self.writer.is_late or (bool(self._cuts) and now - self._progress_at > _STUCK_S)
-        error = self.writer.error or next(iter(self._errors.copy().values()), _TOO_SLOW if is_slow else None)
+        if refusal := self._refusal:
+            self._refusal = None
+        error = self.writer.error or refusal or next(iter(self._errors.copy().values()), _TOO_SLOW if is_slow else None)
         return self._trouble.update(explain(error, self.folder) if error else None, now)
 
     def save_clip(self, cut: Cut) -> None:
-        held = {id(array): array.nbytes for each in (cut, *self._cuts.copy().values()) for array in each.segment.arrays}
-        if sum(held.values()) > CLIP_BACKLOG_BYTES:
-            self.dropped_clips += 1
-            self._trouble.update(self.problem() or explain(_TOO_SLOW, self.folder), time.monotonic())
-            return
         if not self._cuts:
             self._progress_at = time.monotonic()
-        self._cuts[clip_name(datetime.now(UTC), cut.alert)] = cut
-        self._wake.set()
+        waiting = self._cuts.copy() | {(name := clip_name(datetime.now(UTC), cut.alert)): cut}
+        while _held_bytes(waiting) > CLIP_BACKLOG_BYTES:
+            least = _in_order(waiting)[-1]
+            del waiting[least]
+            self._cuts.pop(least, None)
+            self.dropped_clips += 1
+            self._trouble.update(self.problem() or explain(_TOO_SLOW, self.folder), time.monotonic())
+        if name in waiting:
+            self._cuts[name] = cut
+            self._wake.set()
 
     def sizes(self) -> dict[str, int]:
         """The bytes that each quota counts. For any thread."""
-        history = sum(path.stat().st_size for path in self.folder.glob(f"{database.FILE_NAME}*"))
-        return {"history": history, "clips": sum(clip.size_bytes for clip in self.clips.all())}
+        return quota.used_bytes(self.folder)
 
     def close(self) -> None:
         """Gives the disk a few seconds, more while it is saving clips, and then says what is lost."""
@@ -103,7 +109,7 @@ class Store:
         self.close()
 
     def _do_chores(self) -> None:
-        checkpointed, checkpointed_at, logged, is_tidy = 0, time.monotonic(), None, False
+        logged, is_tidy = None, False
         while True:
             self._wake.clear()
             is_last = self._closing
@@ -117,10 +123,6 @@ class Store:
             self._attempt("site", partial(self.site.sync, is_last=is_last))
             if is_last:
                 return
-            is_due = time.monotonic() - checkpointed_at >= CHECKPOINT_S and self.writer.stored != checkpointed
-            if is_due or "checkpoint" in self._errors:
-                checkpointed, checkpointed_at = self.writer.stored, time.monotonic()
-                self._attempt("checkpoint", lambda: database.checkpoint(self.folder))
             if (problem := self._trouble.problem) or "room" in self._errors:
                 self._attempt("room", self._check_room)
             if problem != logged:
@@ -139,10 +141,24 @@ class Store:
         return True
 
     def _save_clips(self) -> None:
-        for name, cut in self._cuts.copy().items():
-            self.clips.save(name, cut.size_bytes, cut.encode, self._clip_quota)
-            del self._cuts[name]
+        """A clip that the disk refuses waits, and smaller ones are tried. One that can never be saved is dropped."""
+        waiting, failure, refused_bytes = self._cuts.copy(), None, math.inf
+        for name in _in_order(waiting):
+            cut = waiting[name]
+            if cut.size_bytes >= refused_bytes or name not in self._cuts:
+                continue
+            try:
+                self.clips.save(name, cut.size_bytes, cut.encode, self._clip_quota)
+            except OSError as error:
+                failure, refused_bytes = error, cut.size_bytes
+                continue
+            except Exception as error:
+                self._refusal = error.with_traceback(None)
+                self.dropped_clips += 1
+            self._cuts.pop(name, None)
             self._progress_at = time.monotonic()
+        if failure:
+            raise failure
 
     def _check_room(self) -> None:
         """A full disk still takes a few small writes, which must not clear the alert."""
@@ -152,3 +168,13 @@ class Store:
         with tempfile.TemporaryFile(dir=self.folder) as file:
             os.pwrite(file.fileno(), bytes(SPARE_BYTES), size_bytes)
             os.pwrite(file.fileno(), b"\0", size_bytes + SPARE_BYTES)
+
+
+def _in_order(cuts: dict[str, Cut]) -> list[str]:
+    """The highest rank first, and within a rank the first to have come."""
+    return sorted(cuts, key=lambda name: -rank_of(cuts[name].alert.kind))
+
+
+def _held_bytes(cuts: dict[str, Cut]) -> int:
+    """Cuts share arrays, and each array counts once."""
+    return sum({id(array): array.nbytes for cut in cuts.values() for array in cut.segment.arrays}.values())

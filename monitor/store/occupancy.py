@@ -12,9 +12,8 @@ from models.core.arrays import Array
 from monitor.core.stream import Tuning
 from monitor.detect.spectra import Resolution, Spectra
 from monitor.schema.frames import pack_rows
-from monitor.store.records import Occupancy
+from monitor.store.records import CHANNELS, Occupancy
 
-CHANNELS = 256
 BUSY_DB = 5.0
 """How far above the noise floor a channel counts as occupied. More, where noise alone would reach that too often."""
 LONGEST_PERIOD_S = 10.0

@@ -9,11 +9,17 @@ import msgspec
 from monitor.schema import messages
 from monitor.schema.messages import Alert, Emission, Status
 from monitor.site.names import folded
+from monitor.store.ranks import Rank, rank_of
 
 RecordType = Literal["emission", "alert", "on-air", "occupancy"]
 """`on-air` is the last that was heard of an emission that has not ended."""
 
 Band = tuple[float, float]
+
+CHANNELS = 256
+"""Of a period of occupancy."""
+LATEST_AT = 253_370_764_800.0
+"""The Unix time at which 9999 begins, the last year that a date can show."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +101,10 @@ class Record(NamedTuple):
     jamming: str | None = None
     group_name: str | None = None
     kind: str | None = None
+
+    @property
+    def rank(self) -> Rank:
+        return rank_of(self.kind)
 
 
 def of_emission(run: Run, emission: Emission) -> Record:

@@ -37,8 +37,8 @@ def explain(error: Exception, folder: Path) -> str:
     """The cause and the remedy."""
     if isinstance(error, NoRoom):
         return (
-            f"The clips that are kept fill the quota in {folder}, so no new one is saved. "
-            "Raise storage.clips_mb, or let some go with `bandwatch clips --release`."
+            f"A clip was not saved: clips of jamming and those that you keep fill the quota in {folder}. "
+            "Raise storage.clips_mb, delete some, or let kept ones go with `bandwatch clips --release`."
         )
     if isinstance(error, InputError):
         return str(error)

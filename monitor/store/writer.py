@@ -1,35 +1,37 @@
 """The thread that writes the history, and keeps it within its quota."""
 
-import json
 import sqlite3
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from monitor.store import database
+from monitor.core.folders import locked, make_private
+from monitor.store import database, losses
+from monitor.store.ranks import Rank
 from monitor.store.records import Record
+from monitor.store.trimming import Kept, trim
 
 BACKLOG = 50_000
-"""How many records wait for a disk that fails. Later ones are dropped and counted. Alerts have a tenth more room."""
+"""How many records wait for a disk that fails. Later ones are dropped and counted. Each rank has a tenth more room."""
 RETRY_S = 1.0
+CHECKPOINT_S = 10.0
+"""How long a commit waits for the checkpoint that makes it outlast a power cut."""
 
 _BATCH = 200
 _MOST_LOG_BYTES = 4 << 20
-_INSERT = f"INSERT INTO records ({', '.join(Record._fields)}) VALUES "
-_ROW = f"({', '.join('?' * len(Record._fields))})"
-_REMOVE_OLDEST = """
-    DELETE FROM records WHERE id IN (
-        SELECT id FROM records WHERE emission IS NULL OR run || ':' || emission NOT IN (SELECT value FROM json_each(?))
-        ORDER BY id LIMIT ?
-    )
-"""
-_REMOVE_EMPTY_RUNS = "DELETE FROM runs WHERE NOT EXISTS (SELECT 1 FROM records WHERE records.run = runs.run)"
+_COLUMNS = (*Record._fields, "rank")
+_INSERT = f"INSERT INTO records ({', '.join(_COLUMNS)}) VALUES "
+_ROW = f"({', '.join('?' * len(_COLUMNS))})"
 
 
 class Writer:
     """One thread calls `put`, which never waits for the disk.
+
+    SQLite before 3.51.3 can lose a commit that coincides with a checkpoint on another connection. So a writer makes
+    its own checkpoints, and the writers of one folder take turns.
 
     Attributes:
         accepted, stored: How many records have been taken, and how many of those are safe from a kill.
@@ -37,7 +39,7 @@ class Writer:
         is_late: Someone has stopped waiting for a record, and the writer has not caught up since.
     """
 
-    def __init__(self, folder: Path, quota_bytes: int, kept: Callable[[], set[tuple[str, int]]]) -> None:
+    def __init__(self, folder: Path, quota_bytes: int, kept: Kept) -> None:
         self.accepted = self.stored = self.dropped = 0
         self.error: Exception | None = None
         self.is_late = False
@@ -47,6 +49,8 @@ class Writer:
         self._most_bytes = quota_bytes - 3 * self._log_bytes
         self._batch = max(min(_BATCH, self._log_bytes // 8192), 8)
         self._waiting: deque[Record] = deque()
+        self._lost: dict[Rank, float] = {}
+        self._checkpoint_at: float | None = None
         self._changed = threading.Condition()
         self._closing = False
         self._connection: sqlite3.Connection | None = None
@@ -57,11 +61,12 @@ class Writer:
     def put(self, records: Sequence[Record]) -> None:
         with self._changed:
             for record in records:
-                if len(self._waiting) < (BACKLOG * 1.1 if record.type == "alert" else BACKLOG):
+                if len(self._waiting) < BACKLOG * (1 + record.rank / 10):
                     self._waiting.append(record)
                     self.accepted += 1
                 else:
                     self.dropped += 1
+                    self._lost[record.rank] = max(record.stop_at, self._lost.get(record.rank, record.stop_at))
                     self.is_late = True
             self._changed.notify_all()
 
@@ -83,7 +88,9 @@ class Writer:
             with self._changed:
                 batch, is_last = list(islice(self._waiting, self._batch)), self._closing
             try:
-                is_over_quota = self._write(batch)
+                make_private(self._folder)
+                with locked(self._folder):
+                    is_over_quota = self._write(batch)
             # Whatever the cause, it must become an alert: a thread that died would lose the history in silence.
             except Exception as error:
                 self._disconnect()
@@ -100,40 +107,34 @@ class Writer:
                     if is_last and not is_over_quota:
                         break
                     if not is_over_quota:
-                        self._changed.wait_for(lambda: self._waiting or self._closing)
+                        wait_s = None if self._checkpoint_at is None else self._checkpoint_at - time.monotonic()
+                        self._changed.wait_for(lambda: self._waiting or self._closing, wait_s)
         self._disconnect()
 
     def _write(self, batch: list[Record]) -> bool:
         """True if there is more to remove."""
         connection = self._connect()
         if batch:
+            with self._changed:
+                lost = self._lost.copy()
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
                 _insert(connection, batch)
+                for loss in lost.items():
+                    connection.execute(losses.NOTE.format("VALUES (?, ?)"), loss)
             with self._changed:
                 for _ in batch:
                     self._waiting.popleft()
                 self.stored += len(batch)
+                self._lost = dict(self._lost.items() - lost.items())
                 self._changed.notify_all()
-        return self._trim(connection)
-
-    def _trim(self, connection: sqlite3.Connection) -> bool:
-        size, free = connection.execute(
-            "SELECT page_count * page_size, freelist_count * page_size"
-            " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-        ).fetchone()
-        if size - free > self._most_bytes:
-            kept = json.dumps([f"{run}:{emission}" for run, emission in self._kept()])
-            with connection:
-                connection.execute("BEGIN IMMEDIATE")
-                removed = connection.execute(_REMOVE_OLDEST, (kept, 2 * self._batch)).rowcount
-                connection.execute(_REMOVE_EMPTY_RUNS)
-            return removed > 0
-        if free and size > self._most_bytes + self._log_bytes // 2:
-            # Only after the quota was lowered. Otherwise, new records take the free pages.
-            connection.executescript(f"PRAGMA incremental_vacuum({self._batch})")
-            return bool(connection.execute("PRAGMA freelist_count").fetchone()[0] * 4096 < free)
-        return False
+            self._checkpoint_at = self._checkpoint_at or time.monotonic() + CHECKPOINT_S
+        is_over_quota = trim(connection, self._most_bytes, self._log_bytes // 2, 2 * self._batch, self._kept)
+        if self._checkpoint_at is not None and time.monotonic() >= self._checkpoint_at:
+            is_busy, logged, moved = connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+            # A reader can hold some of the log back.
+            self._checkpoint_at = time.monotonic() + CHECKPOINT_S if is_busy or moved < logged else None
+        return is_over_quota
 
     def _connect(self) -> sqlite3.Connection:
         path = self._folder / database.FILE_NAME
@@ -155,7 +156,7 @@ def _insert(connection: sqlite3.Connection, batch: list[Record]) -> None:
         values = (run.id, run.sensor, run.source, run.epoch_s, run.dated)
         connection.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)", values)
     # One statement for them all: each costs a wait for the interpreter's lock, which the engine mostly holds.
-    rows = [value for record in batch for value in (record.run.id, *record[1:])]
+    rows = [value for record in batch for value in (record.run.id, *record[1:], record.rank)]
     connection.execute(_INSERT + ", ".join([_ROW] * len(batch)), rows)
     for run in {record.run for record in batch if record.type in ("on-air", "occupancy")}:
         connection.execute(

@@ -1,5 +1,7 @@
 import json
+import shutil
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from monitor.core.stream import Block, StreamInfo
 from monitor.schema.settings import Storage
 from monitor.sources import open_recording
 from monitor.store import Clips, cutting, keeper, quota
-from monitor.store.clips import NoRoom, clip_name
+from monitor.store.clips import SPARE_BYTES, NoRoom, clip_name
 from monitor.store.cutting import Cutter
 from monitor.store.keeper import Store
 from tests.monitor.service import samples
@@ -21,20 +23,27 @@ from tests.monitor.store.sensors import Sensor
 RUN = "aaaa1111bbbb"
 
 
-def cut_of(blocks, start_s, alert_s, number=1, most_samples=cutting.MOST_SAMPLES, is_closed=True, **fields):
+def cut_of(
+    blocks, start_s, alert_s, number=1, most_samples=cutting.MOST_SAMPLES, is_closed=True, kind="jamming", **fields
+):
     """The clip of an emission that is still on air at its alert."""
     held = Cutter(most_samples, StreamInfo("radio", "cf32", 1, start_time=datetime(2026, 1, 1, tzinfo=UTC)))
     for block in blocks:
         held.add(block)
-    alert = samples.alert(number, run=RUN, emission=number, stream_s=alert_s)
+    alert = samples.alert(number, kind, run=RUN, emission=number, stream_s=alert_s)
     cut = held.cut(alert, samples.emission(number, run=RUN, start_s=start_s, stop_s=alert_s, **fields))
     if is_closed:
         held.close(cut)
     return cut
 
 
+def small_cut(number, count=10_000, **fields):
+    """It takes 8 bytes a sample, and 9 kB more."""
+    return cut_of([Block(np.ones(count, np.complex64), 1e4)], 0.5, 0.8, number, **fields)
+
+
 def save(folder, number, quota_bytes=10**9, **fields):
-    cut = cut_of([Block(np.ones(10_000, np.complex64), 1e4)], 0.5, 0.8, number, **fields)
+    cut = small_cut(number, **fields)
     Clips(folder).save(clip_name(datetime.now(UTC), cut.alert), cut.size_bytes, cut.encode, quota_bytes)
 
 
@@ -94,6 +103,64 @@ def test_the_quota_takes_the_oldest_and_spares_what_is_kept_or_is_not_a_clip(tmp
     assert numbers(tmp_path) == [1, 10, 11]
 
 
+def test_clips_of_jamming_go_last_and_never_for_another_kind(tmp_path):
+    story = [
+        ("jamming", [1]),
+        ("unknown", [1, 2]),
+        ("a-later-kind", [1, 2, 3]),
+        ("unknown", [1, 3, 4]),
+        ("jamming", [1, 4, 5]),
+        ("jamming", [1, 5, 6]),
+        ("jamming", [5, 6, 7]),
+    ]
+    for number, (kind, left) in enumerate(story, 1):
+        save(tmp_path, number, 270_000, kind=kind)
+        assert numbers(tmp_path) == left
+    with pytest.raises(NoRoom):
+        save(tmp_path, 8, 270_000, kind="unknown")
+    save(tmp_path, 9, kind="unknown")
+    Clips(tmp_path).tidy(270_000)
+    assert numbers(tmp_path) == [5, 6, 7]
+
+
+def test_a_clip_that_the_quota_cannot_hold_is_announced_and_blocks_no_other(tmp_path):
+    with Store(tmp_path, Storage(clips_mb=0.2)) as store:
+        store.save_clip(small_cut(1, 40_000))
+        store.save_clip(small_cut(2))
+    assert (numbers(tmp_path), store.dropped_clips) == ([2], 1)
+    assert "A clip was not saved" in store.problem()
+
+
+def test_a_clip_that_the_disk_cannot_hold_blocks_no_smaller_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=SPARE_BYTES + 100_000))
+    with Store(tmp_path) as store:
+        store.save_clip(small_cut(1, 40_000))
+        store.save_clip(small_cut(2))
+    assert (numbers(tmp_path), store.dropped_clips) == ([2], 0)
+    assert "Make room" in store.problem()
+
+
+def test_among_clips_that_wait_for_the_disk_jamming_goes_last(tmp_path, monkeypatch):
+    monkeypatch.setattr(keeper, "CLIP_BACKLOG_BYTES", 200_000)
+    (tmp_path / "clips").touch()
+    with Store(tmp_path) as store:
+        for number, kind in enumerate(("unknown", "unknown", "jamming", "unknown")):
+            store.save_clip(small_cut(number, kind=kind))
+        (tmp_path / "clips").unlink()
+    assert (sorted(numbers(tmp_path)), store.dropped_clips) == ([0, 2], 2)
+
+
+@pytest.mark.parametrize("text", ["", '{"global": {"bandwatch:clip_version": 1}}'])
+def test_a_damaged_clip_is_called_so_and_hides_no_other(tmp_path, text):
+    for number in (1, 2):
+        save(tmp_path, number)
+    Clips(tmp_path).all()[0].path.write_text(text)
+    Clips(tmp_path).keep(RUN, 3)
+    assert Clips(tmp_path).of(RUN, 3) is None and Clips(tmp_path).of(RUN, 2).messages()[1].id == 2
+    with pytest.raises(InputError, match="damaged"):
+        Clips(tmp_path).of(RUN, 1).messages()
+
+
 def test_what_a_kill_leaves_is_no_clip_and_is_tidied(tmp_path):
     for number in (1, 2):
         save(tmp_path, number)
@@ -119,7 +186,7 @@ def test_clips_that_wait_for_the_disk_take_bounded_memory(tmp_path, monkeypatch,
     (tmp_path / "clips").touch()
     with Store(tmp_path) as store:
         for number in range(5):
-            store.save_clip(cut_of([Block(np.ones(10_000, np.complex64), 1e4)], 0.5, 0.8, number))
+            store.save_clip(small_cut(number))
         assert store.dropped_clips == 3 and store.problem()
     assert "5 clip(s) could not be stored" in caplog.text
 

@@ -1,0 +1,81 @@
+"""A row of the history as it is read back. Whoever gets one can rely on it, since a damaged row gives none."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from monitor.schema import messages
+from monitor.schema.messages import Alert, Emission
+from monitor.store.records import CHANNELS, LATEST_AT, Occupancy, RecordType, Run
+
+COLUMNS = "run, sensor, source, epoch_s, dated, type, CAST(body AS BLOB)"
+
+_OtherAlert = msgspec.defstruct("Alert", [("kind", str)], bases=(Alert,), kw_only=True, tag="alert")
+
+
+@dataclass(frozen=True)
+class Stored:
+    """`body` is a message's JSON as it was published, or a period of occupancy as MessagePack."""
+
+    run: Run
+    type: RecordType
+    body: bytes
+    content: Emission | Alert | Occupancy
+
+    @property
+    def text(self) -> str:
+        return self.body.decode()
+
+    def message(self) -> Emission | Alert:
+        assert not isinstance(self.content, Occupancy)
+        return self.content
+
+    def occupancy(self) -> Occupancy:
+        assert isinstance(self.content, Occupancy)
+        return self.content
+
+
+def parse(row: tuple[Any, ...]) -> Stored | None:
+    """`row` has the `COLUMNS`. None if it is damaged."""
+    run_id, sensor, source, epoch_s, dated, record_type, body = row
+    run = Run(run_id, sensor, source, epoch_s, bool(dated))
+    try:
+        content = _period(run, body) if record_type == "occupancy" else _message(run, record_type, body)
+    except (msgspec.DecodeError, ValueError, TypeError, OverflowError, RecursionError):
+        return None
+    is_sound = isinstance(sensor, str) and isinstance(source, str) and _are_dates(epoch_s)
+    return Stored(run, record_type, body, content) if content is not None and is_sound else None
+
+
+def _message(run: Run, record_type: RecordType, body: bytes) -> Emission | Alert | None:
+    text = body.decode()
+    message: msgspec.Struct
+    try:
+        message = messages.decode(body)
+    except msgspec.ValidationError:
+        # A kind of alert that a later version has added is no damage.
+        message = msgspec.json.decode(text, type=_OtherAlert)
+    if isinstance(message, Alert) and record_type == "alert":
+        return message if _are_dates(run.sent_at(message)) else None
+    if isinstance(message, Emission) and record_type != "alert":
+        return message if _are_dates(run.started_at(message), run.stopped_at(message)) else None
+    return None
+
+
+def _period(run: Run, body: bytes) -> Occupancy | None:
+    period = msgspec.msgpack.decode(body, type=Occupancy)
+    channels, epoch_s = CHANNELS if period.observed_s else 0, run.epoch_of(period)
+    is_sound = (
+        (len(period.busy), len(period.level)) == (2 * channels, channels)
+        and 0 <= period.observed_s < math.inf
+        and -math.inf < period.low_hz < period.high_hz < math.inf
+        and _are_dates(epoch_s + period.start_s, epoch_s + period.stop_s)
+    )
+    return period if is_sound else None
+
+
+def _are_dates(*moments_at: object) -> bool:
+    """Whether each is a Unix time from the year 2 to 9998."""
+    return all(isinstance(at, float | int) and -62_104_060_800 < at < LATEST_AT for at in moments_at)
