@@ -1,13 +1,14 @@
 """What a report says, gathered from the history or from a recording as the messages pass."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from monitor.report.emitters import Emitters
 from monitor.report.grid import Grid
 from monitor.schema.frames import Picture
 from monitor.schema.messages import Alert, Emission
+from monitor.store.ranks import Rank, rank_of
 from monitor.store.records import Occupancy, Run
 
 MOST_ALERTS = 500
@@ -41,7 +42,7 @@ class Incident:
 
 
 class Digest:
-    """`incidents` are the latest alerts, oldest first. `kinds` and the other totals leave nothing out.
+    """`incidents` are the latest alerts of the highest ranks, oldest first. The totals leave nothing out.
 
     Attributes:
         caveats: What the history lacks, as sentences. None for a recording.
@@ -52,6 +53,7 @@ class Digest:
         self.until_s = math.inf if until_s is None else until_s
         self.sections: dict[tuple[str, str, str | None], Section] = {}
         self.incidents: dict[tuple[str, int], Incident] = {}
+        self._by_rank: dict[Rank, deque[tuple[str, int]]] = {rank: deque() for rank in Rank}
         self.kinds: Counter[str] = Counter()
         self.emissions = self.left_out = 0
         self.observed_s = 0.0
@@ -82,9 +84,11 @@ class Digest:
 
     def add_incident(self, incident: Incident) -> None:
         self.kinds[incident.alert.kind] += 1
-        self.incidents[incident.run.id, incident.alert.id] = incident
+        if (key := (incident.run.id, incident.alert.id)) not in self.incidents:
+            self._by_rank[rank_of(incident.alert.kind)].append(key)
+        self.incidents[key] = incident
         if len(self.incidents) > MOST_ALERTS:
-            del self.incidents[next(iter(self.incidents))]
+            del self.incidents[next(filter(None, self._by_rank.values())).popleft()]
 
     def _axis(self, run: Run) -> tuple[float, float, float]:
         """What to take from a Unix time to put it on the axis of the run's section, and the period's ends there."""

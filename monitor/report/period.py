@@ -9,6 +9,7 @@ from monitor.schema.messages import Alert, Emission
 from monitor.store import Clips, History, Query
 from monitor.store.journal import CLIP_KINDS
 from monitor.store.preview import picture_of_clip
+from monitor.store.ranks import rank_of
 
 
 def digest_period(folder: Path, query: Query) -> Digest:
@@ -50,7 +51,8 @@ def _add_alerts(digest: Digest, history: History, only_run: str | None, active_r
 
 def _add_evidence(digest: Digest, history: History, clips: Clips) -> None:
     saved, pictures = {(clip.run, clip.alert): clip for clip in clips.all()}, 0
-    for key, incident in reversed(digest.incidents.items()):
+    by_rank = sorted(digest.incidents.items(), key=lambda each: rank_of(each[1].alert.kind))
+    for key, incident in reversed(by_rank):
         if (emission_id := incident.alert.emission) is not None:
             query = Query(types=("emission", "on-air"), run=incident.run.id, emission=emission_id)
             for stored in history.find(query, last=1):

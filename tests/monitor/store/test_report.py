@@ -3,6 +3,7 @@ import io
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image
@@ -10,9 +11,10 @@ from PIL import Image
 from monitor.core.stream import Tuning
 from monitor.detect.spectra import Resolution, Spectra, power_rows
 from monitor.report import grid
+from monitor.report.digest import MOST_ALERTS
 from monitor.report.period import digest_period
 from monitor.store import Query, records
-from monitor.store.occupancy import CHANNELS, Meter
+from monitor.store.occupancy import CHANNELS, Meter, outage
 from tests.monitor.service.samples import alert, emission
 from tests.monitor.store.sensors import DATED, NAMES, Sensor, fill, row
 from tests.signals import gaussian
@@ -104,6 +106,19 @@ def test_a_period_has_what_overlaps_it(tmp_path):
     (section,) = digest.sections.values()
     found = [(each.label, each.count, each.on_air_s) for each in section.emitters.foremost(10)]
     assert found == [("fm", 1, 100.0), ("fsk", 3, 6.0)]
+
+
+def test_an_outage_counts_as_unobserved(bandwatch, tmp_path):
+    away = outage(Tuning(1e6, 100e6), 10.0, DATED.epoch_s + 10, DATED.epoch_s + 40)
+    seen = msgspec.structs.replace(period(0.0, 10, 0.5), low_hz=away.low_hz, high_hz=away.high_hz)
+    fill(tmp_path, [records.of_occupancy(DATED, each) for each in (seen, away)])
+    text = Page(bandwatch("report", "--data-dir", tmp_path)[1]).text
+    assert "Observed for 10.0 s, 25.0% of the time" in text and "50.0% of the span" in text and "damaged" not in text
+
+
+def test_other_alerts_do_not_push_jamming_off_the_page(tmp_path):
+    fill(tmp_path, [row(alert(0)), *(row(alert(number, "unknown")) for number in range(1, MOST_ALERTS + 2))])
+    assert [key[1] for key in digest_period(tmp_path, Query()).incidents] == [0, *range(3, MOST_ALERTS + 2)]
 
 
 def test_the_page_of_an_undated_run_and_of_its_recording_agree(bandwatch, recognisers, scene, tmp_path):
