@@ -37,7 +37,7 @@ class RecordsPage(QWidget):
         self.since = _field("From: 12h, 2026-05-04 03:00")
         self.until = _field("Until")
         self.label = _field("Label or group")
-        self.band = _field("Band: 433M:435M")
+        self.band = _field("Band in MHz: 433:435")
         self.kind = QComboBox()
         self.kind.addItems(_CHOICES)
         self.search_button = QPushButton("Search")
@@ -68,7 +68,9 @@ class RecordsPage(QWidget):
         since, until, band, label = (each.text().strip() for each in (self.since, self.until, self.band, self.label))
         choice = self.kind.currentText()
         try:
-            query = make_query(since, until, band, [label] if label else [], _CHOICES[choice] or KINDS[:2])
+            query = make_query(
+                since, until, band, [label] if label else [], _CHOICES[choice] or KINDS[:2], bare_mhz=True
+            )
         except InputError as error:
             self.count.setText(str(error))
             return

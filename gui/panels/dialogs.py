@@ -152,7 +152,7 @@ class RadioDialog(_SourceDialog):
         self.form.addRow(self.found)
         self.center = self._field("Frequency", "in MHz, such as 433.92", parse_center)
         self.rate = self._field("Sample rate", _RATE_HINT, parse_rate)
-        self.gain = self._field("Gain", "in dB, or auto; leave empty for the radio's own", parse_gains)
+        self.gain = self._field("Gain", "in dB, or auto; leave empty for a fixed default", parse_gains)
         self._finish()
         self.find_button.clicked.connect(self._find)
         self.found.currentRowChanged.connect(self._pick)

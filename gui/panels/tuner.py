@@ -44,7 +44,6 @@ class TunerBar(QWidget):
         )
         self.rate = self._field("Rate", "2.048000 MS/s", "In MS/s, or with a unit, such as 2.4 or 250k", parse_rate)
         self.gain = self._field("Gain", "00.0 dB auto", "In dB, auto, or by stage, such as LNA=24,VGA=20", parse_gains)
-        self.gain.setPlaceholderText("radio's own")
         self.stages = Line()
         self._row.addWidget(self.stages, 1)
 

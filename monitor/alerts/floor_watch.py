@@ -10,10 +10,9 @@ from monitor.core.stream import StreamInfo, Tuning
 from monitor.core.units import format_hz
 from monitor.detect.noise_floor import FloorLevels
 from monitor.schema.settings import Settings
+from monitor.site.baselines import PARTS
 from monitor.site.site import Site
 
-# A baseline is the noise power in equal parts of the span, so the size of the transform does not matter.
-PARTS = 32
 RISE_DB = 6.0
 
 _PROTECTED_RISE_DB = 10.0

@@ -30,7 +30,7 @@ def field(
 ) -> None:
     """Detection, false alarms, naming, rejection and calibration through the whole pipeline, as JSON."""
     from models.recognition.recognisers import load_recognisers
-    from monitor.core.outputs import make_folder, refuse_existing, write_new
+    from monitor.core.outputs import make_folder, refuse_existing, write_all_new
     from monitor.lab.evaluation import field as trials
     from monitor.lab.evaluation.figures import figures
 
@@ -48,8 +48,8 @@ def field(
     text = json.dumps(results, indent=2)
     print(text)
     if out:
-        for name, content in {"results.json": f"{text}\n".encode(), **figures(results)}.items():
-            write_new(out / name, content)
+        files = {"results.json": f"{text}\n".encode(), **figures(results)}
+        write_all_new({out / name: content for name, content in files.items()})
 
 
 @evaluate.command()

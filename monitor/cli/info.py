@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from monitor.cli.source_options import with_file_options
+from monitor.cli.source_options import FILE_HELP, with_file_options
 from monitor.core.units import format_hz
 from monitor.sources import Recording, SourceOptions, open_recording
 
@@ -16,7 +16,7 @@ _MAX_LISTED_SEGMENTS = 12
 
 @with_file_options
 def info(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Raw IQ, WAV, SigMF, .sdriq, .npy or .mat.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help=FILE_HELP)],
     options: SourceOptions,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:

@@ -19,7 +19,7 @@ from models.papers.hcpl.cells import EXPERIMENTS, METHODS, PUBLISHED_EPOCHS, SHO
 from monitor.cli.engine_options import Device
 from monitor.cli.progress import progress_bars, stages
 from monitor.core.errors import InputError
-from monitor.core.outputs import make_folder, write_new
+from monitor.core.outputs import make_folder, write_all_new
 
 _WAVEFORM_PUBLISHED_EPOCHS = 45
 _RESULTS = "results.json"
@@ -110,8 +110,7 @@ def _write(out: Path, name: str, results: dict[str, Any], figures: dict[str, Any
         files[file] = picture.getvalue()
     for path in _earlier(out, name):
         path.unlink()
-    for file, content in files.items():
-        write_new(out / file, content)
+    write_all_new({out / file: content for file, content in files.items()})
 
 
 def hcpl(

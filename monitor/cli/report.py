@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.engine_options import ConfigFile, DataDir, Device, Models, NoveltyThreshold, SensorName, site_folder
+from monitor.cli.engine_options import (
+    ConfigFile,
+    DataDir,
+    DeviceOverride,
+    Models,
+    NoveltyThreshold,
+    SensorName,
+    site_folder,
+)
 from monitor.cli.history import Run, Since, Until, existing_folder
 from monitor.cli.source_options import with_file_options
 from monitor.config import load_config
@@ -41,7 +49,7 @@ def report(
     run: Run = None,
     data_dir: DataDir = None,
     config_file: ConfigFile = None,
-    device: Device = "auto",
+    device: DeviceOverride = None,
     models: Models = None,
     sensor: SensorName = None,
     novelty_threshold: NoveltyThreshold = None,
@@ -51,7 +59,7 @@ def report(
 
     if file and (since or until or run):
         raise InputError("--since, --until and --run choose from the history. Leave them out, or leave out the file.")
-    if not file and (options.given() or models or sensor or novelty_threshold or device != "auto"):
+    if not file and (options.given() or models or sensor or novelty_threshold or device):
         raise InputError("The options for analysing apply to a recording. Give its FILE, or leave them out.")
     if out is None and sys.stdout.isatty():
         out = Path(f"bandwatch_{datetime.now(UTC):%Y%m%d_%H%M%S}Z.html")

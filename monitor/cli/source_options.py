@@ -45,7 +45,10 @@ Gain = Annotated[
     str | None, typer.Option("--gain", metavar="DB", help="Gain in dB, auto, or by stage, such as LNA=24,VGA=20.")
 ]
 Antenna = Annotated[str | None, typer.Option("--antenna", metavar="NAME", help="The radio's antenna port.")]
-Bandwidth = Annotated[str | None, typer.Option("--bandwidth", metavar="HZ", help="Width of the radio's filter.")]
+Bandwidth = Annotated[
+    str | None,
+    typer.Option("--bandwidth", metavar="HZ", help="Width of the radio's filter, and of the span that is analysed."),
+]
 Ppm = Annotated[float | None, typer.Option("--ppm", metavar="PPM", help="Correction for the radio's oscillator.")]
 BiasTee = Annotated[
     bool | None, typer.Option("--bias-tee/--no-bias-tee", help="Put DC power on the antenna port.", show_default=False)

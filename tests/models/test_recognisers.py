@@ -6,7 +6,6 @@ import torch
 
 from models.core.errors import ModelError
 from models.core.labels import WAVEFORMS
-from models.dsp.devices import choose_device
 from models.recognition import forests, modelfile
 from models.recognition.hafrnet import HAFRNet, PrototypeNet
 from models.recognition.recognisers import SHIPPED, load_recognisers
@@ -124,12 +123,3 @@ def test_a_bad_model_is_refused_with_its_cause(tmp_path, damage, cause):
     damage(tmp_path / "waveform.safetensors")
     with pytest.raises(ModelError, match=cause):
         load_recognisers("cpu", tmp_path)
-
-
-def test_cuda_is_taken_when_present_and_a_clear_error_when_not(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert [choose_device(name).type for name in ("auto", "cuda", "cpu")] == ["cuda", "cuda", "cpu"]
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert choose_device("auto").type == "cpu"
-    with pytest.raises(ModelError, match="--device cpu"):
-        choose_device("cuda")

@@ -42,6 +42,8 @@ def _peak_mb(module_and_arguments: list[str]) -> float:
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     done = subprocess.run(
-        [sys.executable, "-c", between, sys.executable, "-m", *module_and_arguments], capture_output=True, check=True
+        [sys.executable, "-c", between, sys.executable, "-P", "-m", *module_and_arguments],
+        capture_output=True,
+        check=True,
     )
     return int(done.stdout) * (1 if sys.platform == "darwin" else 1024) / 1e6

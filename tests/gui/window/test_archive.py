@@ -73,7 +73,7 @@ def give_name(user, name, way=0):
 
 def test_a_clip_is_found_kept_and_played_without_being_stored_again(user):
     page = history(user, "records")
-    user.type(page.band, "433.7-433.75M", enter=True)
+    user.type(page.band, "433.7-433.75", enter=True)
     user.until(lambda: page.count.text() == "2 found.")
     choose(user, page.list, lambda row: row.message.state == "raised")
     user.until(lambda: page.preview.picture)

@@ -102,7 +102,11 @@ def test_lists_and_plain_flags_may_be_repeated(bandwatch):
 @pytest.mark.parametrize(("typed", "device"), [("", "cuda"), ("--device auto", "auto"), ("--device cpu", "cpu")])
 @pytest.mark.parametrize(
     ("line", "loader"),
-    [("analyze x.cu8", "monitor.offline"), ("teach bell x.cu8", "models.recognition.recognisers")],
+    [
+        ("analyze x.cu8", "monitor.offline"),
+        ("report x.cu8", "monitor.offline"),
+        ("teach bell x.cu8", "models.recognition.recognisers"),
+    ],
 )
 def test_the_device_option_overrides_the_configuration(
     bandwatch, raw, intercept, tmp_path, line, loader, typed, device
