@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from models.simulation.busy import FAMILIES
 from models.simulation.kinds import HELD_OUT, UNSEEN
-from monitor.lab.evaluation import naming, rejection, sensitivity, trials
+from monitor.lab.evaluation import busy, naming, rejection, sensitivity, trials
 from monitor.lab.evaluation.trials import Outcome
 from monitor.schema.settings import Settings
 
@@ -21,13 +22,14 @@ UNSEEN_SNR_DB = 20.0
 
 @dataclass(frozen=True)
 class Size:
-    """`per_class` signals of each class at each SNR from 10 dB, and half as many below."""
+    """`per_class` signals of each class at each SNR from 10 dB, and half as many below; `busy_scenes` a family."""
 
     per_class: int
     noise_s: int
+    busy_scenes: int
 
 
-FULL, QUICK = Size(20, 600), Size(2, 5)
+FULL, QUICK = Size(20, 600, 8), Size(2, 5, 1)
 
 
 def evaluate(
@@ -54,14 +56,22 @@ def evaluate(
             1, size.per_class // 2
         )
 
+    steps = len(jobs) + 1 + size.busy_scenes * len(FAMILIES)
     results: dict[str, list[Outcome]] = {}
     for number, (name, trial, arguments, options) in enumerate(jobs, 1):
         results.setdefault(name, []).extend(
             trial(np.random.default_rng([seed, number]), *arguments, recognisers, settings, **options)
         )
-        progress(number, len(jobs) + 1)
+        progress(number, steps)
     silence = sensitivity.silence(plan, size.noise_s, recognisers, settings)
-    progress(len(jobs) + 1, len(jobs) + 1)
+    progress(len(jobs) + 1, steps)
+    busy_bands = []
+    for number, family in enumerate(FAMILIES, 1):
+        # A key's trailing zeros are ignored, so counting from 1 keeps these streams apart from those above.
+        for repeat in range(1, size.busy_scenes + 1):
+            rng = np.random.default_rng([seed, number, repeat])
+            busy_bands.append((family, busy.trial(rng, family, recognisers, settings)))
+            progress(len(jobs) + 1 + len(busy_bands), steps)
 
     bursts = [[o for o in results["bursts"] if o.truth.snr_db == snr_db] for snr_db in BURST_SNRS_DB]
     clear = [outcome for outcome in results["waveform"] if outcome.truth.snr_db >= 10]
@@ -82,4 +92,5 @@ def evaluate(
             for group in bursts
         ],
         "measurement": sensitivity.measurement(results["measured"]),
+        "busy": busy.summarise(busy_bands),
     }
