@@ -31,7 +31,7 @@ class Rise:
 
 
 def _parts(power: Array, floor: FloorLevels) -> Array:
-    return power[floor.valid].reshape(PARTS, -1).sum(axis=1) + np.float32(1e-30)
+    return power[floor.valid].reshape(PARTS, -1).sum(axis=1) / np.float32(floor.gain) + np.float32(1e-30)
 
 
 def _receiver(info: StreamInfo, tuning: Tuning) -> str:

@@ -14,7 +14,14 @@ from monitor.schema.settings import Band
 
 _FLOOR_RISE_S = 0.2
 # How long an alert stands after its cause was last seen. A cause that comes back makes it stand longer.
-_HOLD_S: dict[AlertKind, float] = {"unknown": 60.0, "jamming": 10.0, "rule": 10.0, "floor-rise": 1.0, "overload": 10.0}
+_HOLD_S: dict[AlertKind, float] = {
+    "unknown": 60.0,
+    "jamming": 10.0,
+    "rule": 10.0,
+    "floor-rise": 1.0,
+    "overload": 10.0,
+    "overrun": 10.0,
+}
 _LONGEST_HOLD_S = 3600.0
 _MOST_REMEMBERED = 256
 # A group in a second band may be a second transmitter. In yet more, it is one that wanders.
@@ -62,6 +69,7 @@ class Alerts:
         self._faults: dict[AlertKind, OpenAlert] = {}
         self._risen_s = self._observed_s = 0.0
         self._reception: Reception | None = None
+        self._crowded_out: str | None = None
 
     @property
     def standing(self) -> tuple[OpenAlert, ...]:
@@ -86,6 +94,9 @@ class Alerts:
         if reception.is_clipped:
             text = f"{reception.clipped_share:.1%} of the samples are clipped, so results are suspect. Lower the gain."
             changes += self.see(Threat("overload", text))
+        if text_of_overrun := reception.overrun or self._crowded_out:
+            changes += self.see(Threat("overrun", text_of_overrun))
+        self._crowded_out = None
 
         expired = [cause for cause in self._standing if now_s - cause.seen_s > cause.hold_s]
         self._standing = [cause for cause in self._standing if cause not in expired]
@@ -119,6 +130,7 @@ class Alerts:
             return []
         # Counted by kind, so that a busy rule cannot crowd out a jammer.
         if sum(cause.threat.kind == threat.kind for cause in self._standing) >= _MOST_REMEMBERED:
+            self._crowded_out = f"{_MOST_REMEMBERED} {threat.kind} alerts stand already, so no more are raised."
             return []
         away_s = min(
             (
@@ -135,9 +147,9 @@ class Alerts:
         return [Change(alert, "raised")]
 
     def _watched_hz(self, threat: Threat) -> float | None:
-        """An overload is the receiver's, wherever it is tuned. A rise of the floor belongs to the span."""
+        """An overload or overrun is the sensor's, wherever it is tuned. A rise of the floor belongs to the span."""
         span_hz = self._reception.tuning.span_hz if self._reception else None
-        if span_hz is None or threat.kind == "overload":
+        if span_hz is None or threat.kind in ("overload", "overrun"):
             return None
         return min(max(sum(threat.band_hz or span_hz) / 2, span_hz[0]), span_hz[1])
 

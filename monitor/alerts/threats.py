@@ -86,7 +86,7 @@ def harm(
         return "covers most of the span"
     if emission.waveform.label == "noise" and (teeth := _teeth(emission, others)):
         return f"is the lowest of {teeth} bands of noise that came on together across the span"
-    if emission.stop_s - emission.start_s >= _SUSTAINED_S:
+    if emission.stop_s - emission.start_s >= _SUSTAINED_S and not emission.is_brief:
         for other in others:
             overlaps = 2 * abs(other.offset_hz - emission.offset_hz) < other.bandwidth_hz + emission.bandwidth_hz
             if overlaps and other.waveform and _is_victim(other, emission):

@@ -20,6 +20,7 @@ _LEAST_WIDTH_HZ = 8000.0
 _MOST_CAPTURE_SAMPLES = 1 << 22
 # Sweeps and hops can be far slower than their width suggests, and HAFRNet's traces take any length.
 _AGILE_LENGTH = 8
+_LEAST_BOX_SAMPLES = 64
 _BRIEF_ROWS = 24
 _NARROW_BINS = 24
 _MOST_SNAPSHOTS_AT_ONCE = 3
@@ -73,7 +74,7 @@ class Channeliser:
         for other in self._tracks:
             is_in_view = abs(other.center - track.center) < MOST_REACH * width * self._resolution.bins + other.width
             is_meanwhile = other.first_row <= track.last_row and other.heard_row >= track.first_row
-            if other is not track and is_in_view and is_meanwhile:
+            if other is not track and other.box is None and is_in_view and is_meanwhile:
                 is_intruder = other.width < track.width / 12 and other.level > 0.1 * track.level
                 taken = np.zeros_like(mask)
                 taken[other.core] = True
@@ -109,8 +110,28 @@ class Channeliser:
         low, high = occupied_bins(np.where(spectrum > min(least, spectrum.max() / 2), spectrum - noise, 0))
         return center + (low / bins - 0.5) * cut.rate, center + (high / bins - 0.5) * cut.rate
 
+    def _of_boxes(self, track: TrackReport, since: int) -> list[Snapshot]:
+        """For a track whose place is known to the sample: its longest stretches that are new, or else its latest."""
+        boxes = [box for box in track.boxes if box.stop > since] or [track.boxes[-1]]
+        snapshots = []
+        for box in sorted(sorted(boxes, key=lambda each: each.start - each.stop)[:_MOST_SNAPSHOTS_AT_ONCE]):
+            center, width = (box.low + box.high) / 2, box.high - box.low
+            count = min(int(FFT_SAMPLES / RATE_PER_WIDTH / width), _MOST_CAPTURE_SAMPLES)
+            segment = fullest(self._segments, box.start, box.stop, count)
+            stop = min(box.stop, segment.stop)
+            if stop - (start := max(box.start, stop - count, segment.start)) >= _LEAST_BOX_SAMPLES:
+                noise = float(self._floor[track.core].mean()) * width * self._resolution.bins
+                snr_db = 10 * float(np.log10(track.local_snr or track.power / noise))
+                cut = self._capture(segment, start, stop, center, width).cut_out(
+                    center, width, snr_db, track.neighbours
+                )
+                snapshots.append(Snapshot(cut, start, stop, center, None, False))
+        return snapshots
+
     def snapshots(self, track: TrackReport, since: int, snr_floor_db: float) -> list[Snapshot]:
         """Up to three, of what the track sent after sample `since` if that fills one, or else of its latest."""
+        if track.boxes:
+            return self._of_boxes(track, since)
         resolution = self._resolution
         center = self._cycles(track.center)
         width = max(track.extent / resolution.bins, min(_LEAST_WIDTH_HZ / resolution.sample_rate_hz, 1 / 6))

@@ -1,10 +1,14 @@
 """From the tracks of one tuning to its emissions: which get a snapshot, and which are published."""
 
+from collections import deque
+from dataclasses import replace
+
 import numpy as np
 
 from models.core.labels import UNKNOWN
 from monitor.classify.emission_state import EmissionState
 from monitor.classify.load_shedder import LoadShedder
+from monitor.classify.parts import is_confident, is_explained, is_known, may_divide, parts_of, should_divide
 from monitor.classify.queue import Request, Result
 from monitor.classify.report import EmissionReport
 from monitor.detect.hints import FloorHint
@@ -19,6 +23,11 @@ from monitor.track.report import TrackReport
 _FAINT, _FAINT_WIDE = 2.0, 2.5
 # For a signal that fills the span, under which the floor is only a guess.
 _ASSUMED_SNR_DB = 15.0
+_CRACKLE_S = 0.04
+
+
+def _may_stand_alone(part: EmissionState) -> bool:
+    return part.has_lasted and part.track.is_modulated and part.track.local_snr > 3 and not part.is_inside_known
 
 
 class Classifier:
@@ -30,6 +39,8 @@ class Classifier:
         self._resolution, self._threshold, self._shedder = resolution, novelty_threshold, shedder
         self._is_floor_guessed = is_floor_guessed
         self._states: dict[int, EmissionState] = {}
+        self._parts: dict[EmissionState, list[EmissionState]] = {}
+        self._ended: deque[TrackReport] = deque(maxlen=16)
         self._dismissed: set[int] = set()
 
     def plan(self, tracks: list[TrackReport], timeline: Timeline, now_s: float) -> list[Request]:
@@ -46,7 +57,16 @@ class Classifier:
                 states[track.number] = state = state or EmissionState(track, self._resolution, self._threshold)
                 state.follow(track, timeline)
         self._states = states
-        due = self._shedder.grant([state for state in states.values() if state.is_due()], now_s)
+        narrow = [state for state in states.values() if state.track.kind == "narrow"]
+        wholes = [state for state in states.values() if state.track.kind == "rows"] if narrow else []
+        self._parts = {whole: parts for whole in wholes if (parts := parts_of(whole.track, narrow))}
+        # What published narrow signals account for is not worth a snapshot, and nor is a part of an undivided whole.
+        idle = {whole for whole in self._parts if not whole.is_published and self._is_replaced(whole)}
+        held = {part for parts in self._parts.values() for part in parts}
+        idle.update(part for part in narrow if not part.is_published and (part in held or not _may_stand_alone(part)))
+        idle -= {part for whole, parts in self._parts.items() if may_divide(whole.track, parts) for part in parts}
+        due = [state for state in states.values() if state not in idle and state.is_due()]
+        due = self._shedder.grant(due, states.values(), now_s)
         return [Request(state.track, state.looked_to, self._snr_floor_db(state.track)) for state in due]
 
     def fuse(
@@ -56,22 +76,70 @@ class Classifier:
         reports: list[EmissionReport] = []
         remembered: list[EmissionReport] = []
         hints = []
+        for number, result in results.items():
+            self._states[number].note(result.snapshots, result.predictions, timeline)
+        self._publish_parts()
         for number, state in self._states.items():
             track = state.track
-            if result := results.get(number):
-                state.note(result.snapshots, result.predictions, timeline)
+            if track.kind != "rows":
+                state.is_published |= track.kind != "narrow"
+                reports += [state.report(floor)] if state.is_published else []
+                continue
+            if self._is_replaced(state):
+                reports += (
+                    [replace(state.report(floor), is_over=True)] if state.is_published and not state.is_awaited else []
+                )
+                state.is_published = False
+                continue
             if not state.is_published and self._is_floor(state, floor):
                 self._dismissed.add(number)
                 hints.append((track, FloorHint.FLOOR))
                 continue
-            if result:
-                hints.append((track, FloorHint.NOISE if state.label == "noise" else FloorHint.SIGNAL))
+            if number in results:
+                hints.append((track, self._hint(state)))
             if not state.is_published:
                 may_be_floor = state.is_new and self._is_faint(track, floor)
                 state.is_published = not (may_be_floor or self._is_dc_offset(state))
             if state.is_published:
                 (remembered if state.is_awaited else reports).append(state.report(floor))
         return reports, remembered, hints
+
+    def _hint(self, state: EmissionState) -> FloorHint:
+        if state.label == "noise":
+            return FloorHint.NOISE
+        is_divided = any(part.is_published for part in self._parts.get(state, ()))
+        return FloorHint.PLAIN if is_confident(state) and not is_divided else FloorHint.SIGNAL
+
+    def _publish_parts(self) -> None:
+        """A narrow signal is published with its fellows in place of a whole, or alone if no track holds it."""
+        held = {part for parts in self._parts.values() for part in parts}
+        narrow = [state for state in self._states.values() if state.track.kind == "narrow" and not state.is_published]
+        for ended in self._ended:
+            for part in parts_of(ended, narrow):
+                part.is_inside_known = True
+        self._ended.extend(
+            each.track
+            for each in self._states.values()
+            if each.track.is_finished and each.track.kind == "rows" and is_confident(each)
+        )
+        for whole, parts in self._parts.items():
+            if should_divide(whole, parts):
+                for part in (each for each in parts if each.track.local_snr > 1.5):
+                    part.is_published |= is_known(part) or (
+                        len(parts) > 2
+                        and part.label not in (None, "noise")
+                        and part.track.power > 0.1 * whole.track.power
+                    )
+            elif is_confident(whole):
+                for part in parts:
+                    part.is_inside_known = True
+        for state in self._states.values():
+            if state.track.kind == "narrow" and state not in held:
+                state.is_published |= _may_stand_alone(state) and is_confident(state)
+
+    def _is_replaced(self, whole: EmissionState) -> bool:
+        published = [part for part in self._parts.get(whole, ()) if part.is_published]
+        return bool(published) and is_explained(whole.track, published)
 
     def _snr_floor_db(self, track: TrackReport) -> float:
         is_guess = self._is_floor_guessed and track.from_first_sample and track.width > self._resolution.bins / 2
@@ -80,6 +148,8 @@ class Classifier:
     def _is_floor(self, state: EmissionState, floor: FloorLevels) -> bool:
         """Noise that was there all along, or what may be noise and is hardly above where the floor has been."""
         track = state.track
+        if floor.is_restless and track.rows * self._resolution.row_s < _CRACKLE_S and self._is_faint(track, floor):
+            return True
         if state.verdict is None or state.label == UNKNOWN:
             return False
         is_steady = track.duty > 0.9 and track.last_row >= track.recent_stop - 2

@@ -17,6 +17,9 @@ from monitor.track.report import TrackReport
 from monitor.track.tracker import HOLD_S
 
 _SNAPSHOT_GROWTH = 2.5
+_LASTING_S = 1.5
+# One known packet in a hundred looks novel, and a busy band has hundreds a second.
+_SNAPSHOTS_TO_REJECT = {"packets": 3}
 _SNAPSHOT_EVERY_S, _PLAIN_SNAPSHOT_EVERY_S = 2.0, 6.0
 
 
@@ -28,7 +31,7 @@ class EmissionState:
     def __init__(self, track: TrackReport, resolution: Resolution, novelty_threshold: float) -> None:
         self.track = track
         self.verdict: LabelFusion | None = None
-        self.is_published = self.was_delayed = False
+        self.is_published = self.was_delayed = self.is_inside_known = False
         self.looked_to = self.modulated_snapshots = self.skipped_looks = 0
         self._resolution, self._threshold = resolution, novelty_threshold
         # Rows are turned into stream time as they come, since the timeline forgets old gaps.
@@ -55,6 +58,10 @@ class EmissionState:
         return track.origin_row < track.resumed_row and track.rows < least
 
     @property
+    def has_lasted(self) -> bool:
+        return self._stop_s - self._start_s >= _LASTING_S
+
+    @property
     def label(self) -> str | None:
         return self.verdict.waveform.label if self.verdict else None
 
@@ -64,9 +71,15 @@ class EmissionState:
             # Its labels stand until the first snapshot after the outage replaces them.
             self._looked_rows = self.looked_to = 0
             self._first_sample = self._snapshot = None
-        if track.first_row != self._timed_rows[0]:
+        if box := track.box:
+            if self._timed_rows[0] is None or box.start != (self.track.box or box).start:
+                self._start_s = timeline.stream_s(box.start)
+            self._stop_s = timeline.stream_s(box.stop, box.stop - 1)
+        elif track.first_row != self._timed_rows[0]:
             self._start_s = timeline.start_s(track.first_row)
-        if track.last_row != self._timed_rows[1] or track.last_row >= track.recent_stop - len(track.recent):
+        if not box and (
+            track.last_row != self._timed_rows[1] or track.last_row >= track.recent_stop - len(track.recent)
+        ):
             self._stop_s = timeline.stop_s(track.last_row)
         self.track, self._timed_rows = track, (track.first_row, track.last_row)
 
@@ -74,7 +87,7 @@ class EmissionState:
         """At once and then on a shared beat. While in doubt, also as its age grows 2.5-fold, and at its end."""
         rows, before = self.track.rows, self._looked_rows
         if not before:
-            return not self.is_awaited
+            return not self.is_awaited and self.track.kind != "sparks"
         if self.track.last_row - self.track.uncovered_row < min(
             before // 2, self._resolution.rows_in(_SNAPSHOT_EVERY_S) // 4
         ):
@@ -113,7 +126,11 @@ class EmissionState:
         for snapshot, prediction in zip(snapshots, predictions, strict=False):
             # A snapshot that holds all that the earlier ones saw replaces them.
             if self.verdict is None or self._first_sample is None or snapshot.start <= self._first_sample or has_grown:
-                self.verdict, self._first_sample, self._fine_band = LabelFusion(self._threshold), snapshot.start, None
+                self.verdict, self._first_sample, self._fine_band = (
+                    LabelFusion(self._threshold, _SNAPSHOTS_TO_REJECT.get(self.track.kind, 1)),
+                    snapshot.start,
+                    None,
+                )
                 has_grown = False
             self.verdict.add(prediction, snapshot.cut)
         if snapshots:
@@ -167,7 +184,7 @@ class EmissionState:
             offset_hz=round(float(low + high) / 2 * rate, 1),
             bandwidth_hz=round(float(high - low) * rate, 1),
             power_dbfs=_db(power),
-            snr_db=_db(power / (float(noise.sum()) / len(noise) * (high - low) * bins)),
+            snr_db=_db(track.local_snr or power / (float(noise.sum()) / len(noise) * (high - low) * bins)),
             waveform=self.verdict.waveform if self.verdict else None,
             jamming=self.verdict.jamming if self.verdict else None,
             is_sure=self.verdict is not None and self.verdict.is_sure,
@@ -177,4 +194,6 @@ class EmissionState:
             unbroken_s=track.longest_unbroken_rows * resolution.row_s,
             noise_share=power / float(floor[valid].sum()),
             evidence=self._evidence(),
+            merges=track.merges,
+            is_brief=track.kind in ("packets", "sparks"),
         )

@@ -55,7 +55,8 @@ class _Tally:
 class LabelFusion:
     """It has labels from the first `add` on."""
 
-    def __init__(self, novelty_threshold: float) -> None:
+    def __init__(self, novelty_threshold: float, snapshots_to_reject: float = 1) -> None:
+        self._wanted = snapshots_to_reject
         self._threshold = novelty_threshold
         self._waveform, self._jamming = _Tally(WAVEFORMS), _Tally(JAMMERS)
         self.is_sure = False
@@ -69,7 +70,8 @@ class LabelFusion:
         self._waveform.add(predictions.waveform, weight)
         self._jamming.add(predictions.jamming, weight)
         self._samples += len(cut.samples)
-        self.is_sure |= cut.snr_db >= LEAST_SNR_DB and len(cut.samples) >= LEAST_SAMPLES_TO_REJECT
+        self._wanted -= cut.snr_db >= LEAST_SNR_DB and len(cut.samples) >= LEAST_SAMPLES_TO_REJECT
+        self.is_sure = self._wanted <= 0
         self.waveform = Waveform(*self._waveform.read(self._threshold if self.is_sure else 1))
         self.jamming = Jamming(*self._jamming.read(self._threshold))
 

@@ -40,6 +40,8 @@ class EmissionReport:
         unbroken_s: The longest that it has gone without a pause.
         noise_share: Its power over the noise power of the whole span.
         evidence: Set in a step that took a new snapshot.
+        merges: How many pieces were merged into it, by reason.
+        is_brief: It is a train of packets or sparks.
     """
 
     key: int
@@ -61,6 +63,8 @@ class EmissionReport:
     unbroken_s: float
     noise_share: float
     evidence: Evidence | None
+    merges: dict[str, int]
+    is_brief: bool
 
     @property
     def low_hz(self) -> float:
@@ -79,6 +83,7 @@ class Reception:
         stream_s, epoch_s: When the step ended.
         duration_s: The time that it observed.
         floor: None where too few samples came to know it.
+        overrun: What went unjudged, in a sentence.
     """
 
     tuning: Tuning
@@ -88,6 +93,7 @@ class Reception:
     floor: FloorLevels | None
     floor_rise_db: float
     clipped_share: float
+    overrun: str | None = None
 
     @property
     def is_clipped(self) -> bool:

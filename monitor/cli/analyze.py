@@ -29,6 +29,9 @@ def analyze(
     file: Annotated[Path, typer.Argument(metavar="FILE", help=FILE_HELP)],
     options: SourceOptions,
     json: Annotated[bool, typer.Option("--json", help="Print the messages as JSON Lines.")] = False,
+    merges: Annotated[
+        bool, typer.Option("--merges", help="Under each row, print how many pieces were merged into it, and why.")
+    ] = False,
     annotate: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Write the emissions as SigMF annotations.")
     ] = None,
@@ -64,7 +67,7 @@ def analyze(
         from monitor.offline.table import Table
 
         recognisers = load_recognisers(*config.models_with(device, models))
-        table, emissions, picture = Table(), [], None
+        table, emissions, picture = Table(with_merges=merges), [], None
         if plot:
             from monitor.offline.plot import Spectrogram
 

@@ -6,9 +6,18 @@ from dataclasses import dataclass
 from monitor.schema.messages import Alert, AlertKind, OpenAlert
 
 LIMIT = 1000
-"""Alerts kept. The oldest that has cleared goes first, and `forgotten` counts it."""
+"""Alerts kept. Those that have cleared go first, the least grave and then the oldest, and `forgotten` counts them."""
 
-_GRAVEST_FIRST: tuple[AlertKind, ...] = ("source", "jamming", "floor-rise", "storage", "unknown", "rule", "overload")
+_GRAVEST_FIRST: tuple[AlertKind, ...] = (
+    "source",
+    "jamming",
+    "floor-rise",
+    "storage",
+    "overrun",
+    "unknown",
+    "rule",
+    "overload",
+)
 
 
 @dataclass
@@ -59,10 +68,13 @@ class Alerts:
     def _record(self, alert: OpenAlert) -> Record:
         if alert.id not in self.records:
             if len(self.records) >= LIMIT:
-                cleared = (record.id for record in self.records.values() if not record.standing)
-                del self.records[next(cleared, next(iter(self.records)))]
+                del self.records[min(self.records.values(), key=_worth).id]
                 self.forgotten += 1
             self.records[alert.id] = Record(alert.id, alert.kind, alert.raised_s, alert.emission, alert.message)
             self.raised += 1
             self.revision += 1
         return self.records[alert.id]
+
+
+def _worth(record: Record) -> tuple[bool, int, int]:
+    return record.standing, -_GRAVEST_FIRST.index(record.kind), record.id

@@ -2,6 +2,7 @@
 
 from monitor.core.text import printable
 from monitor.core.units import format_hz
+from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Alert, Emission, Message, RunState, Shedding, Status
 
 _EMISSIONS_REMEMBERED = 10_000
@@ -30,7 +31,8 @@ class Narrator:
         return printable(f"{sensor}{message.stream_s:9.3f} s  {body}")
 
     def _emission(self, emission: Emission) -> str | None:
-        key, label = (emission.run, emission.id), emission.waveform.label if emission.waveform else "-"
+        key = (emission.run, emission.id)
+        label = emission.waveform.label if emission.waveform else SPARKS if is_sparks(emission) else "-"
         told = self._labels.pop(key, "-")
         if emission.state != "end":
             self._labels[key] = label

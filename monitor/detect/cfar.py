@@ -59,9 +59,9 @@ def contour_db(ratio: Array, independent_per_bin: float) -> Array:
     return 10 * np.log10(np.maximum(ndimage.uniform_filter1d(ratio, width, mode="nearest") - 1, 0.25))
 
 
-def valleys(ratio: Array, independent_per_bin: float) -> list[int]:
+def valleys(ratio: Array, independent_per_bin: float, least_bins: int = 1) -> list[int]:
     """Where to cut a stretch of spectrum: wherever it falls `VALLEY_DB` below the peaks on both sides."""
-    contour = contour_db(ratio, independent_per_bin)
+    contour = contour_db(ndimage.uniform_filter1d(ratio, least_bins, mode="nearest"), independent_per_bin)
     peaks = signal.find_peaks(np.pad(contour, 1, constant_values=-20), prominence=VALLEY_DB)[0] - 1
     cuts = []
     for left, right in pairwise(peaks):
@@ -69,9 +69,6 @@ def valleys(ratio: Array, independent_per_bin: float) -> list[int]:
         if min(contour[left], contour[right]) - between.min() >= VALLEY_DB:
             deepest = np.flatnonzero(between == between.min())
             cuts.append(int(left + deepest[len(deepest) // 2]))
-    # Dozens of teeth a few bins apart are the fine structure of one signal, such as LTE's reference carriers.
-    if len(cuts) > 32 and np.median(np.diff(cuts)) < 12:
-        return []
     return cuts
 
 

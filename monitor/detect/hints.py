@@ -1,4 +1,4 @@
-"""The one thing that recognition tells an earlier stage: whether a shape in the spectrum is noise floor."""
+"""The one thing that recognition tells an earlier stage: whether a shape in the spectrum is floor or signal."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -8,6 +8,8 @@ from models.dsp.cutout import CutOut
 
 class FloorHint(Enum):
     SIGNAL = auto()
+    PLAIN = auto()
+    """One familiar signal, so the fine structure of its spectrum need not be searched for others."""
     NOISE = auto()
     """Noise that came on: an emission, and also the floor under which other emissions must be found."""
     FLOOR = auto()

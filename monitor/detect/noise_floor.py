@@ -60,6 +60,8 @@ class FloorLevels:
     power: Array
     baseline: Array
     valid: slice
+    gain: float
+    is_restless: bool
 
 
 class Floor:
@@ -68,12 +70,15 @@ class Floor:
         power: Per bin.
         baseline: The most that the floor can have been when these settings began. It sinks slowly and never rises.
         valid: The bins that can hold anything.
+        gain: The product of the steps of gain that have been found. `power` and `baseline` include it.
+        is_restless: The noise varies from row to row far more than steady noise does, as on a crackling receiver.
     """
 
     def __init__(self, power: Array, baseline: Array, valid: slice, resolution: Resolution) -> None:
         self.power = power
         self.baseline = baseline
         self.valid = valid
+        self.gain, self.is_restless = 1.0, False
         self.resolution = resolution
         self._level = power.copy()
         self._absorbed = np.zeros_like(power)
@@ -82,7 +87,7 @@ class Floor:
     @property
     def levels(self) -> FloorLevels:
         """The arrays are replaced and never changed, so these stay as they are."""
-        return FloorLevels(self.power, self.baseline, self.valid)
+        return FloorLevels(self.power, self.baseline, self.valid, self.gain, self.is_restless)
 
     def follow(self, mean: Array, free: Array, rows: int) -> None:
         """Learn from one step's mean spectrum, in the bins that no emission takes."""
@@ -103,6 +108,20 @@ class Floor:
         sink = _RESHAPE_EVERY_STEPS * rows * self.resolution.row_s / _BASELINE_FOLLOW_S
         self.baseline = self.baseline * np.clip(self.power / self.baseline, 0.5, 1) ** np.float32(sink)
 
+    def watch_rows(self, power: Array, free: Array) -> None:
+        if self._steps % _RESHAPE_EVERY_STEPS == 1 and (count := int(free[self.valid].sum())) > 64 and len(power) >= 16:
+            low, high = np.quantile((power[:, self.valid] @ (free / self.power)[self.valid]), (0.16, 0.84))
+            self.is_restless = bool(
+                (high - low) / (high + low + 1e-30) > 0.05 + 2 / np.sqrt(self.resolution.independent(1, count))
+            )
+
+    def rescale(self, gain: float) -> None:
+        """The receiver's gain has changed, which is no rise of the floor."""
+        factor = np.float32(gain)
+        self.power, self.baseline = self.power * factor, self.baseline * factor
+        self._level, self._absorbed = self._level * factor, self._absorbed * factor
+        self.gain *= gain
+
     def absorb(self, excess: Array, into_baseline: bool) -> None:
         """Count as floor from now on what turned out to be steady noise."""
         raised = self.power + ndimage.uniform_filter1d(np.maximum(excess, 0), 3)
@@ -112,8 +131,8 @@ class Floor:
         if into_baseline:
             self.baseline = np.maximum(self.baseline, raised)
 
-    def rise_db(self, mean: Array) -> float:
-        """How far at least three quarters of the span stand above the baseline."""
-        ratio = (mean / self.baseline)[self.valid]
+    def rise_db(self, mean: Array, signals: Array) -> float:
+        """How far at least three quarters of the span stand above the baseline and the known `signals`."""
+        ratio = (mean / (self.baseline + signals))[self.valid]
         groups = np.sort(ratio.reshape(_GROUPS, -1).mean(axis=1))
         return float(10 * np.log10(groups[_GROUPS // 4] + 1e-12))

@@ -18,6 +18,7 @@ from monitor.detect.masks import stretches
 _LEAST_LINES = 8
 # A sweep's flyback puts fainter lines beyond the 99% band.
 _SKIRT_SHARE = 0.12
+_MOST_IN_A_SIXTH = 0.6
 _KURTOSIS_OF_NOISE = (1.5, 2.5)
 
 
@@ -54,6 +55,10 @@ def wideband_interference(
     if not is_comb:
         # With no floor to go by, what lies 7 dB under the signal is taken for noise.
         band = _band(np.maximum(mean - 0.8 * mean.sum() / (high - low) / 5, 0))
+    # A sweep spreads its power. One that is mostly in a sixth of the band is a strong signal among others.
+    power = (excess if is_comb else mean)[band]
+    if np.convolve(power, np.ones(len(power) // 6 + 1)).max() > _MOST_IN_A_SIXTH * power.sum():
+        return None
     width = (band.stop - band.start) / bins
     capture = Capture(samples[: int(FFT_SAMPLES / RATE_PER_WIDTH / width)])
     cut = capture.cut_out((band.start + band.stop - 1) / 2 / bins - 0.5, width, 10.0)

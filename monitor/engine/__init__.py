@@ -95,7 +95,8 @@ class Engine:
             if not pipeline.is_open and not len(piece := self._leading_flat(piece)):
                 self._take_clipped()
                 messages += self._end_after_outage()
-                pipeline.begin(replace(block, start_s=self.stream_s, gap=False, dropped_samples=0, retuned=False))
+                facts = replace(block, start_s=self.stream_s, gap=False, dropped_samples=0, retuned=False)
+                pipeline.begin(facts, follows_loss=self._origin.dropped_samples > 0)
                 pipeline.expect([samples])
                 continue
             samples = samples[len(piece) :]
@@ -170,7 +171,7 @@ class Engine:
         return [*messages, self.status()]
 
     def recent(self, start_s: float, stop_s: float) -> Block | None:
-        """The unbroken samples around the middle of that time, from the last 20 seconds or 8 million samples."""
+        """The unbroken samples around the middle of that time, from the last 120 seconds or 8 million samples."""
         if (segment := self._shared.history.segment_at((start_s + stop_s) / 2)) is None:
             return None
         start = max(segment.index_at(start_s), segment.start)

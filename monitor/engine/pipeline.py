@@ -4,6 +4,7 @@ Data runs one way. A step's snapshots are recognised while the next step is trac
 reach the tracker and the floor after that step. So neither speed nor the size of blocks changes a result.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,6 +21,7 @@ from monitor.classify.queue import Batch
 from monitor.classify.report import Findings, Reception
 from monitor.core.iq_history import IqHistory, Segment
 from monitor.core.stream import Block, Tuning
+from monitor.detect.gain import gain_step
 from monitor.detect.hints import FloorHint
 from monitor.detect.initial_floor import INITIAL_ROWS, initial_floor
 from monitor.detect.noise_floor import Floor, FloorLevels
@@ -27,13 +29,15 @@ from monitor.detect.spectra import Resolution, Spectra, SpectrogramBlock, power_
 from monitor.detect.spectrogram import Spectrogram
 from monitor.detect.timeline import Timeline
 from monitor.track.envelopes import Envelopes
+from monitor.track.narrow import NarrowTracker
+from monitor.track.packets import PacketTracker
 from monitor.track.report import TrackReport
-from monitor.track.tracker import Tracked, Tracker
+from monitor.track.tracker import MOST_TRACKS, Tracked, Tracker
 
 if TYPE_CHECKING:
     from models.recognition.recognisers import Recognisers
 
-_HISTORY_S, _MOST_HISTORY_SAMPLES = 20, 1 << 23
+_HISTORY_S, _MOST_HISTORY_SAMPLES = 120, 1 << 23
 _LEAST_SAMPLES = 256
 # For so long the hints still correct the initial floor, so each step waits for those of the one before.
 _WAITING_ROWS = 2 * INITIAL_ROWS
@@ -55,7 +59,9 @@ class Shared:
 @dataclass(frozen=True)
 class _Stages:
     floor: Floor
+    packets: PacketTracker
     tracker: Tracker
+    narrow: NarrowTracker
     classifier: Classifier
 
 
@@ -87,6 +93,7 @@ class Pipeline:
         self._spectrogram: Spectrogram | None = None
         self._rows = self._clipped = 0
         self._observed_to_s = 0.0
+        self._has_fallen_behind = False
         self._latest: tuple[SpectrogramBlock, Reception] | None = None
         self._queued: _Queued | None = None
         self._hints: list[tuple[TrackReport, FloorHint]] = []
@@ -105,13 +112,14 @@ class Pipeline:
     def unobserved_s(self, now_s: float) -> float:
         return now_s - self._observed_to_s
 
-    def begin(self, facts: Block) -> None:
+    def begin(self, facts: Block, follows_loss: bool) -> None:
         if self._stages and (self._latest is None or self.unobserved_s(facts.start_s) > 2 * self._resolution.row_s):
             self._stages.tracker.note_outset(self._rows)
         segment = self._shared.history.begin(facts, self._rows * self._resolution.row_samples)
         self._timeline = self._timeline.extended(segment)
         self._spectrogram = Spectrogram(segment, self._resolution, self._shared.recognisers.device)
         self._clipped = 0
+        self._has_fallen_behind = follows_loss and self._shared.shedder.shedding != "nothing"
 
     def expect(self, blocks: list[IQ]) -> None:
         """Show the samples that `advance` will go through next. Some may have been shown before."""
@@ -162,7 +170,7 @@ class Pipeline:
         elif self._stages and self._latest:
             step, reception = self._latest
             tracked = self._stages.tracker.suspend(step, Envelopes(self._timeline.segments, self._resolution))
-            found = self._queue(self._stages, step, tracked, replace(reception, duration_s=0.0))
+            found = self._queue(self._stages, step, tracked, replace(reception, duration_s=0.0), is_last=True)
         self._spectrogram = self._latest = None
         return found + self.flush()
 
@@ -205,7 +213,14 @@ class Pipeline:
         valid = resolution.usable_bins(self.tuning)
         found = initial_floor(samples, power, valid, resolution, partial(hint_for, recognisers=shared.recognisers))
         classifier = Classifier(resolution, shared.novelty_threshold, shared.shedder, found.is_guessed)
-        return _Stages(found.floor, Tracker(resolution, found.undivided), classifier)
+        numbers = itertools.count()
+        return _Stages(
+            found.floor,
+            PacketTracker(resolution, numbers),
+            Tracker(resolution, numbers, found.undivided),
+            NarrowTracker(resolution, valid, numbers),
+            classifier,
+        )
 
     def _step(self, stages: _Stages, power: Array, clipped_share: float, is_last: bool) -> list[Findings]:
         resolution, floor, segment = self._resolution, stages.floor, self._segment
@@ -214,21 +229,34 @@ class Pipeline:
             first = self._rows * resolution.row_samples
             start_s, is_first = segment.stream_s(first), first == segment.first
             on_spectra(Spectra(power, start_s, resolution.row_s, self.tuning, is_first, floor.power, self.epoch_s))
-        peak = power.max(axis=0)
-        strongest = float(peak.max())
-        reference = np.maximum(floor.power, np.float32(strongest * _DYNAMIC_RANGE))
-        reference[: floor.valid.start] = reference[floor.valid.stop :] = max(strongest, 1e-30)
-        step = SpectrogramBlock(power, peak, self._rows, reference, resolution)
+        step = self._with_floor(power, floor)
+        if change := gain_step(step, floor.valid, stages.tracker.steady_bands(floor.power)):
+            floor.rescale(change.gain)
+            stages.tracker.rescale(change.gain, self._rows + change.row)
+            step = self._with_floor(
+                np.concatenate((power[: change.row] * np.float32(change.gain), power[change.row :])), floor
+            )
         self._rows = step.stop_row
 
         reception = Reception(
             self.tuning, self._observed_to_s, self.epoch_s, len(power) * resolution.row_s, None, 0.0, clipped_share
         )
         envelopes = Envelopes(self._timeline.segments, resolution)
+        step = stages.packets.take_packets(
+            step, segment, stages.tracker.steady_power(), stages.tracker.has_wide_bursts, reception.is_clipped, is_last
+        )
         tracked = stages.tracker.advance(step, envelopes, reception.is_clipped, is_last)
-        if strongest > 0:
+        if step.peak.any():
             floor.follow(step.mean, tracked.free, len(power))
-        return found + self._queue(stages, step, tracked, reception)
+            floor.watch_rows(step.power, tracked.free)
+        return found + self._queue(stages, step, tracked, reception, is_last)
+
+    def _with_floor(self, power: Array, floor: Floor) -> SpectrogramBlock:
+        peak = power.max(axis=0)
+        strongest = float(peak.max())
+        reference = np.maximum(floor.power, np.float32(strongest * _DYNAMIC_RANGE))
+        reference[: floor.valid.start] = reference[floor.valid.stop :] = max(strongest, 1e-30)
+        return SpectrogramBlock(power, peak, self._rows, reference, self._resolution)
 
     def _settle(self, stages: _Stages) -> list[Findings]:
         """Finish the step that is queued, and take all hints so far."""
@@ -239,14 +267,30 @@ class Pipeline:
         self._hints = []
         return found
 
-    def _queue(self, stages: _Stages, step: SpectrogramBlock, tracked: Tracked, reception: Reception) -> list[Findings]:
+    def _queue(
+        self, stages: _Stages, step: SpectrogramBlock, tracked: Tracked, reception: Reception, is_last: bool
+    ) -> list[Findings]:
         """Settle the step before, and queue this one."""
         found, floor = self._settle(stages), stages.floor
         levels = None if self.is_provisional else floor.levels
-        reception = replace(reception, floor=levels, floor_rise_db=floor.rise_db(step.mean))
-        batch = None
-        if requests := stages.classifier.plan(tracked.tracks, self._timeline, reception.stream_s):
+        reception = replace(reception, floor=levels, floor_rise_db=floor.rise_db(step.mean, tracked.signals))
+        batch, tracks = None, tracked.tracks + stages.packets.reports(step, is_last)
+        tracks += stages.narrow.advance(step, self._segment, tracked.tracks, reception.is_clipped, is_last)
+        if requests := stages.classifier.plan(tracks, self._timeline, reception.stream_s):
             channeliser = Channeliser(self._timeline.readable(), self._resolution, step.floor, tracked.tracks)
             batch = Batch(requests, channeliser, self._shared.recognisers)
+        reception = replace(reception, overrun=self._overrun(stages))
         self._queued, self._latest = _Queued(batch, floor.levels, reception), (step, reception)
         return found
+
+    def _overrun(self, stages: _Stages) -> str | None:
+        has_fallen_behind, self._has_fallen_behind = self._has_fallen_behind, False
+        if stages.tracker.is_overrun:
+            return f"More than {MOST_TRACKS:,} emissions are open, so new ones are missed. Watch a narrower span."
+        if stages.packets.is_overrun:
+            return "There are too many packets to tell apart. Watch a narrower span."
+        if has_fallen_behind:
+            return "Samples were lost while the sensor was behind the radio. Lower the sample rate."
+        if self._shared.shedder.is_overrun:
+            return "There is no time to recognise every new emission. Lower the sample rate."
+        return None

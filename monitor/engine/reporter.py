@@ -175,6 +175,7 @@ class Reporter:
             waveform=waveform,
             jamming=jamming,
             group=emission.group,
+            merges=report.merges,
             start_time=timestamp(emission.epoch_s, report.start_s),
         )
 

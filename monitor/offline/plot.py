@@ -13,6 +13,7 @@ from models.core.labels import UNKNOWN
 from monitor.core.outputs import write_new
 from monitor.core.stream import StreamInfo
 from monitor.detect.spectra import Spectra
+from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Emission
 
 _COLUMNS, _BINS = 1200, 512
@@ -74,7 +75,7 @@ class Spectrogram:
         )
         figure.colorbar(image, label="dBFS/Hz")
         for rank, (_, _, emission) in enumerate(sorted(self._boxes, reverse=True)):
-            label = emission.waveform.label if emission.waveform else "-"
+            label = emission.waveform.label if emission.waveform else SPARKS if is_sparks(emission) else "-"
             colour, style = ("#ff6060", "--") if label == UNKNOWN else ("white", "-")
             height_khz = max(emission.bandwidth_hz / 1e3, half_khz / 50)
             corner = (emission.start_s, emission.offset_hz / 1e3 - height_khz / 2)

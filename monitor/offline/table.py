@@ -4,6 +4,7 @@ from collections import Counter
 
 from models.core.labels import UNKNOWN
 from monitor.core.units import format_hz
+from monitor.schema.merges import SPARKS, is_sparks, merge_reasons
 from monitor.schema.messages import Alert, Emission, Jamming, Message, Status, Waveform
 
 _ROW = "{:>5} {:>10} {:>10} {:>15} {:>10} {:>7} {:>6}  {:<17} {}"
@@ -16,6 +17,8 @@ def _label(verdict: Waveform | Jamming | None) -> str:
 
 
 def _waveform(emission: Emission) -> str:
+    if is_sparks(emission):
+        return SPARKS
     if emission.group is None:
         return _label(emission.waveform)
     is_unknown = emission.waveform is None or emission.waveform.label == UNKNOWN
@@ -23,7 +26,8 @@ def _waveform(emission: Emission) -> str:
 
 
 class Table:
-    def __init__(self) -> None:
+    def __init__(self, *, with_merges: bool = False) -> None:
+        self._with_merges = with_merges
         self._emissions = self._alerts = 0
         self._windows: Counter[str] = Counter()
 
@@ -65,4 +69,7 @@ class Table:
             _waveform(message),
             _label(message.jamming),
         )
-        return [_ROW.format(*heading), row] if self._emissions == 1 else [row]
+        lines = [_ROW.format(*heading), row] if self._emissions == 1 else [row]
+        if self._with_merges and message.merges:
+            lines.append(f"{'':9}merged: {merge_reasons(message)}")
+        return lines

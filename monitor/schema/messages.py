@@ -7,7 +7,7 @@ import msgspec
 SCHEMA = 1
 
 EmissionState = Literal["start", "update", "end"]
-AlertKind = Literal["unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage"]
+AlertKind = Literal["unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage", "overrun"]
 AlertState = Literal["raised", "cleared"]
 RunState = Literal["running", "reconnecting", "ended"]
 Shedding = Literal["nothing", "repeats", "new"]
@@ -53,6 +53,7 @@ class Emission(Envelope, frozen=True, kw_only=True, tag="emission"):
     jamming: Jamming | None
     group: str | None = None
     start_time: str | None = None
+    merges: dict[str, int] = {}
 
 
 class Alert(Envelope, frozen=True, kw_only=True, tag="alert"):

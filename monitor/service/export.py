@@ -6,6 +6,7 @@ import numpy as np
 
 from monitor.formats.sigmf_out import annotation, write_recording
 from monitor.schema.control import Evidence
+from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Emission
 
 
@@ -15,7 +16,7 @@ def export_emission(path: Path, emission: Emission, evidence: Evidence) -> Path:
     middle_hz = emission.offset_hz - evidence.offset_hz
     center_hz = None if emission.center_hz is None else emission.center_hz - middle_hz
     middle_hz += center_hz or 0.0
-    label = emission.waveform.label if emission.waveform else "unjudged"
+    label = emission.waveform.label if emission.waveform else SPARKS if is_sparks(emission) else "unjudged"
     marked = annotation(0, len(samples), middle_hz, emission.bandwidth_hz, label, snr_db=emission.snr_db)
     description = (
         f"Emission {emission.id} of run {emission.run} on {emission.sensor}, "

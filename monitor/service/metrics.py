@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from monitor.core.errors import InputError
+from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Alert, AlertKind, Emission, Message, Status
 from monitor.store.keeper import Store
 
@@ -41,7 +42,8 @@ class Metrics(Collector):
     def take(self, message: Message) -> None:
         match message:
             case Emission(state="end"):
-                self._emissions[message.waveform.label if message.waveform else "unjudged"] += 1
+                absent = SPARKS if is_sparks(message) else "unjudged"
+                self._emissions[message.waveform.label if message.waveform else absent] += 1
             case Alert(state="raised"):
                 self._alerts[message.kind] += 1
             case Status():
@@ -55,8 +57,12 @@ class Metrics(Collector):
             yield _by(GaugeMetricFamily, "alerts_standing", "Alerts not yet cleared.", "kind", standing)
             yield CounterMetricFamily("bandwatch_samples", "Samples analysed.", status.samples)
             yield CounterMetricFamily("bandwatch_dropped_samples", "Samples known to be lost.", status.dropped_samples)
-            yield CounterMetricFamily("bandwatch_skipped_looks", "Later looks that were shed.", status.skipped_looks)
-            yield CounterMetricFamily("bandwatch_delayed_emissions", "First looks put off.", status.delayed_emissions)
+            yield CounterMetricFamily(
+                "bandwatch_skipped_looks", "Later snapshots that were shed.", status.skipped_looks
+            )
+            yield CounterMetricFamily(
+                "bandwatch_delayed_emissions", "First snapshots put off.", status.delayed_emissions
+            )
             yield CounterMetricFamily("bandwatch_gaps", "Breaks in the stream.", status.gaps)
             yield GaugeMetricFamily("bandwatch_clipped_ratio", "Share of samples clipped.", status.clipped_fraction)
             yield GaugeMetricFamily("bandwatch_running", "1 while the source is open.", status.state == "running")

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from models.core.labels import UNKNOWN
 from monitor.core.text import printable
 from monitor.core.units import format_hz
+from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Alert, Emission
 from monitor.store.records import Run
 
@@ -65,6 +66,8 @@ def reference(run: str, emission_id: int) -> str:
 
 def label_of(emission: Emission) -> str:
     """A group stands for `unknown`. A member that has a known label keeps it."""
+    if is_sparks(emission):
+        return SPARKS
     if emission.waveform is None or is_unknown(emission):
         return emission.group or (UNKNOWN if emission.waveform else "unjudged")
     return f"{emission.waveform.label} ({emission.group})" if emission.group else emission.waveform.label

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from monitor.schema import messages
+from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Alert, Emission, Status
 from monitor.site.names import folded
 from monitor.store.ranks import Rank, rank_of
@@ -118,7 +119,7 @@ def of_emission(run: Run, emission: Emission) -> Record:
         None if center_hz is None else center_hz - half_hz,
         None if center_hz is None else center_hz + half_hz,
         emission.id,
-        folded(emission.waveform.label) if emission.waveform else None,
+        folded(emission.waveform.label) if emission.waveform else SPARKS if is_sparks(emission) else None,
         folded(emission.jamming.label) if emission.jamming else None,
         emission.group,
     )

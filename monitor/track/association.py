@@ -1,7 +1,8 @@
 """One transmission is one emission: the rules that say when a new track is part of another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,13 +17,24 @@ from monitor.track.track import Track
 
 _NEAREST_PARENTS = 10
 _CORRELATED_NEIGHBOURS = 6
+_CIRCUMSTANTIAL = {"key-click", "tones", "hop", "same-band", "excursion", "no-valley", "sidelobe", "skirt"}
 
 
-class MergeReason(Enum):
+class Role(Enum):
+    """What a merged track becomes in its parent."""
+
     BODY = auto()
     SPURIOUS = auto()
     NEXT_HOP = auto()
     FELLOW_TONE = auto()
+
+
+class Merge(NamedTuple):
+    """`reason` names the rule that found the evidence, as messages give it."""
+
+    parent: Track
+    role: Role
+    reason: str
 
 
 def _is_sidelobe(pair: Pair) -> bool:
@@ -35,7 +47,14 @@ def _is_sidelobe(pair: Pair) -> bool:
     is_faint = pair.new_snr < 4
     # A wide signal that comes up beside an old carrier is no skirt of it, but may be one of two sidebands.
     may_be_skirt = pair.start_together or not (has_carrier and pair.new.width > 4 * pair.parent.width)
-    if may_be_skirt and pair.is_near and (pair.valley_db < VALLEY_DB / 2 or (is_faint and pair.share < 0.1)):
+    if (
+        may_be_skirt
+        and pair.is_near
+        and (
+            pair.valley_db < VALLEY_DB / 2
+            or (is_faint and pair.share < 0.1 and (not pair.from_outset or pair.share < 0.01))
+        )
+    ):
         return True
     if may_be_skirt and pair.touches and pair.new_snr < 1.5 and pair.share < 0.3:
         return True
@@ -57,8 +76,15 @@ def _is_sidelobe(pair: Pair) -> bool:
         before = float((pair.parent.around[far_side] - opposite).sum()) / earlier_rows
         if before > 0.5 * float(opposite.sum()) / pair.new.on_rows:
             return False
-    is_matched = are_alike(float(opposite.sum()), float(heard[core].sum()), 3 if pair.share > 0.05 else 6)
+    # With no common start to go by, a busy band offers many a rough match.
+    slack_db = 1.5 if pair.from_outset and pair.share > 0.01 else 3 if pair.share > 0.05 else 6
+    is_matched = are_alike(float(opposite.sum()), float(heard[core].sum()), slack_db)
     return is_matched and (pair.share < 0.1 or has_carrier)
+
+
+def _may_splatter(louder: Pair, pair: Pair) -> bool:
+    is_close = -louder.overlap < 2 * louder.parent.width and louder.is_within and not louder.parent.is_over
+    return is_close and pair.new_snr < 4 and not pair.start_together and louder.share < pair.share / 100
 
 
 def _is_on_skirt(pair: Pair) -> bool:
@@ -82,6 +108,9 @@ def _is_same_place(pair: Pair) -> bool:
     may_visit = parent.is_agile and (are_alike(parent.level, new.level, 6) or not is_sustained)
     if pair.overlap <= 0 or not (pair.touches or may_visit):
         return False
+    is_steady_and_far_wider = is_sustained and new.duty > 0.9 and new.width > 8 * parent.width + 64
+    if is_steady_and_far_wider and pair.parent_share_meanwhile > 0.7 and not pair.start_together:
+        return False
     if pair.start_together or (pair.new_snr < 3 and pair.share < 0.25 and not parent.is_barrage):
         return True
     if pair.is_earlier and not are_alike(parent.width, new.width, 4):
@@ -97,6 +126,10 @@ def _is_same_place(pair: Pair) -> bool:
     if new.width < parent.width / 4:
         return pair.share < 4 and not (
             is_sustained
+            and new.profile.max()
+            > 4
+            * parent.spectrum[int(new.profile.argmax())]
+            * max(1, pair.parent_share_meanwhile * parent.level / parent.power)
             and pair.parent_share_meanwhile > 0.7
             and pair.share > 0.1 / (1 + 9 * (parent.width > 20 * new.width))
         )
@@ -104,8 +137,10 @@ def _is_same_place(pair: Pair) -> bool:
         parent.first_row <= parent.outset_row + pair.slack and is_line(parent) and parent.duty > 0.9
     ):
         return pair.share < 1.5 and pair.parent_share_meanwhile < 0.7
-    is_beside = pair.share > 1 and pair.overlap < 0.7 * new.width
-    return not was_steady or (pair.share < 3 and not is_beside) or (not is_sustained and pair.share < 10)
+    # A signal that comes back from a fade is measured against its usual power.
+    share = new.level / max(parent.level, parent.power)
+    is_beside = share > 1 and pair.overlap < 0.7 * new.width
+    return not was_steady or (share < 3 and not is_beside) or (not is_sustained and share < 10)
 
 
 def _is_excursion(pair: Pair) -> bool:
@@ -120,6 +155,7 @@ def _is_excursion(pair: Pair) -> bool:
     is_narrower = pair.new.width < 2 * pair.parent.width + 8 and not pair.parent.is_hopper
     return (
         is_narrower
+        and pair.valley_db < 2 * VALLEY_DB
         and max(pair.parent.blur_rows, pair.new.blur_rows) == 1
         and 0.1 < pair.share < 1.5
         and pair.parent_share_meanwhile < 1 - pair.share / 2
@@ -140,10 +176,12 @@ def _is_other_half(pair: Pair) -> bool:
     return pair.valley_db < VALLEY_DB - 2 or (is_close and pair.new.blur_rows <= 3)
 
 
-def _are_mostly_tones(tracks: Sequence[Track], starters: int) -> bool:
+def _are_mostly_tones(tracks: Sequence[Track], starters: int, envelopes: Envelopes) -> bool:
     """Pure tones, or the many slightly blurred lines of a comb."""
     purity = 0.99 if starters < 3 * HOP_SET else 0.7
-    return sum(track.level for track in tracks if is_line(track, purity)) > 0.8 * sum(track.level for track in tracks)
+    return sum(
+        track.level for track in tracks if is_line(track, purity) and not envelopes.is_modulated(track)
+    ) > 0.8 * sum(track.level for track in tracks)
 
 
 def _is_fellow_tone(pair: Pair, envelopes: Envelopes, tracks: Sequence[Track]) -> bool:
@@ -161,14 +199,15 @@ def _is_fellow_tone(pair: Pair, envelopes: Envelopes, tracks: Sequence[Track]) -
         return False
     starters = sum(abs(track.first_row - new.first_row) <= 2 for track in tracks)
     if pair.from_outset and not is_in_comb:
-        if not parent.first_tone and not _are_mostly_tones(tracks, starters):
+        if not parent.first_tone and not _are_mostly_tones(tracks, starters, envelopes):
             return False
         middle = len(parent.body) / 2
         is_strong = all((track.profile / pair.step.floor).max() > 200 for track in (parent, new))
         has_dc = not parent.first_tone and min(abs(parent.center - middle), abs(new.center - middle)) < 1
         if has_dc or not is_strong or not are_alike(level, new.level, 10):
             return False
-    if is_line(new) and (parent.first_tone or is_line(parent)):
+    are_lines = is_line(new) and (parent.first_tone or is_line(parent))
+    if are_lines and not (envelopes.is_modulated(new) or (not parent.first_tone and envelopes.is_modulated(parent))):
         return True
     # Tones too close to tell apart, or the lines of a comb that wander as one.
     widest = 24 if starters >= HOP_SET else 12
@@ -180,10 +219,20 @@ def _are_strangers(pair: Pair) -> bool:
     """Of like strength, apart in frequency and in their starts, and the earlier did not give way to the later."""
     earlier, later = sorted((pair.parent, pair.new), key=lambda track: track.first_row)
     first, count = later.first_row, min(later.rows, later.first_row - earlier.first_row - 2, 128)
-    if pair.is_near or pair.share <= 0.03 or count < 8:
+    if count < 8 or ((pair.is_near or pair.share <= 0.03) and not (_is_apart(pair) and pair.new_snr > 30)):
         return False
     before, after = earlier.powers(first - count, first), earlier.powers(first, first + count)
     return bool(before.all() and after.mean() > 0.95 * before.mean())
+
+
+def _is_apart(pair: Pair) -> bool:
+    """Steady, clear of the noise, beyond a deep valley, and neither far weaker than the parent nor born at its side."""
+    if pair.overlap > 0 or pair.parent.is_agile or (pair.touches and pair.start_together and not pair.from_outset):
+        return False
+    if pair.touches and abs(pair.new.first_row - pair.parent.last_row) <= pair.slack:
+        # It goes on from the place and the instant at which the parent stopped, as a sweep does.
+        return False
+    return pair.share > 0.003 and pair.new.duty > 0.8 and pair.new_snr > 4 and pair.valley_db > 10
 
 
 def _may_be_parent(parent: Track, new: Track, step: SpectrogramBlock) -> bool:
@@ -203,11 +252,23 @@ def _pairs(new: Track, tracks: Sequence[Track], step: SpectrogramBlock) -> list[
     return pairs[:_NEAREST_PARENTS] + far[:_NEAREST_PARENTS]
 
 
-def find_parent(
-    new: Track, tracks: Sequence[Track], step: SpectrogramBlock, envelopes: Envelopes
-) -> tuple[Track, MergeReason] | None:
-    """The track that `new` is part of, and how. Cheap rules come first."""
+def find_parent(new: Track, tracks: Sequence[Track], step: SpectrogramBlock, envelopes: Envelopes) -> Merge | None:
+    """The track that `new` is part of, and why.
+
+    What could be a transmitter of its own is not merged for its shape or its timing, but only on the evidence of its
+    power from row to row, or of its samples.
+    """
     pairs = _pairs(new, tracks, step)
+    for pair, role, reason in _evidence(new, pairs, tracks, step, envelopes):
+        if reason not in _CIRCUMSTANTIAL or not (_is_apart(pair) and envelopes.is_modulated(new)):
+            return Merge(pair.parent, role, reason)
+    return None
+
+
+def _evidence(
+    new: Track, pairs: list[Pair], tracks: Sequence[Track], step: SpectrogramBlock, envelopes: Envelopes
+) -> Iterator[tuple[Pair, Role, str]]:
+    """The cheapest first."""
     in_hop_set = is_blip(new, step) and (
         any(pair.parent.is_hopper for pair in pairs)
         or sum(
@@ -217,36 +278,51 @@ def find_parent(
     )
     for pair in pairs:
         if spurious.is_click(pair) and not (pair.stop_together and _is_other_half(pair)):
-            return pair.parent, MergeReason.SPURIOUS
+            yield pair, Role.SPURIOUS, "key-click"
     for pair in pairs:
         if spurious.is_clipping_product(pair) and pair.overlap <= 0 and pair.share <= 0.1:
-            return pair.parent, MergeReason.SPURIOUS
-        if _is_fellow_tone(pair, envelopes, tracks):
-            return pair.parent, MergeReason.FELLOW_TONE
-        if is_next_hop(pair, in_hop_set):
-            return pair.parent, MergeReason.NEXT_HOP
-    partners = takes_turns_with(new, tracks)
-    if partners and any(pair.parent is partners[0] for pair in pairs):
-        return partners[0], MergeReason.NEXT_HOP if len(partners) >= HOP_SET or partners[
-            0
-        ].is_agile else MergeReason.BODY
+            yield pair, Role.SPURIOUS, "clipping"
     for pair in pairs:
-        if _is_same_place(pair) or _is_excursion(pair) or _is_other_half(pair) or _is_sidelobe(pair):
-            return pair.parent, MergeReason.BODY
-        if spurious.is_image(pair, envelopes) or spurious.is_stray(pair):
-            return pair.parent, MergeReason.SPURIOUS
+        if _is_fellow_tone(pair, envelopes, tracks):
+            yield pair, Role.FELLOW_TONE, "tones"
+        if is_next_hop(pair, in_hop_set):
+            yield pair, Role.NEXT_HOP, "hop"
+    partners = takes_turns_with(new, tracks)
+    for pair in (each for each in pairs if partners and each.parent is partners[0]):
+        is_hop = len(partners) >= HOP_SET or partners[0].is_agile
+        yield pair, Role.NEXT_HOP if is_hop else Role.BODY, "takes-turns"
+    for pair in pairs:
+        if _is_same_place(pair):
+            yield pair, Role.BODY, "same-band"
+        if _is_excursion(pair):
+            yield pair, Role.BODY, "excursion"
+        if _is_other_half(pair):
+            yield pair, Role.BODY, "no-valley"
+        if _is_sidelobe(pair):
+            # Between two neighbours, a faint piece is the far louder one's, and must not widen the other.
+            louder = next((each for each in pairs if _may_splatter(each, pair)), None)
+            yield (louder, Role.SPURIOUS, "spurious") if louder else (pair, Role.BODY, "sidelobe")
         if _is_on_skirt(pair):
-            return pair.parent, MergeReason.BODY
+            yield pair, Role.BODY, "skirt"
+    for pair in pairs:
+        if spurious.is_image(pair, envelopes):
+            yield pair, Role.SPURIOUS, "iq-image"
+        if spurious.is_stray(pair):
+            yield pair, Role.SPURIOUS, "spurious"
     for pair in [pair for pair in pairs if pair.overlap <= 0 and pair.share < 30][:_CORRELATED_NEIGHBOURS]:
         # A receiver's gain moves all signals a little. Parts of like strength must share more than that.
-        least = 0.0 if pair.share < 0.03 else 0.15
+        least = 0.0 if pair.share < 0.03 and not _is_apart(pair) else 0.15
         if _are_strangers(pair):
             continue
-        covariance = envelopes.covariance(pair.parent, new, pair.touches or (pair.is_near and pair.start_together))
+        covariance = envelopes.covariance(
+            pair.parent, new, pair.touches or (pair.is_near and pair.start_together), 0.25 if _is_apart(pair) else 0.0
+        )
         if covariance < -least / 3 or (covariance > least and pair.is_within):
             # A long emission meets many newcomers, and one wrong merge would widen it for good.
             is_late = (new.first_row - pair.parent.first_row) * step.resolution.row_s > 10 * SUSTAINED_S
             if is_late and not pair.is_near and pair.share > 0.03 and covariance > -0.3:
                 continue
-            return pair.parent, MergeReason.BODY if pair.is_near or pair.share > 0.03 else MergeReason.SPURIOUS
-    return next(((pair.parent, MergeReason.SPURIOUS) for pair in pairs if spurious.is_clipping_product(pair)), None)
+            yield pair, Role.BODY if pair.is_near or pair.share > 0.03 else Role.SPURIOUS, "envelope"
+    for pair in pairs:
+        if spurious.is_clipping_product(pair):
+            yield pair, Role.SPURIOUS, "clipping"

@@ -1,6 +1,8 @@
 """Tests on the samples themselves of whether two bands are parts of one transmission."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -19,15 +21,25 @@ _CLOSE_AGREEMENT = 0.5
 _Span = tuple[int, int]
 
 
+class Patch(NamedTuple):
+    """What these tests need of a track."""
+
+    core: slice
+    first_row: int
+    last_row: int
+    blur_rows: int = 1
+
+
 class Envelopes:
     """Holds the transforms of one step, which many pairs of tracks share."""
 
     def __init__(self, segments: Sequence[Segment], resolution: Resolution) -> None:
         self._segments, self._resolution = segments, resolution
+        self._modulated: dict[tuple[int, ...], bool] = {}
         self._spectra: dict[_Span, Array] = {}
         self._envelopes: dict[tuple[_Span, int, int], Array] = {}
 
-    def _span(self, *tracks: Track) -> _Span | None:
+    def _span(self, *tracks: Track | Patch) -> _Span | None:
         """The latest samples in which all were on the air, clear of their edges. None if those are too few."""
         blur, per_row = max(track.blur_rows for track in tracks), self._resolution.row_samples
         first, stop = max(t.first_row for t in tracks) + blur + 1, min(t.last_row for t in tracks) - blur
@@ -60,7 +72,7 @@ class Envelopes:
             self._envelopes[key] = envelope[1:] / (envelope[0].real + 1e-300)
         return self._envelopes[key]
 
-    def covariance(self, a: Track, b: Track, is_likely: bool) -> float:
+    def covariance(self, a: Track | Patch, b: Track | Patch, is_likely: bool, least: float = 0.0) -> float:
         """Of their powers, each over its mean. Zero unless it is well beyond chance.
 
         FSK tones give a negative one, and the parts of a pulsed signal a positive one. Two strictly periodic
@@ -80,10 +92,33 @@ class Envelopes:
             # Bartlett's variance, which allows for envelopes that are slow or periodic.
             by_chance = np.sqrt(powers[0] @ powers[1] / 2) / scale
             needed = min(_DEVIATIONS * by_chance, _CLOSE_AGREEMENT if is_likely and shared >= 64 else 1)
-            if abs(correlation) > max(_LEAST_CORRELATION, needed):
+            if abs(correlation) > max(_LEAST_CORRELATION, least, needed):
                 strongest = max(strongest, float(2 * correlation * scale), key=abs)
             shared //= 10
         return strongest
+
+    def is_modulated(self, track: Track | Patch) -> bool:
+        """Whether its power is spread over its band, where a tone's lies in a few lines. False if too short to tell."""
+        key = (track.core.start, track.core.stop, track.first_row, track.last_row)
+        if key not in self._modulated:
+            self._modulated[key] = self._is_modulated(track)
+        return self._modulated[key]
+
+    def _is_modulated(self, track: Track | Patch) -> bool:
+        if (span := self._span(track)) is None or len(band := self._band(span, track.core)) < 48:
+            return False
+        power = np.sort(np.abs(band) ** 2)
+        # The median of noise powers is ln 2 of their mean.
+        noise = power[len(power) // 2] / np.log(2) * len(power)
+        lines = power[-max(4, len(power) // 32) :].sum()
+        return bool(lines < 0.5 * power.sum() and (lines < power.sum() - noise or lines < 0.25 * power.sum()))
+
+    def are_channels(self, cuts: list[int], first_row: int, last_row: int) -> bool:
+        """Whether the bands between these bins are modulated each by itself, going by a few pairs of them."""
+        teeth = [Patch(slice(low, high), first_row, last_row) for low, high in pairwise(cuts)]
+        pairs = [teeth[at : at + 2] for at in range(0, len(teeth) - 1, len(teeth) // 5)]
+        apart = [self.is_modulated(a) and self.is_modulated(b) and not self.covariance(a, b, True) for a, b in pairs]
+        return sum(apart) >= 0.8 * len(apart)
 
     def are_in_step(self, core: slice, track: Track) -> bool:
         """Whether the beat between a band and a track is a few pure lines, as that of two messages never is."""

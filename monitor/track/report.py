@@ -1,10 +1,22 @@
 """What the tracker tells the later stages of a track. It is a copy, so they can work while the tracker goes on."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
 
 from models.core.arrays import Array
+from monitor.detect.spectra import SpectrogramBlock
 from monitor.track.track import Track, powers_in
+
+
+class Box(NamedTuple):
+    """Times are in samples, as the tuning's timeline numbers them, and frequencies in cycles per sample."""
+
+    start: int
+    stop: int
+    low: float
+    high: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +29,13 @@ class TrackReport:
         from_first_sample: It was on when the tuning was first observed.
         is_finished: This is its last report, unless it is taken up again after an outage.
         spectrum: Its mean power per bin while on, over `core`.
+        merges: How many pieces were merged into it, by reason.
+        kind: Which tracker follows it.
+        box: For one that was found at a finer resolution than rows and bins, where it lies.
+        boxes: For such a one, the stretches to classify, oldest first.
+        neighbours: For such a one, the bands to leave out of its cut-outs.
+        local_snr: For a narrow one, its power over that of the noise around it.
+        is_modulated: False for a narrow one that is a steady tone.
     """
 
     number: int
@@ -45,6 +64,14 @@ class TrackReport:
     is_settled: bool
     is_over: bool
     is_finished: bool
+    merges: dict[str, int]
+    kind: Literal["rows", "packets", "sparks", "narrow"] = "rows"
+    box: Box | None = None
+    boxes: tuple[Box, ...] = ()
+    neighbours: tuple[tuple[float, float], ...] = ()
+    local_snr: float = 0.0
+    is_modulated: bool = True
+    is_plain: bool = False
 
     @classmethod
     def of(cls, track: Track, is_finished: bool) -> Self:
@@ -75,6 +102,46 @@ class TrackReport:
             is_settled=track.is_settled,
             is_over=track.is_over,
             is_finished=is_finished,
+            merges=dict(track.merges),
+            is_plain=track.is_plain,
+        )
+
+    @classmethod
+    def of_box(cls, number: int, box: Box, power: float, step: SpectrogramBlock, is_over: bool) -> Self:
+        bins, row_samples = step.resolution.bins, step.resolution.row_samples
+        first_row, last_row = box.start // row_samples, min(box.stop // row_samples, step.stop_row - 1)
+        low, high = ((edge + 0.5) * bins for edge in (box.low, box.high))
+        core = slice(first := min(max(0, round(low)), bins - 1), max(first, min(round(high), bins - 1)) + 1)
+        return cls(
+            number=number,
+            first_row=min(first_row, last_row),
+            origin_row=first_row,
+            resumed_row=0,
+            last_row=last_row,
+            heard_row=last_row,
+            uncovered_row=first_row,
+            blur_rows=1,
+            longest_unbroken_rows=last_row + 1 - first_row,
+            duty=1.0,
+            band=(low, high),
+            core=core,
+            extent=high - low,
+            level=power,
+            power=power,
+            energy=power * (box.stop - box.start) / row_samples,
+            spectrum=np.full(core.stop - core.start, power / (core.stop - core.start)),
+            profile=np.zeros(0, np.float32),
+            recent=np.zeros(1, np.float32),
+            recent_stop=step.stop_row,
+            from_outset=first_row <= 1,
+            from_first_sample=False,
+            is_agile=False,
+            is_settled=True,
+            is_over=is_over,
+            is_finished=is_over,
+            merges={},
+            box=box,
+            boxes=(box,),
         )
 
     @property

@@ -1,5 +1,6 @@
 """One transmission as the detector knows it: where it is, when it is on, and how strong."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,8 +15,12 @@ RECENT_ROWS = 512
 _ON_DEVIATIONS = 4.5
 # Below this share of its usual power a transmitter is off, however far above the noise that still is.
 _OFF_SHARE = 0.01
+_COVERED_RISE = 4.0
 _CEILING_DECAY = 0.8
 _REMEASURE_AT = 1.5
+# Remotes repeat their frames, and slow keying has long spaces. Both scale with the symbol.
+_PAUSE_SYMBOLS, _LONGEST_REPEAT_PAUSE_S = 1500, 0.15
+_SHORTEST_FRAME_S = 0.01
 _PAUSE_S, _LONGEST_PAUSE_S = 0.015, 0.25
 
 
@@ -105,6 +110,7 @@ class Track:
         blur_rows: How uncertain its start and stop are.
         is_agile: It was joined from pieces that follow one another, as hops or a sweep do.
         is_hopper: Some of those pieces lay far apart.
+        is_plain: It was recognised as one familiar signal.
         first_tone: For tones that were joined, the power and the bins of one.
         uncovered_row: Since when no newer emission has lain on it.
         outset_row: The latest row before its start that followed unobserved time.
@@ -124,6 +130,8 @@ class Track:
         self.on_rows = self._earlier_on_rows = 0
         self.unbroken_rows = self.longest_unbroken_rows = 0
         self.is_over = self.is_settled = self.is_agile = self.is_hopper = self.is_noise = self.was_clipped = False
+        self.is_plain = False
+        self.merges: Counter[str] = Counter()
         self.first_tone: tuple[float, slice] | None = None
         self.uncovered_row = first_row
         self.band, self.core, self.extent = (0.0, 0.0), slice(0, 1), 0.0
@@ -188,6 +196,14 @@ class Track:
         """Steady noise over much of the span: a new floor, under which other emissions must still be found."""
         return self.is_noise and self.duty > 0.9 and self.width > len(self.body) / 4
 
+    def repeat_pause_rows(self, resolution: Resolution) -> int:
+        """The longest pause after which the same level in the same band is the next frame of one transmission."""
+        if self.is_agile or self.rows * resolution.row_s < _SHORTEST_FRAME_S:
+            return 0
+        return resolution.rows_in(
+            min(_PAUSE_SYMBOLS / (max(self.width, 1) * resolution.bin_hz), _LONGEST_REPEAT_PAUSE_S)
+        )
+
     def is_continued_by(self, other: "Track", resolution: Resolution) -> bool:
         """Whether no more than a pause lies between the two."""
         pause = pause_rows(resolution, max(self.rows, other.rows), max(self.blur_rows, other.blur_rows))
@@ -204,6 +220,13 @@ class Track:
         self._earlier_on_rows += self.on_rows - 1
         self.on_rows = self._full_rows = 1
         self._measured_energy = 0.0
+
+    def rescale(self, gain: float) -> None:
+        """The receiver's gain has changed. Its measurements are then those at the new gain."""
+        for each in (self.profile, self.brief_ceiling, self.mean_ceiling, self._energy, self.around):
+            each *= gain
+        self.recent = self.recent * np.float32(gain)
+        self.level, self._measured_energy = self.level * gain, self._measured_energy * gain
 
     def note_clipping(self, step: SpectrogramBlock) -> None:
         self.was_clipped = True
@@ -225,7 +248,11 @@ class Track:
 
         everything = step.surplus if len(rows) == len(step.power) else step.mean_of(rows) - step.floor
         seen = everything - hearing.others
-        own = np.where(hearing.clear, seen, self.profile)
+        # Under a newer emission, a rise is that one's.
+        clear = (
+            hearing.clear & (seen < _COVERED_RISE * self.profile + step.floor) if hearing.is_covered else hearing.clear
+        )
+        own = np.where(clear, seen, self.profile)
         near = self.nearby(2)
         body, profile, floor, mine = self.body[near], self.profile[near], step.floor[near], own[near]
         # A drifting carrier takes its bins along.
@@ -244,7 +271,7 @@ class Track:
         self._full_rows += int(np.count_nonzero(excess > 0.15 * self.level)) if self.blur_rows == 1 else len(rows)
         self.on_rows += len(rows)
 
-        visible = self.reach[near] & hearing.clear[near]
+        visible = self.reach[near] & clear[near]
         ceilings = (self.brief_ceiling[near], step.peak[near] - 4 * floor), (self.mean_ceiling[near], seen[near])
         for ceiling, now in ceilings:
             np.maximum(ceiling * np.float32(_CEILING_DECAY), now, out=ceiling, where=visible)

@@ -1,6 +1,8 @@
 """Following transmissions from step to step: which go on, which are over, and which are new."""
 
 import itertools
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,25 +13,34 @@ from monitor.detect import cfar
 from monitor.detect.hints import FloorHint
 from monitor.detect.masks import split_at_gaps, widen
 from monitor.detect.spectra import Resolution, SpectrogramBlock, noise_ceiling
-from monitor.track.association import MergeReason, find_parent
+from monitor.track.association import Role, find_parent
 from monitor.track.envelopes import Envelopes
+from monitor.track.pair import are_alike
 from monitor.track.report import TrackReport
 from monitor.track.track import RECENT_ROWS, Hearing, Track, pause_rows, rows_on, typical
 
 # A new track is kept back this long, to see whether it is part of another.
 HOLD_S = 0.04
-MOST_TRACKS = 256
+MOST_TRACKS = 2048
 
+# So many teeth, so close, are a raster of channels or the fine structure of one signal.
+_MANY_TEETH, _CLOSE_TEETH_BINS = 32, 12
+_REPEAT_DB = 6.0
+_MOST_WITNESSES = 8
 _LEAST_ROWS_TO_COMPARE = 24
 _BRIEF_HEADROOM, _MEAN_HEADROOM = 1.5, 2.5
 
 
 @dataclass(frozen=True)
 class Tracked:
-    """Every track after one step, and the bins that none of them used."""
+    """Every track after one step, and the bins that none of them used.
+
+    `signals` is the power per bin of the tracks that are narrower than half of the span, and are not noise.
+    """
 
     tracks: list[TrackReport]
     free: Array
+    signals: Array
 
 
 def _crowds(tracks: list[Track], step: SpectrogramBlock) -> dict[Track, tuple[Array, Array]]:
@@ -48,24 +59,58 @@ def _crowds(tracks: list[Track], step: SpectrogramBlock) -> dict[Track, tuple[Ar
 
 
 class Tracker:
-    """It alone changes its tracks. Later stages get a `TrackReport` of each."""
+    """It alone changes its tracks. Later stages get a `TrackReport` of each.
 
-    def __init__(self, resolution: Resolution, undivided: slice | None = None) -> None:
+    `is_overrun` says whether the latest step held a newcomer for which there was no room.
+    """
+
+    def __init__(self, resolution: Resolution, numbers: Iterator[int], undivided: slice | None = None) -> None:
         """`undivided` are bins that the first step takes as one transmission, whatever valleys lie in them."""
         self._tracks: list[Track] = []
         self._resolution, self._undivided = resolution, undivided
-        self._numbers = itertools.count()
+        self._numbers = numbers
         self._outset_row = 0
+        self.is_overrun = False
 
     def note_outset(self, row: int) -> None:
         """The time before this row was not observed, so what is first heard in it may have begun at any time."""
         self._outset_row = row
 
+    def steady_power(self) -> Array:
+        """The most that the tracks which are narrow and always on have lately put in each bin."""
+        power = np.zeros(self._resolution.bins, np.float32)
+        for track in self._tracks:
+            if track.duty > 0.9 and track.width < len(power) / 4 and not track.is_over:
+                near = track.nearby(0)
+                power[near] += track.brief_ceiling[near]
+        return power
+
+    @property
+    def has_wide_bursts(self) -> bool:
+        """Whether it already follows something wide that comes and goes."""
+        return any(
+            each.is_settled and each.duty < 0.9 and each.width > self._resolution.bins / 4 for each in self._tracks
+        )
+
+    def steady_bands(self, floor: Array) -> list[tuple[slice, float]]:
+        """The band and the power of the strongest tracks that are always on."""
+        steady = [
+            each for each in self._tracks if each.is_settled and each.duty > 0.9 and not (each.is_over or each.is_noise)
+        ]
+        strongest = sorted(steady, key=lambda each: -each.level)[:_MOST_WITNESSES]
+        return [(each.core, each.level) for each in strongest if each.level > 5 * floor[each.core].sum()]
+
+    def rescale(self, gain: float, row: int) -> None:
+        """The gain changed at about this row. What was first heard just then was only that."""
+        self._tracks = [each for each in self._tracks if each.is_settled or each.first_row < row - 4]
+        for track in self._tracks:
+            track.rescale(gain)
+
     def take_hint(self, number: int, hint: FloorHint) -> Array | None:
         """A track that is floor is dropped, and its mean spectrum is returned for the floor to take in."""
         if (track := next((each for each in self._tracks if each.number == number), None)) is None:
             return None
-        track.is_noise = hint is FloorHint.NOISE
+        track.is_noise, track.is_plain = hint is FloorHint.NOISE, hint is FloorHint.PLAIN
         if hint is not FloorHint.FLOOR:
             return None
         self._tracks.remove(track)
@@ -73,7 +118,8 @@ class Tracker:
 
     def advance(self, step: SpectrogramBlock, envelopes: Envelopes, is_clipped: bool, is_last: bool) -> Tracked:
         """Take in a step. After one that `is_last`, nothing is observed for a while, as for `suspend`."""
-        self._hear(step, is_clipped)
+        self.is_overrun = False
+        self._hear(step, envelopes, is_clipped)
         if is_last:
             return self.suspend(step, envelopes)
         self._join(step, envelopes, is_last=False)
@@ -95,19 +141,24 @@ class Tracker:
 
     def _tracked(self, step: SpectrogramBlock, finished: list[Track], going_on: list[Track]) -> Tracked:
         used, half = np.zeros(len(step.floor), bool), 0.5 * step.floor
+        signals = np.zeros_like(step.floor)
         for track in going_on:
+            if not track.is_noise and track.width < len(signals) / 2:
+                signals += track.mean_ceiling
             used[track.core] = True
             used |= track.mean_ceiling > half
         used = widen(used, 2)
         for track in finished:
             used |= track.reach
-        return Tracked([TrackReport.of(track, n < len(finished)) for n, track in enumerate(finished + going_on)], ~used)
+        return Tracked(
+            [TrackReport.of(track, n < len(finished)) for n, track in enumerate(finished + going_on)], ~used, signals
+        )
 
-    def _hear(self, step: SpectrogramBlock, is_clipped: bool) -> None:
+    def _hear(self, step: SpectrogramBlock, envelopes: Envelopes, is_clipped: bool) -> None:
         live = [track for track in self._tracks if not track.is_over]
         heard = {track: self._listen(track, step, *crowd) for track, crowd in _crowds(live, step).items()}
         count = len(self._tracks)
-        self._discover(step, heard)
+        self._discover(step, heard, envelopes)
         newcomers = self._tracks[count:]
         if newcomers:
             # What a newcomer sent must not be put down to the tracks beneath it.
@@ -159,14 +210,23 @@ class Tracker:
         rows, blur = rows_on(excess, noise + crowd, len(bins), track.level * heard_share, crowd, self._resolution)
         blur = blur if track.rows < 4 * len(step.power) else track.blur_rows
         pause = pause_rows(self._resolution, track.rows, blur)
-        run = split_at_gaps(np.concatenate(([track.heard_row - step.first_row], rows)), pause)[0]
+        run, *later = split_at_gaps(np.concatenate(([track.heard_row - step.first_row], rows)), pause)
+        # With an equal at its very side it may be a stretch of a sweep, which must end to be linked to the next.
+        if others[track.nearby(max(4, round(track.width)))].sum() < 0.1 * own:
+            pause = max(pause, track.repeat_pause_rows(self._resolution))
+        for burst in later:
+            level = typical(excess[burst]) if blur <= 3 else float(excess[burst].mean())
+            if burst[0] - run[-1] > pause + 1 or not are_alike(level, track.level * heard_share, _REPEAT_DB):
+                pause = 0
+                break
+            run = np.concatenate((run, burst))
         heard_row = step.first_row + int(run[-1])
         excess /= np.float32(1 if track.is_agile else heard_share)
         return Hearing(
             run[1:], excess, others, clear, heard_row, step.stop_row - 1 - heard_row > pause, is_covered, blur
         )
 
-    def _discover(self, step: SpectrogramBlock, heard: dict[Track, Hearing]) -> None:
+    def _discover(self, step: SpectrogramBlock, heard: dict[Track, Hearing], envelopes: Envelopes) -> None:
         power = step.power
         brief, mean, known = step.floor.copy(), step.floor.copy(), np.zeros_like(step.floor)
         for track, hearing in heard.items():
@@ -200,7 +260,11 @@ class Tracker:
             ratio = ((unexplained.mean_of(rows) - known) / step.floor)[low:high]
             seen = np.flatnonzero(clear[low:high])
             ratio = np.interp(np.arange(high - low), seen, ratio[seen])
-            cuts = [low + cut for cut in cfar.valleys(ratio, self._resolution.independent(len(rows), 1))]
+            independent = self._resolution.independent(len(rows), 1)
+            cuts = [low + cut for cut in cfar.valleys(ratio, independent)]
+            is_fine = len(cuts) > _MANY_TEETH and (spacing := int(np.median(np.diff(cuts)))) < _CLOSE_TEETH_BINS
+            if is_fine and not envelopes.are_channels(cuts, *(step.first_row + int(rows[n]) for n in (0, -1))):
+                cuts = [low + cut for cut in cfar.valleys(ratio, independent, 4 * spacing)]
             for first, stop in itertools.pairwise([low, *(n for n in cuts if not whole.start < n < whole.stop), high]):
                 self._start(unexplained, slice(first, stop), known, active, clear)
 
@@ -231,6 +295,7 @@ class Tracker:
 
     def _start(self, step: SpectrogramBlock, band: slice, known: Array, active: Array, clear: Array) -> None:
         groups, excess, blur = self._activity(step, band, known, active)
+        self.is_overrun |= len(groups) > MOST_TRACKS - len(self._tracks)
         for rows in groups[: MOST_TRACKS - len(self._tracks)]:
             body = np.zeros(len(step.floor), bool)
             body[band] = True
@@ -243,6 +308,10 @@ class Tracker:
             is_over = step.stop_row - 1 - heard_row > pause_rows(self._resolution, 0, blur)
             track.hear(step, Hearing(rows, excess, known, clear & (body | ~active), heard_row, is_over, False, blur))
             track.reach = widen(track.body, 1)
+            # Only the last burst in a band can be waiting for its next frame.
+            track.is_over &= rows is not groups[-1] or step.stop_row - 1 - heard_row > track.repeat_pause_rows(
+                self._resolution
+            )
             if track.profile.any():
                 self._tracks.append(track)
 
@@ -257,15 +326,16 @@ class Tracker:
             ]
             for new in sorted(waiting, key=lambda track: -track.level):
                 if found := find_parent(new, self._tracks, step, envelopes):
-                    parent, reason = found
-                    if reason is MergeReason.FELLOW_TONE:
+                    parent, role, reason = found
+                    parent.merges += new.merges + Counter([reason])
+                    if role is Role.FELLOW_TONE:
                         parent.first_tone = parent.first_tone or (parent.level, parent.core)
-                    parent.is_agile |= reason is MergeReason.NEXT_HOP or (new.is_agile and reason is MergeReason.BODY)
-                    if reason is MergeReason.NEXT_HOP:
+                    parent.is_agile |= role is Role.NEXT_HOP or (new.is_agile and role is Role.BODY)
+                    if role is Role.NEXT_HOP:
                         parent.first_width = max(parent.first_width, new.first_width)
                         is_apart = not (widen(parent.body, 3) & new.body).any()
                         parent.is_hopper |= new.is_hopper or (is_apart and parent.rows <= RECENT_ROWS // 2)
-                    parent.join(new, step, as_body=reason is not MergeReason.SPURIOUS)
+                    parent.join(new, step, as_body=role is not Role.SPURIOUS)
                     self._tracks.remove(new)
                     has_joined = True
         hold = max(self._resolution.rows_in(HOLD_S), _LEAST_ROWS_TO_COMPARE)

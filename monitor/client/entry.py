@@ -1,0 +1,77 @@
+"""One emission, and how it is shown."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from monitor.schema.merges import SPARKS, is_sparks
+from monitor.schema.messages import Emission
+from monitor.site.names import BUILT_IN
+
+Kind = Literal["ordinary", "unknown", "jamming"]
+
+JAMMING, ALERTED, UNKNOWN, ORDINARY, UNJUDGED = range(5)
+"""The values of `Entry.rank`, the most important first. `ALERTED` is an unknown that has raised an alert."""
+
+
+@dataclass(slots=True)
+class Entry:
+    """
+    Attributes:
+        alerted: The gravest alert raised for it. This outlasts the alert, so the past stays marked.
+    """
+
+    message: Emission
+    on_air: bool
+    alerted: Kind = "ordinary"
+
+    @property
+    def kind(self) -> Kind:
+        waveform = self.message.waveform
+        # The user has named it since its alert.
+        if self.alerted == "unknown" and self.is_taught:
+            return "ordinary"
+        if self.alerted == "ordinary" and waveform is not None and waveform.label == "unknown":
+            return "unknown"
+        return self.alerted
+
+    @property
+    def rank(self) -> int:
+        match self.kind:
+            case "jamming":
+                return JAMMING
+            case "unknown":
+                return UNKNOWN if self.alerted == "ordinary" else ALERTED
+        return ORDINARY if self.message.waveform or is_sparks(self.message) else UNJUDGED
+
+    @property
+    def is_taught(self) -> bool:
+        return self.message.waveform is not None and self.message.waveform.label not in BUILT_IN
+
+    @property
+    def short_label(self) -> str:
+        """Unknown and jamming carry a sign of their own, so they never depend on colour."""
+        if self.kind != "ordinary":
+            return "! jamming" if self.kind == "jamming" else f"? {self.message.group or 'unknown'}"
+        if self.message.waveform:
+            return self.message.waveform.label
+        return SPARKS if is_sparks(self.message) else "unjudged"
+
+    @property
+    def label(self) -> str:
+        """For a jammer, this adds its shape."""
+        jamming = self.message.jamming
+        return f"{self.short_label}: {jamming.label}" if jamming and self.alerted == "jamming" else self.short_label
+
+    @property
+    def middle_hz(self) -> float:
+        """As on the frequency axis: radio frequency, or the offset where the tuning is unknown."""
+        return self.message.offset_hz if self.message.center_hz is None else self.message.center_hz
+
+    @property
+    def band_hz(self) -> tuple[float, float]:
+        middle_hz, half_hz = self.middle_hz, self.message.bandwidth_hz / 2
+        return middle_hz - half_hz, middle_hz + half_hz
+
+    def stop_s(self, now_s: float) -> float:
+        """One that is on air reaches the present, though its messages come only each second."""
+        return max(self.message.stop_s, now_s) if self.on_air else self.message.stop_s
