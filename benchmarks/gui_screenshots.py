@@ -12,6 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from gui_bands import Crowded
+from gui_frame import watching
 from PIL import Image
 from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication, QWidget
@@ -41,6 +43,23 @@ def crowded_band(folder: Path) -> Path:
     return write_recording(folder / "crowded", render(rng, Receiver(2e6), 4.0, sent)[0], 2e6, 868.3e6)
 
 
+def save(window: QWidget, path: Path) -> None:
+    window.grab().save(str(path))
+    Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
+
+
+def thousands(app: QApplication, folder: Path, width: int, height: int) -> None:
+    """The frame benchmark's crowded band, with its latest unknown packet selected."""
+    with watching(app, Crowded(), width, height) as (window, step):
+        for _ in range(400):
+            step()
+        watch = window.session.watch
+        watch.selected = max(entry.message.id for entry in watch.emissions if entry.kind == "unknown")
+        for _ in range(8):
+            step()
+        save(window, folder / "thousands.png")
+
+
 class Camera:
     def __init__(self, folder: Path, data_dir: Path, width: int, height: int) -> None:
         self.folder, preferences = folder, Preferences()
@@ -66,9 +85,7 @@ class Camera:
 
     def take(self, name: str, window: QWidget | None = None) -> None:
         QTest.qWait(700)
-        path = self.folder / f"{name}.png"
-        (window or self.window).grab().save(str(path))
-        Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
+        save(window or self.window, self.folder / f"{name}.png")
 
     def recording(self, path: Path, options: SourceOptions, name: str) -> None:
         self.open(str(path), options)
@@ -121,6 +138,7 @@ def main() -> None:
             camera.history()
             with tempfile.TemporaryDirectory() as folder:
                 camera.recording(crowded_band(Path(folder)), SourceOptions(), "crowded")
+            thousands(app, arguments.folder, camera.window.width(), camera.window.height())
     finally:
         camera.session.close()
         data_dir.cleanup()

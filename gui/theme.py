@@ -13,6 +13,7 @@ SELECTED = "#4de1ff"
 WARNING = "#ffc233"
 DANGER = "#ff6b61"
 DANGER_FILL = "#c62828"
+OVERRUN = "#ff9248"
 
 KIND = {"ordinary": TEXT, "unknown": WARNING, "jamming": DANGER}
 

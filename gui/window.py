@@ -28,6 +28,7 @@ from gui.panels.table import EmissionTable
 from gui.panels.trouble import TroubleBanner
 from gui.panels.tuner import TunerBar
 from gui.plots.scope import Scope
+from gui.state import listing
 from gui.state.preferences import Preferences
 from gui.state.session import Session
 from gui.widgets.present import present
@@ -91,6 +92,7 @@ class Window(QMainWindow):
         self.start.refresh(self.preferences.recent)
         self.scope.refresh_read_out(watch)
         self.table.refresh(watch)
+        self.tabs.setTabText(0, listing.title(watch))
         self.alert_list.refresh(watch)
         self.banner.refresh(watch)
         self.evidence.refresh(session, colour_map)

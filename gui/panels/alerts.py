@@ -28,6 +28,7 @@ _TITLES = {
     "source": "! SOURCE",
     "rule": "RULE",
     "storage": "! STORAGE",
+    "overrun": "! OVERRUN: not all is judged",
 }
 _GRAVE = ("jamming", "floor-rise", "source", "storage")
 _ID = Qt.ItemDataRole.UserRole
@@ -62,7 +63,7 @@ class AlertBanner(Banner):
             return
         over = "" if record.standing else " (over)"
         more = f"  +{len(waiting) - 1} more" if len(waiting) > 1 else ""
-        colours = (theme.DANGER_FILL, "#ffffff") if record.kind in _GRAVE else (theme.WARNING, "#000000")
+        colours = (theme.DANGER_FILL, "#ffffff") if record.kind in _GRAVE else (_colour(record), "#000000")
         self.say(_TITLES[record.kind] + over + more, record.message, *colours)
 
     def _acknowledge(self) -> None:
@@ -139,10 +140,14 @@ class AlertList(QWidget):
             self.shown.emit(record)
 
 
+def _colour(record: Record) -> str:
+    return theme.DANGER if record.kind in _GRAVE else theme.OVERRUN if record.kind == "overrun" else theme.WARNING
+
+
 def _mark(item: QTreeWidgetItem, record: Record) -> None:
     state = ("standing" if record.standing else "over") + ("" if record.acknowledged else "\nnew")
     if state != item.text(2):
         item.setText(2, state)
-        colour = theme.DIM if record.acknowledged else theme.DANGER if record.kind in _GRAVE else theme.WARNING
+        colour = theme.DIM if record.acknowledged else _colour(record)
         for column in range(4):
             item.setForeground(column, QColor(colour))

@@ -12,8 +12,9 @@ from gui.state.evidence import SHORTEST, Views, reason, views_of
 from gui.state.listing import frequency_of
 from gui.state.session import Session
 from gui.widgets.label import Line, Plain
-from monitor.client.emissions import Entry
+from monitor.client.entry import Entry
 from monitor.schema.control import Evidence
+from monitor.schema.merges import SPARKS, is_sparks, merge_reasons
 
 _RANGE_DB = 45
 
@@ -53,7 +54,7 @@ class _Plot(QWidget):
 class EvidencePanel(QStackedWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.heading, self.reason = Line(), Line()
+        self.heading, self.reason, self.merges = Line(), Line(), Line()
         bold = self.heading.font()
         bold.setBold(True)
         self.heading.setFont(bold)
@@ -89,6 +90,8 @@ class EvidencePanel(QStackedWidget):
         message, status = entry.message, session.watch.status
         self.heading.setText(f"#{message.id}  {entry.label}  {frequency_of(entry)}")
         self.reason.setText(reason(entry))
+        self.merges.setText(f"Pieces merged: {merge_reasons(message)}")
+        self.merges.setVisible(bool(message.merges))
         self._show_scores(entry, evidence, status.novelty_threshold if status else None)
         if colour_map != self._colour_map:
             self._colour_map = colour_map
@@ -112,8 +115,9 @@ class EvidencePanel(QStackedWidget):
             shares = (evidence.jamming_probabilities if evidence else {}) or {jamming.nearest: jamming.confidence}
             own_score = f"prototype score {jamming.prototype_score:.2f}"
             of_jamming = Verdict(jamming.label, shares, jamming.novelty, threshold, own_score)
-        self.waveform.show_verdict(of_waveform)
-        self.jamming.show_verdict(of_jamming)
+        absent = SPARKS if is_sparks(entry.message) else "unjudged"
+        self.waveform.show_verdict(of_waveform, absent)
+        self.jamming.show_verdict(of_jamming, absent)
 
     def _draw(self, evidence: Evidence | None) -> None:
         samples = np.frombuffer(evidence.samples if evidence else b"", "<c8")
@@ -166,6 +170,7 @@ class EvidencePanel(QStackedWidget):
         layout.setSpacing(3)
         layout.addLayout(top)
         layout.addWidget(self.reason)
+        layout.addWidget(self.merges)
         layout.addWidget(self._pictures, 1)
         layout.addLayout(scores)
         self.addWidget(hint)

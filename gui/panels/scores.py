@@ -26,14 +26,16 @@ class Scores(QWidget):
     def __init__(self, title: str, tip: str) -> None:
         super().__init__()
         self.verdict: Verdict | None = None
+        self.absent = ""
         self._title = title
         self._line = self.fontMetrics().height() + 1
         self.setFixedHeight((_CLASSES_SHOWN + 4) * self._line + 2)
         self.setToolTip(tip)
 
-    def show_verdict(self, verdict: Verdict | None) -> None:
-        if verdict != self.verdict:
-            self.verdict = verdict
+    def show_verdict(self, verdict: Verdict | None, absent: str) -> None:
+        """`absent` is the word shown where there is no verdict."""
+        if (verdict, absent) != (self.verdict, self.absent):
+            self.verdict, self.absent = verdict, absent
             self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
@@ -41,7 +43,7 @@ class Scores(QWidget):
         font = painter.font()
         font.setBold(True)
         painter.setFont(font)
-        self._write(painter, 0, f"{self._title}: {verdict.label if verdict else 'unjudged'}", theme.TEXT)
+        self._write(painter, 0, f"{self._title}: {verdict.label if verdict else self.absent}", theme.TEXT)
         painter.setFont(self.font())
         if verdict is None:
             return

@@ -1,9 +1,10 @@
 """The emission table."""
 
+import time
 import typing
 from typing import Any
 
-from PyQt5.QtCore import QAbstractTableModel, QModelIndex, Qt, pyqtSignal
+from PyQt5.QtCore import QAbstractTableModel, QEvent, QModelIndex, QObject, Qt, pyqtSignal
 from PyQt5.QtGui import QColor
 from PyQt5.QtWidgets import (
     QAbstractItemView,
@@ -17,11 +18,14 @@ from PyQt5.QtWidgets import (
 )
 
 from gui import theme
-from gui.state.listing import COLUMNS, Scope, listed
+from gui.state.listing import COLUMNS, Rows, Scope, listed, scrolled
 from gui.state.watch import Watch
 from gui.widgets.label import Plain
 from gui.widgets.present import present
-from monitor.client.emissions import Entry
+from monitor.client.entry import Entry
+
+HOLD_S = 3.0
+"""How long the rows keep their order after the pointer moves over them, so that a click lands where it was aimed."""
 
 _ROOT = QModelIndex()
 _RIGHT = int(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -31,21 +35,25 @@ class _Model(QAbstractTableModel):
     def __init__(self, watch: Watch) -> None:
         super().__init__()
         self.watch = watch
-        self.entries: list[Entry] = []
+        self.rows = Rows()
 
-    def replace(self, entries: list[Entry]) -> None:
+    @property
+    def entries(self) -> list[Entry]:
+        return self.rows.entries
+
+    def replace(self, rows: Rows) -> None:
         """Rows change in place, which keeps the scroll position and a click that is under way."""
-        before, after = len(self.entries), len(entries)
+        before, after = len(self.entries), len(rows.entries)
         if after > before:
             self.beginInsertRows(_ROOT, before, after - 1)
-            self.entries = entries
+            self.rows = rows
             self.endInsertRows()
         elif after < before:
             self.beginRemoveRows(_ROOT, after, before - 1)
-            self.entries = entries
+            self.rows = rows
             self.endRemoveRows()
-        self.entries = entries
-        if entries:
+        self.rows = rows
+        if after:
             self.dataChanged.emit(self.index(0, 0), self.index(after - 1, len(COLUMNS) - 1))
 
     def rowCount(self, parent: QModelIndex = _ROOT) -> int:
@@ -85,7 +93,9 @@ class EmissionTable(QWidget):
         self.scope.addItems(typing.get_args(Scope))
         self.view = QTableView()
         self._count = Plain()
+        self._asked: tuple[object, ...] = ()
         self._shown: tuple[object, ...] = ()
+        self._held_until = 0.0
         self._selected: int | None = None
         self._syncing = False
         self._set_up_view()
@@ -109,24 +119,44 @@ class EmissionTable(QWidget):
         query = (scope, self.words.text(), header.sortIndicatorSection())
         descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
         place = scope == "In view" and (view.low_hz, view.high_hz, view.top_s, view.span_s)
-        shown = (watch.run, watch.emissions.revision, watch.selected, query, descending, place)
+        asked, before = (watch.run, query, descending), self.model.rows
+        is_same = asked == self._asked
+        lacks_selection = watch.selected != self._selected and before.row_of(watch.selected) is None
+        is_held = is_same and not lacks_selection and time.monotonic() < self._held_until
+        shown = (asked, watch.emissions.revision, watch.selected, place, is_held)
         if shown == self._shown:
             return
-        self._shown, self._syncing = shown, True
+        self._asked, self._shown, self._syncing = asked, shown, True
+        rows = before if is_held else listed(watch, *query, descending=descending)
+        top = scrolled(before, rows, self._rows_in_sight(), watch.selected) if is_same else 0
         self.model.watch = watch
-        self.model.replace(listed(watch, *query, descending=descending))
-        self._count.setText(f"{len(self.model.entries):,} of {len(watch.emissions) + watch.emissions.forgotten:,}")
-        self._follow(watch.selected)
+        self.model.replace(rows)
+        # The scroll bar's range would otherwise follow the new rows only later, and clip the position.
+        self.view.updateGeometries()
+        present(self.view.verticalScrollBar()).setValue(top)
+        self._count.setText(f"{len(rows.entries):,} of {len(watch.emissions) + watch.emissions.forgotten:,}")
+        self._follow(watch.selected, reveal=watch.selected != self._selected or not is_same)
         self._syncing = False
 
-    def _follow(self, selected: int | None) -> None:
-        rows = (row for row, entry in enumerate(self.model.entries) if entry.message.id == selected)
-        row = None if selected is None else next(rows, None)
+    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        if event and event.type() in (QEvent.Type.MouseMove, QEvent.Type.Wheel):
+            self._held_until = time.monotonic() + HOLD_S
+        elif event and event.type() == QEvent.Type.Leave:
+            self._held_until = 0.0
+        return False
+
+    def _rows_in_sight(self) -> range:
+        top = present(self.view.verticalScrollBar()).value()
+        row_height = present(self.view.verticalHeader()).defaultSectionSize()
+        return range(top, top + present(self.view.viewport()).height() // row_height + 1)
+
+    def _follow(self, selected: int | None, *, reveal: bool) -> None:
+        row = self.model.rows.row_of(selected)
         if row is None:
             present(self.view.selectionModel()).clear()
         else:
             self.view.selectRow(row)
-            if selected != self._selected:
+            if reveal:
                 self.view.scrollTo(self.model.index(row, 0))
         self._selected = selected
 
@@ -140,6 +170,9 @@ class EmissionTable(QWidget):
         view.setShowGrid(False)
         view.setWordWrap(False)
         view.setAutoScroll(False)
+        view.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerItem)
+        view.setMouseTracking(True)
+        present(view.viewport()).installEventFilter(self)
         view.setTabKeyNavigation(False)
         view.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         present(view.verticalHeader()).hide()

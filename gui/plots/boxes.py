@@ -1,25 +1,27 @@
 """Draws each emission's box and label over the waterfall."""
 
 from functools import lru_cache
-from itertools import islice
 
 from PyQt5.QtCore import QPoint, QRect, Qt
 from PyQt5.QtGui import QColor, QFont, QFontMetrics, QPainter, QPen, QPixmap
 from PyQt5.QtWidgets import QApplication
 
 from gui import theme
+from gui.state.crowd import Crowd
 from gui.state.tags import Rect, TagLayout
 from gui.state.watch import Watch
 from gui.widgets.present import present
-from monitor.client.emissions import Entry, Kind
+from monitor.client.entry import ORDINARY, UNJUDGED, Entry, Kind
 
-MOST_BOXES = 400
-"""Beyond this, the oldest on screen go without a box."""
+MOST_TAGS = 60
+"""More labels would hide the waterfall. The least important emissions go without."""
 
-_MARGIN = 2
+_RASTER_REACH = 100
+"""With more boxes than `MOST_TAGS`, equal ordinary labels keep this many pixels apart."""
+
+_SLACK = 3
 _TIP = 7
 _WIDEST_LABEL = 260
-_RANK = {"jamming": 1, "unknown": 2, "ordinary": 3}
 _TAG_COLOURS = {
     "ordinary": ("#14171c", theme.TEXT),
     "unknown": (theme.WARNING, "#000000"),
@@ -30,11 +32,12 @@ _TAG_COLOURS = {
 class Boxes:
     """
     Attributes:
-        drawn: Each emission on screen and its box, as last painted.
+        drawn: Each emission that got a box, and the box, as last painted. The most important come first.
         tags: Each emission that got a label, and the label's place.
     """
 
     def __init__(self) -> None:
+        self.crowd = Crowd()
         self.drawn: list[tuple[Entry, Rect]] = []
         self.tags: list[tuple[Entry, Rect]] = []
         self._shadow = QPen(QColor(theme.PLOT))
@@ -44,7 +47,7 @@ class Boxes:
         self._selected = QPen(QColor(theme.SELECTED))
 
     def paint(self, painter: QPainter, watch: Watch, width: int, height: int) -> None:
-        self._locate(watch, width, height)
+        self.drawn = self.crowd.choose(watch, width, height)
         if plain := [_qrect(box) for entry, box in self.drawn if entry.kind == "ordinary"]:
             # A dark line inside the light one keeps the box visible on the brightest colours too.
             painter.setPen(self._shadow)
@@ -52,7 +55,7 @@ class Boxes:
             painter.setPen(self._ordinary)
             painter.drawRects(*plain)
         # Thick lines are drawn as nested hairlines, which Qt paints many times faster than a wide pen.
-        for entry, box in self.drawn:
+        for entry, box in reversed(self.drawn):
             if entry.kind == "unknown":
                 _outline(painter, self._shadow, box, (0, 1))
                 _outline(painter, self._unknown, box, (0, 1))
@@ -62,9 +65,9 @@ class Boxes:
                 _outline(painter, self._selected, box, (-2, -3))
         self._paint_tags(painter, watch.selected, width, height)
 
-    def at(self, x: int, y: int) -> Entry | None:
-        """The emission whose label is there, or else the one with the smallest box around that point."""
-        for places, slack in ((self.tags, 0), (self.drawn, 3)):
+    def at(self, watch: Watch, x: int, y: int) -> Entry | None:
+        """The emission whose label is there, or else the smallest around that point. One with a box goes first."""
+        for places, slack in ((self.tags, 0), (self.drawn, _SLACK)):
             hits = [
                 ((right - left) * (bottom - top), index)
                 for index, (_, (left, top, right, bottom)) in enumerate(places)
@@ -72,46 +75,26 @@ class Boxes:
             ]
             if hits:
                 return places[min(hits)[1]][0]
-        return None
-
-    def _locate(self, watch: Watch, width: int, height: int) -> None:
-        view = watch.view
-        per_hz, per_s = width / view.width_hz, height / view.span_s
-        self.drawn = []
-        for entry in islice(watch.emissions.during(view.bottom_s, view.top_s), 5 * MOST_BOXES):
-            low_hz, high_hz = entry.band_hz
-            if high_hz < view.low_hz or low_hz > view.high_hz:
-                continue
-            # The sides stay on screen, so that a jammer as wide as the span still has a frame.
-            box = (
-                max(int((low_hz - view.low_hz) * per_hz) - _MARGIN, 0),
-                max(int((view.top_s - entry.stop_s(view.now_s)) * per_s) - _MARGIN, -5),
-                min(int((high_hz - view.low_hz) * per_hz) + _MARGIN, width - 1),
-                min(int((view.top_s - entry.message.start_s) * per_s) + _MARGIN, height + 5),
-            )
-            self.drawn.append((entry, box))
-            if len(self.drawn) == MOST_BOXES:
-                break
+        return self.crowd.at(watch, x, y, _SLACK)
 
     def _paint_tags(self, painter: QPainter, selected: int | None, width: int, height: int) -> None:
-        def precedence(place: tuple[Entry, Rect]) -> tuple[int, bool, int]:
-            entry = place[0]
-            return 0 if entry.message.id == selected else _RANK[entry.kind], not entry.on_air, entry.message.id
-
         layout = TagLayout(width, height)
         for _, box in self.drawn:
             layout.spare(box)
         scale = present(painter.device()).devicePixelRatioF()
         self.tags = []
-        for entry, box in sorted(self.drawn, key=precedence):
-            chosen = entry.message.id == selected
-            if entry.message.waveform is None and entry.kind == "ordinary" and not chosen:
+        for entry, box in self.drawn:
+            if len(self.tags) == MOST_TAGS:
+                break
+            chosen, rank = entry.message.id == selected, entry.rank
+            if rank == UNJUDGED and not chosen:
                 continue
-            label = entry.label
-            across, down = _tag_size(label, entry.kind)
-            if corner := layout.place(label, box, across, down, always=chosen):
+            label, kind = entry.label, entry.kind
+            across, down = _tag_size(label, kind)
+            reach = _RASTER_REACH if rank == ORDINARY and len(self.drawn) > MOST_TAGS else 0
+            if corner := layout.place(label, box, across, down, always=chosen, reach=reach):
                 x, y = corner
-                painter.drawPixmap(x, y, _tag(label, entry.kind, chosen, x < box[0], scale))
+                painter.drawPixmap(x, y, _tag(label, kind, chosen, x < box[0], scale))
                 self.tags.append((entry, (x, y, x + across, y + down)))
 
 

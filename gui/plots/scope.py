@@ -6,6 +6,7 @@ from PyQt5.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
 from gui.plots.spectrum import SpectrumPlot
 from gui.plots.waterfall import WaterfallPlot
 from gui.state import measuring, text
+from gui.state.crowd import Crowd
 from gui.state.preferences import Preferences
 from gui.state.watch import Watch
 from gui.widgets.label import Line
@@ -18,6 +19,8 @@ class Scope(QWidget):
         self.spectrum = SpectrumPlot(watch, preferences)
         self.waterfall = WaterfallPlot(watch, preferences)
         self.measurement, self.pointer = Line(), Line(Qt.AlignmentFlag.AlignRight)
+        self.crowd_note = Line()
+        self.crowd_note.setContentsMargins(6, 2, 6, 2)
         self.splitter = QSplitter(Qt.Orientation.Vertical)
         self.splitter.setChildrenCollapsible(False)
         self.splitter.setHandleWidth(2)
@@ -36,6 +39,7 @@ class Scope(QWidget):
         layout.setSpacing(0)
         layout.addLayout(read_outs)
         layout.addWidget(self.splitter, 1)
+        layout.addWidget(self.crowd_note)
 
     def refresh(self, watch: Watch) -> None:
         self.spectrum.watch = self.waterfall.watch = watch
@@ -44,6 +48,14 @@ class Scope(QWidget):
 
     def refresh_read_out(self, watch: Watch) -> None:
         self.measurement.setText(measuring.read_out(watch, self._preferences.traces) or _hint(watch))
+        crowd = self.waterfall.boxes.crowd
+        self.crowd_note.setText(_crowd_note(crowd))
+        self.crowd_note.setVisible(self._preferences.boxes and crowd.left_out > 0)
+
+
+def _crowd_note(crowd: Crowd) -> str:
+    flagged = f"{crowd.flagged_left_out:,} of them unknown or jamming" if crowd.flagged_left_out else "all ordinary"
+    return f"{crowd.left_out:,} emissions in view have no box, {flagged}. Zoom in, or click one."
 
 
 def _hint(watch: Watch) -> str:

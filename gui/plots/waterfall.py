@@ -123,7 +123,7 @@ class WaterfallPlot(QWidget):
     def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
         if self._pressed is not None and self._dragged_to is None and self._preferences.boxes:
             at = self._pressed - self.area.topLeft()
-            entry = self.boxes.at(at.x(), at.y())
+            entry = self.boxes.at(self.watch, at.x(), at.y())
             self.picked.emit(entry.message.id if entry else None)
         self._pressed = None
 

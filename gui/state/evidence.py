@@ -6,7 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from monitor.client.emissions import Entry
+from monitor.client.entry import Entry
+from monitor.schema.merges import is_sparks
 
 SHORTEST = 16
 
@@ -65,6 +66,8 @@ def reason(entry: Entry) -> str:
     waveform, jamming = entry.message.waveform, entry.message.jamming
     if entry.kind == "jamming":
         return "It has a jammer's shape and does harm."
+    if is_sparks(entry.message):
+        return "Sparks: brief, wide impulses, with no waveform to judge."
     if waveform is None:
         return "Too weak or too short to judge" + (" so far." if entry.on_air else ".")
     if entry.is_taught:

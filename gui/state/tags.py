@@ -30,13 +30,15 @@ class TagLayout:
             for band in self._bands(top, bottom):
                 self._bursts[band] |= bits
 
-    def place(self, text: str, box: Rect, width: int, height: int, *, always: bool = False) -> tuple[int, int] | None:
+    def place(
+        self, text: str, box: Rect, width: int, height: int, *, always: bool = False, reach: int = 0
+    ) -> tuple[int, int] | None:
         """The label's top left corner, or None where there is no room.
 
         Unless `always`, also None for a burst just like one labelled nearby, since a column of equal labels hides
-        the band and says no more than one.
+        the band and says no more than one. Nearby is above or below it, or up to `reach` pixels to either side.
         """
-        left, top, right, _ = box
+        left, top, right = box[0] - reach, box[1], box[2] + reach
         alike = self._labelled[text]
         if not always and any(a < right and left < c and abs(b - top) < _REPEAT_GAP for a, b, c, _ in alike):
             return None

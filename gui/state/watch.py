@@ -36,7 +36,6 @@ class Watch:
         self.frame: Frame | None = None
         self.detail: Picture | None = None
         self.epoch: datetime | None = None
-        self.selected: int | None = None
         self.persist = False
         self.missed_messages = 0
         self.missed_frames = 0
@@ -44,6 +43,14 @@ class Watch:
         self._magnified: Traces | None = None
         self._of_detail: Traces | None = None
         self._frozen: tuple[Traces | None, Traces | None] | None = None
+
+    @property
+    def selected(self) -> int | None:
+        return self.emissions.selected
+
+    @selected.setter
+    def selected(self, emission_id: int | None) -> None:
+        self.emissions.selected = emission_id
 
     @property
     def ended(self) -> bool:
