@@ -199,20 +199,23 @@ def _is_fellow_tone(pair: Pair, envelopes: Envelopes, tracks: Sequence[Track]) -
         return False
     starters = sum(abs(track.first_row - new.first_row) <= 2 for track in tracks)
     if pair.from_outset and not is_in_comb:
-        if not parent.first_tone and not _are_mostly_tones(tracks, starters, envelopes):
-            return False
         middle = len(parent.body) / 2
         is_strong = all((track.profile / pair.step.floor).max() > 200 for track in (parent, new))
         has_dc = not parent.first_tone and min(abs(parent.center - middle), abs(new.center - middle)) < 1
         if has_dc or not is_strong or not are_alike(level, new.level, 10):
             return False
     are_lines = is_line(new) and (parent.first_tone or is_line(parent))
-    if are_lines and not (envelopes.is_modulated(new) or (not parent.first_tone and envelopes.is_modulated(parent))):
-        return True
+    are_tones = are_lines and not (
+        envelopes.is_modulated(new) or (not parent.first_tone and envelopes.is_modulated(parent))
+    )
     # Tones too close to tell apart, or the lines of a comb that wander as one.
     widest = 24 if starters >= HOP_SET else 12
     are_narrow = max(new.width, core.stop - core.start - 1) <= widest
-    return are_narrow and (not pair.from_outset or starters >= 2 * HOP_SET) and envelopes.are_in_step(core, new)
+    may_be_comb = are_narrow and (not pair.from_outset or starters >= 2 * HOP_SET)
+    if not (are_tones or (may_be_comb and envelopes.are_in_step(core, new))):
+        return False
+    # This goes through every track, so it comes last.
+    return not pair.from_outset or parent.first_tone is not None or _are_mostly_tones(tracks, starters, envelopes)
 
 
 def _are_strangers(pair: Pair) -> bool:
