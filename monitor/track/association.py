@@ -314,7 +314,7 @@ def _evidence(
             yield pair, Role.SPURIOUS, "spurious"
     for pair in [pair for pair in pairs if pair.overlap <= 0 and pair.share < 30][:_CORRELATED_NEIGHBOURS]:
         # A receiver's gain moves all signals a little. Parts of like strength must share more than that.
-        least = 0.0 if pair.share < 0.03 and not _is_apart(pair) else 0.15
+        least = 0.0 if pair.share < 0.03 and not (pair.from_outset and _is_apart(pair)) else 0.15
         if _are_strangers(pair):
             continue
         covariance = envelopes.covariance(

@@ -42,8 +42,10 @@ def test_the_size_of_reads_changes_nothing(recognisers, family):
 def test_channels_that_are_on_from_the_start_get_a_box_each(recognisers):
     scene = raster.raster(np.random.default_rng(2), 16, sample_rate_hz=1e6, duration_s=0.6)
     found = ended(play(recognisers, [Block(scene.samples, scene.sample_rate_hz)]))
+    assert len(found) == 16
     for truth in scene.truths:
-        assert any(abs(each.offset_hz - truth.offset_hz) < 3e3 and each.bandwidth_hz < 13e3 for each in found), truth
+        (own,) = [each for each in found if abs(each.offset_hz - truth.offset_hz) < 3e3]
+        assert own.bandwidth_hz < 2.5 * truth.bandwidth_hz
 
 
 def test_a_newcomer_with_no_room_raises_overrun_which_clears(recognisers, monkeypatch):
