@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from models.recognition.recognisers import load_recognisers
-from models.simulation.kinds import HELD_OUT, UNSEEN
+from models.simulation.kinds import HELD_OUT, STUDIED
 from monitor.lab.evaluation import learning
 
 
@@ -27,7 +27,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     recognisers = load_recognisers("cpu", arguments.models)
-    kinds = [kind.name for kind in (HELD_OUT if arguments.held_out else UNSEEN)]
+    kinds = [kind.name for kind in (HELD_OUT if arguments.held_out else STUDIED)]
     rngs = np.random.default_rng(arguments.seed).spawn(3)
 
     scenes = [

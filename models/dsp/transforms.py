@@ -44,3 +44,8 @@ def long_fft(x: Array, size: int | None = None) -> IQ:
     halfway = fft.fft(x.reshape(twiddles.shape[::-1]).T, axis=1)
     halfway *= twiddles
     return fft.fft(halfway, axis=0, overwrite_x=True).ravel()
+
+
+def long_ifft(spectrum: Array) -> IQ:
+    """As `scipy.fft.ifft` of one series."""
+    return long_fft(spectrum.conj()).conj() * np.float32(1 / len(spectrum))

@@ -12,6 +12,8 @@ from models.recognition import modelfile
 
 # In the name of the work folder. Raise it with any change that would alter what is kept.
 VERSION = 1
+# The experiments keep the features with which their figures were measured.
+FEATURES_VERSION = 1
 
 Advance = Callable[[int], None]
 Stage = Callable[[str, int], Advance]

@@ -21,8 +21,12 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Predictions:
-    """Both recognisers' predictions, and the features of the cut-out that they were given."""
+    """Both recognisers' predictions, and the features of the cut-out that they were given.
+
+    `crowding` is the probability that the cut-out holds several transmitters side by side.
+    """
 
     waveform: Prediction
     jamming: Prediction
     features: Array
+    crowding: float = 0.0

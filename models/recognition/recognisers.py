@@ -16,7 +16,7 @@ from models.core.labels import JAMMERS, WAVEFORMS
 from models.core.paths import PathLike
 from models.dsp.cutout import FFT_SAMPLES, CutOut
 from models.dsp.devices import choose_device, download, upload
-from models.recognition import feature_helper, features, modelfile
+from models.recognition import features, modelfile
 from models.recognition.distance import ClassSpread
 from models.recognition.forests import Forests
 from models.recognition.hafrnet import PrototypeNet
@@ -25,10 +25,9 @@ from models.recognition.mlp import FeatureNet
 from models.recognition.novelty import Novelty
 from models.recognition.prediction import Prediction, Predictions
 from models.recognition.span_windows import count_classes
-from models.recognition.windows import CHANNELS, windows
+from models.recognition.windows import CHANNELS, MOST_WINDOWS, window_count, windows
 
 SHIPPED = Path(__file__).parents[1] / "weights"
-WINDOWS_PER_SNAPSHOT = 3
 
 _HAFRNET_WEIGHT = 0.6
 # A weak carrier cannot be told from AM whose sidebands lie under the noise. On the air, carriers are commoner.
@@ -37,11 +36,15 @@ _LOG_PRIOR = np.log([3 if label == "carrier" else 1 for label in WAVEFORMS], dty
 
 @dataclass(frozen=True)
 class Scores:
-    """For a batch: class probabilities, the paper's score, and [examples, scores] of OOD scores."""
+    """For a batch: class probabilities, the paper's score, and [examples, scores] of OOD scores.
+
+    `crowding` is the probability of several transmitters, from a network that was trained to tell.
+    """
 
     probabilities: Array
     paper_score: Array
     ood_scores: Array
+    crowding: Array | None = None
 
 
 def _outlier_odds(logits: Array) -> Array:
@@ -61,10 +64,12 @@ class WaveformScorer:
     network: FeatureNet
     forests: Forests
     spread: ClassSpread
+    version: int = features.VERSION
 
     @torch.inference_mode()
     def score(self, feature_batch: Array) -> Scores:
         narrow, logits = (tensor.cpu().numpy() for tensor in self.network(_on_device(self.network, feature_batch)))
+        logits, crowding = np.split(logits, [len(WAVEFORMS) + 1], axis=1)
         known = logits[:, :-1] + _LOG_PRIOR
         classes = known.argmax(axis=1)
         forest = self.forests.score(narrow, classes)
@@ -73,6 +78,7 @@ class WaveformScorer:
             special.softmax(known, axis=1),
             forest,
             np.stack((odds, self.spread.distance(feature_batch, classes), -forest), 1),
+            special.expit(crowding[:, 0]) if crowding.size else None,
         )
 
 
@@ -86,13 +92,19 @@ class JammingScorer:
     network: PrototypeNet
     adviser: FeatureNet
     spread: ClassSpread
+    version: int = features.VERSION
 
     @torch.inference_mode()
-    def logits(self, window_batch: Array) -> Array:
-        """HAFRNet's. `window_batch` is [examples, windows, channels, 1024]; an example's are averaged."""
-        flat = _on_device(self.network, window_batch).flatten(0, 1)
-        latent = self.network(flat).unflatten(0, window_batch.shape[:2]).mean(dim=1)
-        return self.network.logits(latent).cpu().numpy()
+    def logits(self, window_sets: Sequence[Array]) -> Array:
+        """HAFRNet's, averaged over each example's [windows, channels, 1024]."""
+        latent = self.network(_on_device(self.network, np.concatenate(window_sets)))
+        counts = np.array([len(each) for each in window_sets])
+        sums = np.add.reduceat(self.network.logits(latent).cpu().numpy(), np.cumsum(counts) - counts)
+        return sums / counts[:, None].astype(np.float32)
+
+    def windows(self, samples: IQ) -> Array:
+        """As many as it was calibrated for."""
+        return windows(samples, MOST_WINDOWS if self.version == 1 else window_count(len(samples)))
 
     @torch.inference_mode()
     def score(self, logits: Array, feature_batch: Array) -> Scores:
@@ -117,10 +129,11 @@ class Recognisers:
         """Both recognisers on a batch of cut-outs, each of at least `LEAST_SAMPLES`."""
         if not cut_outs:
             return []
-        with feature_helper.long_features([cut.samples for cut in cut_outs]) as wait_for_long:
-            logits = self.jamming.logits(np.stack([windows(cut.samples, WINDOWS_PER_SNAPSHOT) for cut in cut_outs]))
-            brief = [features.brief_features(cut.samples) for cut in cut_outs]
-            feature_batch = np.stack(list(map(features.joined, wait_for_long(), brief)))
+        logits = self.jamming.logits([self.jamming.windows(cut.samples) for cut in cut_outs])
+        feature_batches = {
+            version: np.stack([features.extract(cut.samples, version) for cut in cut_outs])
+            for version in {features.VERSION, self.waveform.version, self.jamming.version}
+        }
         snr_db = np.array([cut.snr_db for cut in cut_outs])
         length = np.array([min(len(cut.samples), FFT_SAMPLES) for cut in cut_outs])
 
@@ -131,9 +144,12 @@ class Recognisers:
                 for p, n, s in zip(scores.probabilities, ranks, scores.paper_score, strict=True)
             ]
 
-        waveform = predictions(self.waveform.score(feature_batch), self.waveform_novelty)
-        jamming = predictions(self.jamming.score(logits, feature_batch), self.jamming_novelty)
-        return [Predictions(*each) for each in zip(waveform, jamming, feature_batch, strict=True)]
+        scores = self.waveform.score(feature_batches[self.waveform.version])
+        waveform = predictions(scores, self.waveform_novelty)
+        jamming = predictions(self.jamming.score(logits, feature_batches[self.jamming.version]), self.jamming_novelty)
+        crowding = [0.0] * len(cut_outs) if scores.crowding is None else scores.crowding.tolist()
+        rows = zip(waveform, jamming, feature_batches[features.VERSION], crowding, strict=True)
+        return [Predictions(*each) for each in rows]
 
     def count_windows(self, pieces: Sequence[IQ]) -> Callable[[], Array]:
         """Start HAFRNet alone on each 1024 samples. The function gives a count per jammer, and then of the unknown."""
@@ -144,16 +160,14 @@ def model_path(folder: Path, name: str) -> Path:
     return folder / f"{name}.safetensors"
 
 
-def _read(folder: Path, name: str, classes: tuple[str, ...]) -> dict[str, Array]:
+def _read(folder: Path, name: str, classes: tuple[str, ...]) -> tuple[dict[str, Array], int]:
+    """A model's arrays, and the version of the features that it reads."""
     path = model_path(folder if model_path(folder, name).exists() else SHIPPED, name)
     arrays, card = modelfile.read(path)
-    if (card.get("recogniser"), card.get("classes"), card.get("views_version")) != (
-        name,
-        list(classes),
-        features.VERSION,
-    ):
+    version = card.get("views_version")
+    if (card.get("recogniser"), card.get("classes")) != (name, list(classes)) or version not in features.VERSIONS:
         raise ModelError(f"{path} is not a {name} model for this release. Make it again with `bandwatch train {name}`.")
-    return arrays
+    return arrays, version
 
 
 def load_weights(network: nn.Module, arrays: dict[str, Array], prefix: str = "network") -> None:
@@ -178,15 +192,21 @@ def load_recognisers(device: str = "auto", folder: PathLike | None = None) -> Re
     where = choose_device(device)
     waveform, jamming = _read(folder or SHIPPED, "waveform", WAVEFORMS), _read(folder or SHIPPED, "jamming", JAMMERS)
     try:
-        return _assemble(waveform, jamming, where)
+        return _assemble(*waveform, *jamming, where)
     except (KeyError, TypeError, RuntimeError) as error:
         if folder is None:
             raise
         raise ModelError(f"A model in {folder} is incomplete. Make it again with `bandwatch train`.") from error
 
 
-def _assemble(waveform: dict[str, Array], jamming: dict[str, Array], where: torch.device) -> Recognisers:
-    waveform_net = FeatureNet(len(waveform["network.mean"]), len(WAVEFORMS) + 1)
+def _assemble(
+    waveform: dict[str, Array],
+    waveform_version: int,
+    jamming: dict[str, Array],
+    jamming_version: int,
+    where: torch.device,
+) -> Recognisers:
+    waveform_net = FeatureNet(len(waveform["network.mean"]), len(waveform["network.head.2.bias"]))
     jamming_net = PrototypeNet(CHANNELS, len(JAMMERS))
     adviser = FeatureNet(len(jamming["adviser.mean"]), len(JAMMERS) + 1)
     load_weights(adviser, jamming, "adviser")
@@ -200,9 +220,10 @@ def _assemble(waveform: dict[str, Array], jamming: dict[str, Array], where: torc
             waveform_net,
             modelfile.unpack("forests", Forests, waveform),
             modelfile.unpack("spread", ClassSpread, waveform),
+            waveform_version,
         ),
         modelfile.unpack("novelty", Novelty, waveform),
-        JammingScorer(jamming_net, adviser, modelfile.unpack("spread", ClassSpread, jamming)),
+        JammingScorer(jamming_net, adviser, modelfile.unpack("spread", ClassSpread, jamming), jamming_version),
         modelfile.unpack("novelty", Novelty, jamming),
         where.type,
     )

@@ -15,8 +15,15 @@ CHANNELS = 11
 # The channels that change sign when the spectrum is mirrored.
 ODD_CHANNELS = (1, 3, 4, 6, 7, 9, 10)
 
+MOST_WINDOWS = 3
+
 _MIDDLE_SHARE = 1 / 12
 SLOPE_POINTS = 5
+
+
+def window_count(samples: int) -> int:
+    """The traces of one window cover a short cut-out finely enough."""
+    return MOST_WINDOWS if samples > 6 * WINDOW_SAMPLES else 1
 
 
 def _pooled(step: Array) -> Array:

@@ -131,6 +131,6 @@ def multitone(rng: Rng, count: int) -> IQ:
 
 def noise_pulses(rng: Rng, count: int) -> IQ:
     """Gaussian noise switched on at a steady rate."""
-    period = log_uniform(rng, 60, count / 3)
+    period = log_uniform(rng, 60, count / 2.2)
     on = sawtooth(rng, count, period) < max(log_uniform(rng, 0.05, 0.6), 12 / period)
     return band_noise(rng, count, WIDTH) * smooth(on, log_uniform(rng, 1, period / 60))

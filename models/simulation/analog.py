@@ -78,7 +78,12 @@ def sideband(rng: Rng, count: int) -> IQ:
     """SSB and DSB with the carrier suppressed."""
     if chance(rng, 0.25):
         return pick(rng, (speech, _music))(rng, count, WIDTH / 2).astype(np.complex64)
-    upper = filtered(speech(rng, count, WIDTH), lambda f: (f > 0).astype(np.float32))
+    top = WIDTH * rng.uniform(0.7, 1)
+    upper = unit(filtered(speech(rng, count, WIDTH), lambda f: (f > 0) & (f < top)))
+    if chance(rng, 0.5):
+        # A speech processor clips the envelope, and filters it again.
+        limited = upper / np.sqrt(np.abs(upper) ** 2 + np.float32(log_uniform(rng, 0.01, 2)))
+        upper = filtered(limited, lambda f: (f > 0) & (f < top))
     return upper * tone(rng, count, -WIDTH / 3)
 
 
@@ -149,6 +154,12 @@ def carrier(rng: Rng, count: int) -> IQ:
         x *= phasor(wander(rng, count, count / log_uniform(rng, 0.5, 8)) * log_uniform(rng, 0.01, 2))
     if chance(rng, 0.15):
         x *= phasor(tone(rng, count, log_uniform(rng, 1e-3, 3e-2)).real * log_uniform(rng, 1e-3, 1e-2))
+    if chance(rng, 0.2):
+        # A spur from an unlocked oscillator wobbles in level and in phase.
+        knot = max(60, count / log_uniform(rng, 2, 100))
+        x *= (1 + rng.uniform(0, 0.4) * wander(rng, count, knot)) * phasor(
+            wander(rng, count, knot) * rng.uniform(0, 0.3)
+        )
     return x
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from models.core.arrays import IQ, Array, Rng
+from models.dsp.transforms import long_fft, long_ifft
 
 Generator = Callable[[Rng, int], IQ]
 T = TypeVar("T")
@@ -69,7 +70,7 @@ def white(rng: Rng, count: int) -> IQ:
 def filtered(x: Array, response: Callable[[Array], Array]) -> IQ:
     size = fft.next_fast_len(len(x))
     gain = response(fft.fftfreq(size).astype(np.float32))
-    return fft.ifft(fft.fft(x.astype(np.complex64, copy=False), size) * gain)[: len(x)].astype(np.complex64, copy=False)
+    return long_ifft((long_fft(x.astype(np.complex64, copy=False), size) * gain).astype(np.complex64))[: len(x)]
 
 
 def low_pass(cutoff: float, order: float = 8) -> Callable[[Array], Array]:
@@ -83,7 +84,7 @@ def band_noise(rng: Rng, count: int, width: float) -> IQ:
     half = int(np.clip(width * size / 2, 1, (size - 1) // 2))
     spectrum = np.zeros(size, np.complex64)
     spectrum[np.arange(-half, half + 1)] = white(rng, 2 * half + 1)
-    return unit(fft.ifft(spectrum)[:count])
+    return unit(long_ifft(spectrum)[:count])
 
 
 def wander(rng: Rng, count: int, samples_per_knot: float) -> Array:
@@ -123,5 +124,5 @@ def resample(x: Array, count: int) -> IQ:
     half = (min(len(x), count) - 1) // 2
     kept = np.arange(-half, half + 1)
     spectrum = np.zeros(count, np.complex64)
-    spectrum[kept] = fft.fft(x)[kept]
-    return fft.ifft(spectrum) * np.float32(count / len(x))
+    spectrum[kept] = long_fft(x)[kept]
+    return long_ifft(spectrum) * np.float32(count / len(x))

@@ -43,9 +43,9 @@ def multipath(rng: Rng, x: IQ, delay_spread: float, direct_db: float) -> IQ:
 
 def fading(rng: Rng, count: int, coherence_samples: float, direct_db: float) -> IQ:
     """A Rician gain of mean power 1; Rayleigh when `direct_db` is far below zero."""
-    scatter = wander(rng, count, coherence_samples) + 1j * wander(rng, count, coherence_samples)
+    scatter = np.column_stack([wander(rng, count, coherence_samples) for _ in "IQ"]).view(np.complex64).ravel()
     direct = amplitude(direct_db)
-    return ((direct + scatter / np.sqrt(2)) / np.sqrt(1 + direct**2)).astype(np.complex64)
+    return (direct + scatter * 0.5**0.5) * (1 + direct**2) ** -0.5
 
 
 def roll_off(x: IQ, edge: float, order: float) -> IQ:
@@ -110,3 +110,33 @@ def quantise(x: IQ, step: float) -> IQ:
         np.floor(np.ascontiguousarray(x, np.complex64).view(np.float32) / np.float32(step)) + 0.5
     ) * np.float32(step)
     return parts.view(np.complex64)
+
+
+def ionosphere(rng: Rng, x: IQ) -> IQ:
+    """Watterson's HF channel: two Rayleigh paths that fade apart, so that notches wander through the signal."""
+    count, coherence = len(x), max(600, len(x) / log_uniform(rng, 0.5, 25))
+    echo = np.roll(x, int(log_uniform(rng, 1, 24))) * np.float32(amplitude(rng.uniform(-12, 0)))
+    return x * fading(rng, count, coherence, rng.uniform(-20, 3)) + echo * fading(rng, count, coherence, -40)
+
+
+def crashes(rng: Rng, count: int) -> IQ:
+    """Lightning or a switch: a few bursts of noise that die away, at a mean power of 1."""
+    x, typical = np.zeros(count, np.complex64), log_uniform(rng, 2, max(3, count / 60))
+    for start in rng.integers(count, size=int(log_uniform(rng, 1, 30))):
+        length = min(count - start, int(3 * typical * rng.lognormal(0, 0.5)) + 1)
+        x[start : start + length] += white(rng, length) * np.exp(np.linspace(0, -3, length)) * rng.lognormal(0, 0.8)
+    return unit(x)
+
+
+def hum(rng: Rng, count: int, depth: float) -> Array:
+    """A gain that follows the rectified mains, smoothly or in steps."""
+    cycle = tone(rng, count, log_uniform(rng, 1.5, 60) / count).real
+    return 1 + np.float32(depth) * np.tanh(log_uniform(rng, 1, 30) * (cycle + np.float32(rng.uniform(-0.8, 0.8))))
+
+
+def few_bits(rng: Rng, x: IQ) -> IQ:
+    """One or two bits behind an AGC, as in a GNSS front end, or a receiver at so little gain that it uses as few."""
+    step = power(x) ** 0.5 * rng.uniform(0.5, 1.6)
+    offset = tone(rng, 1, 0) * step * rng.random() * (rng.random() < 0.5)
+    x = clip(quantise(x + offset, step), step * pick(rng, (0.5, 1.5, 1.5, 9)))
+    return x - x.mean()

@@ -1,11 +1,12 @@
 """Frequency-shift and on-off keying, as sensors, remotes, pagers, transponders and digital voice send them."""
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from models.core.arrays import IQ, Array, Rng
 from models.simulation.basics import (
     WIDTH,
+    amplitude,
     chance,
     filtered,
     hold,
@@ -17,6 +18,7 @@ from models.simulation.basics import (
     runs,
     sawtooth,
     smooth,
+    tone,
     wander,
 )
 from models.simulation.framing import slots, symbols
@@ -74,6 +76,19 @@ def fsk(rng: Rng, count: int) -> IQ:
     return slots(rng, x, 60 * per_symbol) if chance(rng, 0.3) else x
 
 
+def wide_fsk(rng: Rng, count: int) -> IQ:
+    """A pulled crystal or two oscillators: tones far apart, of unequal level, which settle after each shift."""
+    per_symbol = log_uniform(rng, 20, max(20, min(400, count / 30)))
+    bits = symbols(rng, int(count / per_symbol) + 2, 2)
+    bits = hold((_manchester(bits) if chance(rng, 0.5) else bits).astype(np.float32), count, per_symbol)
+    track = smooth(bits, per_symbol * log_uniform(rng, 0.01, 0.25))
+    settling = (track - smooth(track, per_symbol * rng.uniform(0.2, 1))) * rng.normal(0, 0.12)
+    level = 1 + (amplitude(rng.uniform(-6, 6)) - 1) * track
+    level *= 1 - rng.uniform(0, 3.6) * track * (1 - track)
+    x = oscillator((track - 0.5 + settling) * WIDTH * 0.85) * level
+    return slots(rng, x, 40 * per_symbol) if chance(rng, 0.4) else x
+
+
 def _as_large_as(shaped: Array, levels: Array) -> Array:
     """Bring a filtered symbol stream back to the size of its levels."""
     return shaped * np.float32(levels.std() / max(float(shaped.std()), 1e-9))
@@ -95,9 +110,8 @@ def _transmitter(rng: Rng, gate: Array, shortest: float) -> IQ:
     return filtered(x, low_pass(0.2, 4))
 
 
-def ook(rng: Rng, count: int) -> IQ:
-    """Repeated frames in pulse-width, pulse-distance, Manchester or plain code, and Morse."""
-    step = log_uniform(rng, 7, max(8, min(160, count / 40)))
+def _frames(rng: Rng, count: int, step: float) -> Array:
+    """The gate of repeated frames in pulse-width, pulse-distance, Manchester or plain code, or of Morse."""
     bits = symbols(rng, int(log_uniform(rng, 16, 400)), 2)
     ones = np.ones(len(bits))
     coding = pick(rng, ("width", "distance", "manchester", "plain", "plain", "morse"))
@@ -114,15 +128,52 @@ def ook(rng: Rng, count: int) -> IQ:
         }[coding]
         levels, lengths = np.tile([1, 0], len(bits)), np.stack((on, off), axis=1).ravel()
     if chance(rng, 0.7):
-        levels, lengths = np.append(levels, 0), np.append(lengths, log_uniform(rng, 3, 50))
+        levels, lengths = (
+            np.append(levels, 0),
+            np.append(lengths, log_uniform(rng, 3, max(4, min(300, count / step / 4)))),
+        )
     repeats = int(count / step / lengths.sum()) + 1
     levels, lengths = np.tile(levels, repeats), np.tile(lengths, repeats)
     if coding == "plain" and chance(rng, 0.5):
         levels[8:] = rng.integers(2, size=len(levels) - 8)
     if chance(rng, 0.15):
         lengths[0] = min(log_uniform(rng, 4, 120), count / step / 4)
-    gate = runs(levels.astype(np.float32), lengths * step, count)
-    return _transmitter(rng, gate, step)
+    return runs(levels.astype(np.float32), lengths * step, count)
+
+
+def ook(rng: Rng, count: int) -> IQ:
+    step = log_uniform(rng, 5, max(8, min(160, count / 40)))
+    return _transmitter(rng, _frames(rng, count, step), step)
+
+
+def _lagging(x: Array, samples: float) -> Array:
+    """A first-order low-pass filter with this time constant."""
+    keep = np.float32(np.exp(-1 / samples))
+    return signal.lfilter(np.array([1 - keep]), np.array([1, -keep], np.float32), x)
+
+
+def remote(rng: Rng, count: int) -> IQ:
+    """A free-running LC transmitter, close to the receiver.
+
+    It chirps as it warms within each pulse and each frame, rings down slowly, and drives the receiver into limiting.
+    Between its pulses there can be a steady line: its own leak, or a spur that it suppresses while it is on.
+    """
+    step = log_uniform(rng, 12, max(12, min(250, count / 40)))
+    gate = _frames(rng, count, step)
+    envelope = _lagging(gate, step * log_uniform(rng, 0.01, 0.35))
+    if chance(rng, 0.5):
+        envelope = np.tanh(envelope ** pick(rng, (1, 3)) * log_uniform(rng, 1, 20))
+    if chance(rng, 0.4):
+        envelope *= 1 - rng.uniform(0, 0.6) * _lagging(gate, step * log_uniform(rng, 0.2, 30))
+    pull = WIDTH * log_uniform(rng, 0.01, 0.8)
+    warmth = [_lagging(gate, step * log_uniform(rng, *times)) * rng.normal(0, pull) for times in ((0.05, 1), (1, 40))]
+    track = warmth[0] + warmth[1] * chance(rng, 0.6)
+    x = envelope * oscillator(np.clip(track - track @ envelope / envelope.sum(), -0.17, 0.17))
+    if chance(rng, 0.5):
+        apart = rng.uniform(-WIDTH, WIDTH)
+        line = tone(rng, count, apart) * np.float32(log_uniform(rng, 0.03, 0.45) * envelope.max())
+        x = (x + line * (1 - rng.random() * envelope / envelope.max())) * tone(rng, count, -apart / 2)
+    return filtered(x, low_pass(0.3, 6))
 
 
 def transponders(rng: Rng, count: int) -> IQ:

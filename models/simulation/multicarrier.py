@@ -128,6 +128,21 @@ def downlink(rng: Rng, count: int) -> IQ:
     return _finish(rng, x, count, used / size / _OVERSAMPLING)
 
 
+def idle_blocks(rng: Rng, count: int) -> IQ:
+    """A few blocks of a lightly loaded carrier, whose reference symbols are all that stands out."""
+    size = _size(rng, count, (32, 48, 64, 96, 160))
+    used, rows = int(size * rng.uniform(0.6, 0.85)), _rows(count, size) + 14
+    symbol, subframe = np.arange(rows) % 14, np.arange(rows) // 14
+    comb = (np.arange(used) + 3 * (symbol % 7 == 4)[:, None]) % pick(rng, (3, 3, 6)) == 0
+    level = (np.isin(symbol % 7, (0, 4))[:, None] & comb).astype(np.float32)
+    is_scheduled = rng.random((subframe[-1] + 1, used // 12 + 1)) < pick(rng, (0, 0.05, 0.25))
+    level = np.maximum(level, np.repeat(is_scheduled, 12, axis=1)[subframe, :used] * rng.uniform(0.4, 1))
+    if chance(rng, 0.4) and subframe[-1] > 3:
+        level[(subframe + rng.integers(5)) % 5 < pick(rng, (1, 2))] = 0
+    x = modulate(_points(rng, (rows, used), 4) * level, size, _cellular_prefixes(rng, size))
+    return _finish(rng, x, count, used / size / _OVERSAMPLING)
+
+
 def sync_block(rng: Rng, count: int) -> IQ:
     """NR's four-symbol synchronisation blocks, on an otherwise idle carrier."""
     if count < 3000:

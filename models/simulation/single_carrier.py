@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft, signal
 
 from models.core.arrays import IQ, Array, Rng
-from models.simulation.basics import chance, filtered, hold, log_uniform, low_pass, phasor, pick
+from models.simulation.basics import chance, filtered, hold, log_uniform, low_pass, phasor, pick, smooth
 from models.simulation.framing import slots, symbols
 
 BARKER = {
@@ -90,8 +90,26 @@ def psk(rng: Rng, count: int) -> IQ:
         x = raised_cosine(points, 6, rng.uniform(0.2, 0.6))[:count]
         x.imag = np.roll(x.imag, 3)
     else:
+        if chance(rng, 0.15):
+            # A bare carrier, or the two tones of a run of reversals, lets the receiver lock before the data.
+            lead = int(count / 5 * log_uniform(rng, 0.03, 0.5))
+            points[:lead] = np.resize(pick(rng, ([1], [1, -1])), lead)[: len(points)]
         x = _shaped(rng, points, count, 0.2)
     return slots(rng, x, 600) if chance(rng, 0.3) else x
+
+
+def residual_carrier(rng: Rng, count: int) -> IQ:
+    """Spacecraft and distress beacons: less than a quarter turn each way leaves a carrier for the receiver to lock to.
+
+    The data are plain, in Manchester code or on a subcarrier, and may follow a stretch of bare carrier.
+    """
+    per_chip = log_uniform(rng, 6, max(6, min(30, count / 80)))
+    chips = 2.0 * symbols(rng, int(count / per_chip) + 2, 2) - 1
+    chips = np.outer(chips, np.resize([1, -1], pick(rng, (1, 2, 2, 2, 8)))).ravel()
+    phase = smooth(hold(chips, count, per_chip), per_chip * log_uniform(rng, 0.05, 0.5)) * rng.uniform(0.7, 1.35)
+    if chance(rng, 0.5):
+        phase[: int(count * rng.uniform(0.05, 0.45))] = 0
+    return filtered(phasor(phase / (2 * np.pi)), low_pass(min(0.2, log_uniform(rng, 0.7, 6) / per_chip), 4))
 
 
 def phase_coded(rng: Rng, count: int) -> IQ:

@@ -104,17 +104,6 @@ def several_paths(rng: Rng, count: int) -> IQ:
     )
 
 
-def channel_bank(rng: Rng, count: int) -> IQ:
-    """Several narrow channels side by side, each keyed or modulated apart."""
-    channels = int(rng.integers(3, 10))
-    keying = log_uniform(rng, 12 * channels, count / 6) if chance(rng, 0.5) else 0
-    x = np.zeros(count, np.complex64)
-    for place in np.linspace(-0.5, 0.5, channels):
-        content = _gate(rng, count, keying) if keying else _narrowed(rng, count, channels * 1.8)
-        x += content * tone(rng, count, WIDTH * place)
-    return x
-
-
 def scattered_atoms(rng: Rng, count: int) -> IQ:
     """Short tones and chirps strewn over time and frequency."""
     length = int(log_uniform(rng, 40, count / 8))
@@ -189,7 +178,6 @@ RECIPES = (
     moving_signal,
     moving_signal,
     several_paths,
-    channel_bank,
     scattered_atoms,
     broken_ramps,
     hybrid,

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,30 +15,33 @@ from models.core.arrays import Array, Rng
 from models.core.labels import UNKNOWN
 from models.dsp.cutout import FFT_SAMPLES, LEAST_SAMPLES, CutOut
 from models.recognition import features, modelfile
-from models.recognition.windows import windows
+from models.recognition.windows import MOST_WINDOWS, window_count, windows
 from models.simulation.air import example
-from models.simulation.basics import chance
-from models.simulation.kinds import INVENTED, KNOWN, Kind
-from models.training.recipe import Recipe
+from models.simulation.basics import chance, pick
+from models.simulation.crowd import LEADERS, crowded
+from models.simulation.kinds import INVENTED, KINDS, KNOWN, STUDIED, Kind
+from models.training.recipe import Part, Recipe
 
-Part = Literal["training", "validation", "invented"]
 Examples = dict[str, Array]
 
 WINDOW_STEP = 4 / 127
 _SHARD = 500
+_CROWDED_SHARE = 0.07
 # Shares against 1 for a plain class. The large ones are wide families, or hard to tell from a neighbour.
 _CLASS_SHARE = {
-    UNKNOWN: 2.6,
-    "fsk": 1.6,
+    UNKNOWN: 2.9,
+    "fsk": 2.0,
     "ofdm": 1.6,
-    "sc": 1.3,
+    "sc": 1.6,
+    "am": 1.3,
     "fm": 1.4,
-    "ook": 1.3,
+    "ook": 1.9,
     "carrier": 0.6,
-    "noise": 2.5,
+    "noise": 2.2,
     "lfm": 1.2,
     "single-tone": 0.6,
     "linear-sweep": 1.4,
+    "pulse": 1.3,
 }
 
 
@@ -48,6 +51,9 @@ def _label(kind: Kind, recipe: Recipe) -> str | None:
 
 def _draw(rng: Rng, recipe: Recipe) -> tuple[Kind, int, float]:
     """A kind, its class's index (one past the last for an outlier) and an SNR."""
+    if recipe.recogniser == "waveform" and chance(rng, _CROWDED_SHARE):
+        kind = crowded(KINDS[pick(rng, LEADERS)])
+        return kind, recipe.classes.index(kind.waveform), rng.uniform(4, 42)
     kinds = [(kind, label) for kind in KNOWN if (label := _label(kind, recipe))]
     totals: dict[str, float] = defaultdict(float)
     for kind, label in kinds:
@@ -57,20 +63,23 @@ def _draw(rng: Rng, recipe: Recipe) -> tuple[Kind, int, float]:
     if label == UNKNOWN:
         # A weak outlier is only noise, and would teach the network to doubt weak known signals.
         return kind, len(recipe.classes), rng.uniform(3, 38)
-    is_weak = chance(rng, 0.25)
-    return kind, recipe.classes.index(label), rng.triangular(-12, 4, 8) if is_weak else rng.uniform(4, 42)
+    snr_db = rng.triangular(-12, 4, 8) if chance(rng, 0.22) else rng.uniform(4, 42 if chance(rng, 0.85) else 70)
+    return kind, recipe.classes.index(label), snr_db
 
 
-def row(rng: Rng, cut: CutOut, label: int, with_windows: bool) -> dict[str, Any]:
-    """What training keeps of a cut-out."""
+def row(rng: Rng, cut: CutOut, label: int, recipe: Recipe, part: Part, is_crowded: bool = False) -> dict[str, Any]:
+    """What training keeps of a cut-out. HAFRNet learns from one window, and is calibrated on those that it will see."""
     kept: dict[str, Any] = {
         "label": np.int64(label),
+        "is_crowded": np.bool_(is_crowded),
         "snr_db": np.float32(cut.snr_db),
         "length": np.int64(min(len(cut.samples), FFT_SAMPLES)),
         "views": features.extract(cut.samples).astype(np.float16),
     }
-    if with_windows:
-        kept["windows"] = np.rint(windows(cut.samples, 3)[rng.integers(3)] / WINDOW_STEP).astype(np.int8)
+    if recipe.recogniser == "jamming" and part != "invented":
+        seen = windows(cut.samples, MOST_WINDOWS if part == "training" else window_count(len(cut.samples)))
+        seen = seen[rng.integers(len(seen))] if part == "training" else np.resize(seen, (MOST_WINDOWS, *seen.shape[1:]))
+        kept["windows"] = np.rint(seen / WINDOW_STEP).astype(np.int8)
     return kept
 
 
@@ -81,16 +90,17 @@ def stacked(rows: list[dict[str, Any]]) -> Examples:
 def _shard(recipe: Recipe, part: Part, first: int, count: int, path: Path) -> int:
     rows = []
     for index in range(first, first + count):
-        if part == "invented":
-            rng = np.random.default_rng([recipe.seed, 2, 0, index])
-            kind, label, snr_db = INVENTED, len(recipe.classes), rng.uniform(8, 38)
+        if part in ("invented", "studied"):
+            rng = np.random.default_rng([recipe.seed, 2, part == "studied", index])
+            kind = INVENTED if part == "invented" else STUDIED[index % len(STUDIED)]
+            label, snr_db = len(recipe.classes), rng.uniform(8, 38)
         else:
             rng = np.random.default_rng([recipe.seed, recipe.recogniser == "jamming", part == "validation", index])
             kind, label, snr_db = _draw(rng, recipe)
         cut = example(rng, kind, snr_db)
         while len(cut.samples) < LEAST_SAMPLES:
             cut = example(rng, kind, snr_db)
-        rows.append(row(rng, cut, label, recipe.recogniser == "jamming" and part != "invented"))
+        rows.append(row(rng, cut, label, recipe, part, kind.name == "crowd"))
     modelfile.write(path, stacked(rows), {})
     return count
 
@@ -102,7 +112,7 @@ def _start_worker() -> None:
 
 def generate(recipe: Recipe, part: Part, folder: Path, advance: Callable[[int], None]) -> Examples:
     """Arrays by name, one row per example."""
-    total = {"training": recipe.examples, "validation": recipe.validation, "invented": recipe.invented}[part]
+    total = recipe.size_of(part)
     shards = {
         folder / f"{part}-{first}.safetensors": (first, min(_SHARD, total - first)) for first in range(0, total, _SHARD)
     }

@@ -6,6 +6,7 @@ from typing import Literal
 from models.core.labels import JAMMERS, WAVEFORMS
 
 Recogniser = Literal["waveform", "jamming"]
+Part = Literal["training", "validation", "invented", "studied"]
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,12 @@ class Recipe:
     seed: int = 0
     invented_share: float = 0.1
 
-    @property
-    def invented(self) -> int:
-        return round(self.invented_share * self.examples)
+    def size_of(self, part: Part) -> int:
+        """The `studied` are outliers that no network trains on. They set the weights of the OOD scores."""
+        invented, studied = round(self.invented_share * self.examples), max(1, self.validation // 8)
+        return {"training": self.examples, "validation": self.validation, "invented": invented, "studied": studied}[
+            part
+        ]
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -35,6 +39,6 @@ class Recipe:
 
 
 DEFAULTS: dict[str, Recipe] = {
-    "waveform": Recipe("waveform", examples=117_000, validation=13_000, epochs=36, batch=512, learning_rate=3e-3),
-    "jamming": Recipe("jamming", examples=72_000, validation=8_000, epochs=9, batch=128, learning_rate=3e-3),
+    "waveform": Recipe("waveform", examples=130_000, validation=16_000, epochs=36, batch=512, learning_rate=3e-3),
+    "jamming": Recipe("jamming", examples=60_000, validation=8_000, epochs=9, batch=128, learning_rate=3e-3),
 }

@@ -60,7 +60,7 @@ def _stored(network: nn.Module, prefix: str = "network") -> dict[str, Array]:
 
 def _by_class(data: Examples, recipe: Recipe) -> list[Array]:
     """The features of each class's clear examples. A class that has none, being left out, borrows everyone's."""
-    labels = np.where(data["snr_db"] >= _FIT_LEAST_SNR_DB, data["label"], -1)
+    labels = np.where((data["snr_db"] >= _FIT_LEAST_SNR_DB) & ~data["is_crowded"], data["label"], -1)
     members = [np.flatnonzero(labels == k) for k in range(len(recipe.classes))]
     return [data["views"][m[:_FIT_MOST_EXAMPLES] if len(m) > 1 else slice(1000)].astype(np.float32) for m in members]
 
@@ -75,12 +75,19 @@ def _feature_network(
     invented = data.get("invented_views", data["views"][:0])
     inputs = torch.from_numpy(np.concatenate((data["views"], invented))).to(device)
     labels = torch.from_numpy(np.append(data["label"], np.full(len(invented), len(recipe.classes)))).to(device)
-    network = FeatureNet(inputs.shape[1], len(recipe.classes) + 1).to(device)
+    is_crowded = torch.from_numpy(np.pad(data["is_crowded"], (0, len(invented)))).float().to(device)
+    # One output for each class, one for outliers, and for waveforms one that tells a crowd from one transmitter.
+    named = len(recipe.classes) + 1
+    network = FeatureNet(inputs.shape[1], named + (recipe.recogniser == "waveform")).to(device)
     network.mean.copy_(inputs[:50_000].float().mean(dim=0))
     network.scale.copy_(inputs[:50_000].float().std(dim=0) + 1e-3)
 
     def loss_of(batch: Tensor) -> Tensor:
-        return functional.cross_entropy(network(inputs[batch].float())[1], labels[batch], label_smoothing=0.01)
+        logits = network(inputs[batch].float())[1]
+        loss = functional.cross_entropy(logits[:, :named], labels[batch], label_smoothing=0.01)
+        if logits.shape[1] > named:
+            loss = loss + functional.binary_cross_entropy_with_logits(logits[:, named], is_crowded[batch])
+        return loss
 
     optimise(
         network,
@@ -132,7 +139,7 @@ def _fit_jamming(recipe: Recipe, data: Examples, device: torch.device, checkpoin
     scorer = JammingScorer(network, adviser, ClassSpread.fit(_by_class(data, recipe)))
 
     def score(part: Examples) -> Scores:
-        logits = scorer.logits(part["windows"][:, None] * np.float32(WINDOW_STEP))
+        logits = scorer.logits(list(part["windows"] * np.float32(WINDOW_STEP)))
         return scorer.score(logits, part["views"].astype(np.float32))
 
     return arrays | _stored_spread(scorer.spread), score, scorer.WEIGHTS
@@ -154,7 +161,8 @@ def fit(
     fit_network = _fit_waveform if recipe.recogniser == "waveform" else _fit_jamming
     arrays, score, weights = fit_network(recipe, data, device, work / "checkpoint.safetensors", advance)
 
-    known = {name: rows[held_out["label"] < len(recipe.classes)] for name, rows in held_out.items()}
+    is_known = (held_out["label"] < len(recipe.classes)) & ~held_out["is_crowded"]
+    known = {name: rows[is_known] for name, rows in held_out.items()}
     ood_scores, is_right = _judged(score, known)
     novelty = Novelty.fit(weights, ood_scores, known["snr_db"], known["length"])
     accuracy = float(is_right[known["snr_db"] >= 10].mean())
@@ -173,13 +181,13 @@ def train(
     work.mkdir(parents=True, exist_ok=True)
     data = generate(recipe, "training", work, stage("Generating examples", recipe.examples))
     held_out = generate(recipe, "validation", work, stage("Generating validation examples", recipe.validation))
-    data["invented_views"] = generate(recipe, "invented", work, stage("Generating outliers", recipe.invented))["views"]
+    data["invented_views"] = generate(recipe, "invented", work, stage("Generating outliers", recipe.size_of("invented")))["views"]
     if own:
         data, held_out = _joined(own.training, data), _joined(own.validation, held_out)
         work = work / f"recorded-{own.digest}"
         work.mkdir(exist_ok=True)
     whole = replace(recipe, examples=len(data["label"]))
-    per_epoch = whole.examples + (recipe.invented if recipe.recogniser == "waveform" else 0)
+    per_epoch = whole.examples + (recipe.size_of("invented") if recipe.recogniser == "waveform" else 0)
     model = fit(whole, data, held_out, device, work, stage("Training", recipe.epochs * per_epoch))
     card: dict[str, Any] = {
         "recogniser": recipe.recogniser,

@@ -34,9 +34,14 @@ def _parts(power: Array, floor: FloorLevels) -> Array:
     return power[floor.valid].reshape(PARTS, -1).sum(axis=1) / np.float32(floor.gain) + np.float32(1e-30)
 
 
-def _receiver(info: StreamInfo, tuning: Tuning) -> str:
-    """All that sets the floor's level, in words. Saved baselines are filed under them, so they must not change."""
+def receiver_name(settings: Settings, info: StreamInfo, tuning: Tuning) -> str | None:
+    """All that sets the levels, in words, or None if nothing is to be kept from run to run.
+
+    What is saved is filed under these words, so they must not change.
+    """
     front = tuning.front_end
+    if not (front.has_fixed_gain if settings.baseline is None else settings.baseline):
+        return None
     words = [info.name if info.is_radio else f"{info.format} samples"]
     words += [format_hz(round(tuning.center_hz, -2))] if tuning.center_hz is not None else []
     words += [format_hz(tuning.sample_rate_hz, 6, "S/s")]
@@ -51,10 +56,8 @@ def _receiver(info: StreamInfo, tuning: Tuning) -> str:
 class FloorWatch:
     """For one setting of the receiver. Detection does not use the saved floor, so a stale one costs no emission."""
 
-    def __init__(self, site: Site, settings: Settings, info: StreamInfo, tuning: Tuning) -> None:
-        self._site = site
-        is_kept = tuning.front_end.has_fixed_gain if settings.baseline is None else settings.baseline
-        self._receiver = _receiver(info, tuning) if is_kept else None
+    def __init__(self, site: Site, settings: Settings, receiver: str | None, tuning: Tuning) -> None:
+        self._site, self._receiver = site, receiver
         self._edges_hz = np.linspace(*tuning.offsets_hz, PARTS + 1)
         self._is_protected = np.zeros(PARTS, bool)
         if tuning.center_hz is not None:

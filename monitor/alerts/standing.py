@@ -7,6 +7,8 @@ import itertools
 from collections import deque
 from dataclasses import dataclass
 
+import msgspec
+
 from monitor.alerts.threats import Threat
 from monitor.classify.report import Reception
 from monitor.schema.messages import AlertKind, AlertState, OpenAlert
@@ -56,6 +58,9 @@ class _Cause:
             return False
         if threat.band_hz is None or self.threat.band_hz is None or emission == self.emission:
             return True
+        if threat.kind == "jamming":
+            # One attack is one alert, though it is reported in pieces.
+            return min(threat.band_hz[1], self.threat.band_hz[1]) > max(threat.band_hz[0], self.threat.band_hz[0])
         return group == self.group and _is_same_band(threat.band_hz, self.threat.band_hz)
 
 
@@ -143,6 +148,10 @@ class Alerts:
         hold_s = max(_HOLD_S[threat.kind], 3 * away_s if 3 * away_s <= _LONGEST_HOLD_S else 0)
         text = f"{threat.text} It is in the group {group}." if group else threat.text
         alert = OpenAlert(next(self._ids), threat.kind, round(self._reception.stream_s, 7), emission, text)
+        if subject := threat.subject:
+            center_hz = self._reception.tuning.center_hz
+            center_hz = None if center_hz is None else center_hz + subject.offset_hz
+            alert = msgspec.structs.replace(alert, center_hz=center_hz, **subject._asdict())
         self._standing.append(_Cause(alert, threat, now_s, hold_s, emission, group, watched_hz))
         return [Change(alert, "raised")]
 

@@ -128,7 +128,7 @@ class Channeliser:
                 snapshots.append(Snapshot(cut, start, stop, center, None, False))
         return snapshots
 
-    def snapshots(self, track: TrackReport, since: int, snr_floor_db: float) -> list[Snapshot]:
+    def snapshots(self, track: TrackReport, since: int, fresh_from: int | None, snr_floor_db: float) -> list[Snapshot]:
         """Up to three, of what the track sent after sample `since` if that fills one, or else of its latest."""
         if track.boxes:
             return self._of_boxes(track, since)
@@ -136,11 +136,11 @@ class Channeliser:
         center = self._cycles(track.center)
         width = max(track.extent / resolution.bins, min(_LEAST_WIDTH_HZ / resolution.sample_rate_hz, 1 / 6))
         noise = float(self._floor[track.core].mean()) * width * resolution.bins
-        snr_db = max(10 * float(np.log10(track.power / noise)), snr_floor_db)
+        snr_db = max(10 * float(np.log10((track.level if fresh_from else track.power) / noise)), snr_floor_db)
         blocked = self._blocked(track, width)
         length = FFT_SAMPLES * (_AGILE_LENGTH if track.is_agile else 1)
         count = min(int(length / RATE_PER_WIDTH / width), _MOST_CAPTURE_SAMPLES)
-        first = resolution.sample_at(track.uncovered_row if since else track.first_row)
+        first = fresh_from or resolution.sample_at(track.uncovered_row if since else track.first_row)
         stop = resolution.sample_at(track.last_row + 1)
         segment = fullest(self._segments, first, stop, count)
         first, stop = max(first, segment.start), min(stop, segment.stop)

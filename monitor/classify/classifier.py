@@ -43,7 +43,7 @@ class Classifier:
         self._ended: deque[TrackReport] = deque(maxlen=16)
         self._dismissed: set[int] = set()
 
-    def plan(self, tracks: list[TrackReport], timeline: Timeline, now_s: float) -> list[Request]:
+    def plan(self, tracks: list[TrackReport], timeline: Timeline, now_s: float, gain: float) -> list[Request]:
         # The tracker hears of what is floor a step later, so it reports such a track once more.
         self._dismissed &= {track.number for track in tracks}
         states = {}
@@ -55,7 +55,7 @@ class Classifier:
                 and (state or track.is_finished or not track.is_over)
             ):
                 states[track.number] = state = state or EmissionState(track, self._resolution, self._threshold)
-                state.follow(track, timeline)
+                state.follow(track, timeline, gain)
         self._states = states
         narrow = [state for state in states.values() if state.track.kind == "narrow"]
         wholes = [state for state in states.values() if state.track.kind == "rows"] if narrow else []
@@ -67,7 +67,9 @@ class Classifier:
         idle -= {part for whole, parts in self._parts.items() if may_divide(whole.track, parts) for part in parts}
         due = [state for state in states.values() if state not in idle and state.is_due()]
         due = self._shedder.grant(due, states.values(), now_s)
-        return [Request(state.track, state.looked_to, self._snr_floor_db(state.track)) for state in due]
+        return [
+            Request(state.track, state.looked_to, state.fresh_from, self._snr_floor_db(state.track)) for state in due
+        ]
 
     def fuse(
         self, results: dict[int, Result], floor: FloorLevels, timeline: Timeline
@@ -83,11 +85,13 @@ class Classifier:
             track = state.track
             if track.kind != "rows":
                 state.is_published |= track.kind != "narrow"
-                reports += [state.report(floor)] if state.is_published else []
+                reports += state.reports(floor) if state.is_published else []
                 continue
             if self._is_replaced(state):
                 reports += (
-                    [replace(state.report(floor), is_over=True)] if state.is_published and not state.is_awaited else []
+                    [replace(each, is_over=True) for each in state.reports(floor)]
+                    if state.is_published and not state.is_awaited
+                    else []
                 )
                 state.is_published = False
                 continue
@@ -101,7 +105,7 @@ class Classifier:
                 may_be_floor = state.is_new and self._is_faint(track, floor)
                 state.is_published = not (may_be_floor or self._is_dc_offset(state))
             if state.is_published:
-                (remembered if state.is_awaited else reports).append(state.report(floor))
+                (remembered if state.is_awaited else reports).extend(state.reports(floor))
         return reports, remembered, hints
 
     def _hint(self, state: EmissionState) -> FloorHint:
@@ -169,4 +173,4 @@ class Classifier:
         is_central = abs(track.core.start + int(np.argmax(track.spectrum)) - self._resolution.bins // 2) <= 1
         is_modulated = state.modulated_snapshots >= (1 if track.is_over and track.rows <= 2 * INITIAL_ROWS else 2)
         is_line = not track.is_agile and is_one_line(track.spectrum)
-        return track.from_first_sample and is_central and is_line and not is_modulated
+        return track.from_first_sample and is_central and is_line and not is_modulated and not state.is_off_centre

@@ -1,14 +1,19 @@
 """What is known of one settled track beyond the detector's view, and when its next snapshot is due."""
 
 import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import fft
 
 from models.core.arrays import Array
 from models.core.labels import UNKNOWN
-from models.dsp.cutout import FFT_SAMPLES
+from models.dsp.cutout import FFT_SAMPLES, RATE_PER_WIDTH, WINDOW_SAMPLES
 from models.recognition.prediction import Predictions
 from monitor.classify.channeliser import Snapshot
 from monitor.classify.fusion import LabelFusion
 from monitor.classify.report import EmissionReport, Evidence
+from monitor.classify.takeover import CHECK_EVERY_S, RISE, TakeoverWatch, Victim
 from monitor.detect.noise_floor import FloorLevels
 from monitor.detect.spectra import Resolution
 from monitor.detect.timeline import Timeline
@@ -18,6 +23,7 @@ from monitor.track.tracker import HOLD_S
 
 _SNAPSHOT_GROWTH = 2.5
 _LASTING_S = 1.5
+_WIDEST_TONE_BINS, _LEAST_TURNS = 6, 3.0
 # One known packet in a hundred looks novel, and a busy band has hundreds a second.
 _SNAPSHOTS_TO_REJECT = {"packets": 3}
 _SNAPSHOT_EVERY_S, _PLAIN_SNAPSHOT_EVERY_S = 2.0, 6.0
@@ -28,6 +34,8 @@ def _db(ratio: float) -> float:
 
 
 class EmissionState:
+    """One track gives several emissions in turn if something takes over its band, and gives it back."""
+
     def __init__(self, track: TrackReport, resolution: Resolution, novelty_threshold: float) -> None:
         self.track = track
         self.verdict: LabelFusion | None = None
@@ -44,6 +52,11 @@ class EmissionState:
         self._snapshot: Snapshot | None = None
         self._features: Array | None = None
         self._is_snapshot_new = False
+        self._watch, self._gain = TakeoverWatch(), 1.0
+        self._turn, self._turn_row = 0, 0
+        self._drowned: Victim | None = None
+        self._reported: EmissionReport | None = None
+        self._superseded: list[EmissionReport] = []
 
     @property
     def is_new(self) -> bool:
@@ -58,6 +71,17 @@ class EmissionState:
         return track.origin_row < track.resumed_row and track.rows < least
 
     @property
+    def is_off_centre(self) -> bool:
+        """Its latest snapshot is mostly one tone, which turns several times against the tuning."""
+        if self._snapshot is None or self.track.width > _WIDEST_TONE_BINS:
+            return False
+        cut, center = self._snapshot.cut, self._snapshot.center
+        spectrum = np.abs(fft.fft(cut.upright * np.hanning(len(cut.samples)).astype(np.float32))) ** 2
+        peak = int(spectrum.argmax())
+        turns = fft.fftfreq(len(spectrum))[peak] * len(spectrum) + center / cut.rate * len(spectrum)
+        return bool(abs(turns) > _LEAST_TURNS and np.roll(spectrum, 2 - peak)[:5].sum() > 0.5 * spectrum.sum())
+
+    @property
     def has_lasted(self) -> bool:
         return self._stop_s - self._start_s >= _LASTING_S
 
@@ -65,27 +89,65 @@ class EmissionState:
     def label(self) -> str | None:
         return self.verdict.waveform.label if self.verdict else None
 
-    def follow(self, track: TrackReport, timeline: Timeline) -> None:
-        """Take in the track as it stands after a step."""
+    def follow(self, track: TrackReport, timeline: Timeline, gain: float) -> None:
+        """Take in the track as it stands after a step, and the receiver's gain over its first."""
         if track.resumed_row != self.track.resumed_row:
             # Its labels stand until the first snapshot after the outage replaces them.
             self._looked_rows = self.looked_to = 0
-            self._first_sample = self._snapshot = None
+            self._first_sample = self._snapshot = self._watch.risen_s = None
         if box := track.box:
             if self._timed_rows[0] is None or box.start != (self.track.box or box).start:
                 self._start_s = timeline.stream_s(box.start)
             self._stop_s = timeline.stream_s(box.stop, box.stop - 1)
-        elif track.first_row != self._timed_rows[0]:
+        elif track.first_row != self._timed_rows[0] and (not self._turn or track.resumed_row > self._turn_row):
             self._start_s = timeline.start_s(track.first_row)
         if not box and (
             track.last_row != self._timed_rows[1] or track.last_row >= track.recent_stop - len(track.recent)
         ):
             self._stop_s = timeline.stop_s(track.last_row)
         self.track, self._timed_rows = track, (track.first_row, track.last_row)
+        self._gain = gain
+        if self._drowned and self._level < RISE * self._drowned.level and not track.is_over:
+            self._take_turn(track.recent_stop - 1, None, timeline)
+        elif track.kind == "rows" and not track.is_over:
+            self._watch.follow(self._level, self._heard_s)
+
+    @property
+    def fresh_from(self) -> int | None:
+        """The sample before which its next snapshot must not begin, if there is one."""
+        row = self._turn_row if self._watch.risen_s is None else self._resolution.rows_in(self._watch.checked_s)
+        return self._resolution.sample_at(row) or None
+
+    @property
+    def _level(self) -> float:
+        return self.track.level / self._gain
+
+    @property
+    def _heard_s(self) -> float:
+        return (self.track.last_row + 1) * self._resolution.row_s
+
+    def _fills_a_window(self, since_s: float) -> bool:
+        window_s = WINDOW_SAMPLES / RATE_PER_WIDTH / (max(self.track.width, 8) * self._resolution.bin_hz)
+        return self._heard_s - since_s >= max(CHECK_EVERY_S, window_s)
+
+    def _take_turn(self, row: int, drowned: Victim | None, timeline: Timeline) -> None:
+        """End its emission at this row, and begin another."""
+        self._start_s = max(self._start_s, timeline.start_s(row))
+        if self._reported:
+            self._superseded.append(
+                replace(self._reported, is_over=True, stop_s=round(self._start_s, 7), evidence=None)
+            )
+        self._turn, self._turn_row, self._drowned, self._watch = self._turn + 1, row, drowned, TakeoverWatch()
+        self.verdict = self._first_sample = self._fine_band = self._reported = None
+        self._looked_rows = 0
 
     def is_due(self) -> bool:
         """At once and then on a shared beat. While in doubt, also as its age grows 2.5-fold, and at its end."""
         rows, before = self.track.rows, self._looked_rows
+        if self._watch.risen_s is not None:
+            return self._fills_a_window(self._watch.checked_s)
+        if not before and self._turn:
+            return self._fills_a_window(self._turn_row * self._resolution.row_s)
         if not before:
             return not self.is_awaited and self.track.kind != "sparks"
         if self.track.last_row - self.track.uncovered_row < min(
@@ -113,12 +175,17 @@ class EmissionState:
 
     def skip(self) -> None:
         """Do without the snapshot that is due."""
-        self._looked_rows = self.track.rows
+        self._looked_rows, self._watch.checked_s = self.track.rows, self._heard_s
         self.skipped_looks += 1
 
     def note(self, snapshots: list[Snapshot], predictions: list[Predictions], timeline: Timeline) -> None:
         """Take in the snapshots of one step. Those too short to judge have no predictions."""
         width, self.skipped_looks = self.track.width, 0
+        watch = self._watch
+        if (risen_s := watch.risen_s) is not None:
+            if not (predictions and watch.check(predictions[-1], self._level, self._heard_s)):
+                return
+            self._take_turn(self._resolution.rows_in(risen_s), watch.victim, timeline)
         has_grown = (
             width > 2 * self._looked_width + 4 and self._looked_rows * self._resolution.row_s < _SNAPSHOT_EVERY_S
         )
@@ -147,6 +214,8 @@ class EmissionState:
             waveform = self.verdict.waveform
             is_modulated = waveform.label not in ("carrier", "noise", UNKNOWN) and waveform.confidence >= 0.9
             self.modulated_snapshots = self.modulated_snapshots + 1 if is_modulated and self.verdict.is_sure else 0
+            if self.track.kind == "rows" and self.verdict.is_sure and not self._drowned:
+                self._watch.learn(waveform.label, waveform.confidence, predictions[-1], self._level, self._heard_s)
 
     def _evidence(self) -> Evidence | None:
         snapshot, is_new, self._is_snapshot_new = self._snapshot, self._is_snapshot_new, False
@@ -164,10 +233,18 @@ class EmissionState:
             *self.verdict.probabilities(),
         )
 
-    def report(self, levels: FloorLevels) -> EmissionReport:
+    def reports(self, levels: FloorLevels) -> list[EmissionReport]:
+        """Of its present emission, after that of any which has just given way to it."""
+        ended, self._superseded = self._superseded, []
+        if self._turn and self.verdict is None:
+            return ended
+        self._reported = self._report(levels)
+        return [*ended, self._reported]
+
+    def _report(self, levels: FloorLevels) -> EmissionReport:
         track, resolution, snapshot = self.track, self._resolution, self._snapshot
         rate, bins = resolution.sample_rate_hz, resolution.bins
-        start_s, stop_s, power = self._start_s, self._stop_s, track.power
+        start_s, stop_s, power = self._start_s, self._stop_s, track.level if self._turn else track.power
         if snapshot and snapshot.is_trimmed and track.is_over:
             start_s, stop_s = self._snapshot_s
             power = max(power, track.energy * resolution.row_samples / (snapshot.stop - snapshot.start))
@@ -175,11 +252,11 @@ class EmissionState:
         floor, valid = levels.power, levels.valid
         noise = floor[track.core]
         return EmissionReport(
-            key=track.number,
+            key=(track.number, self._turn),
             is_over=track.is_finished,
             start_s=round(start_s, 7),
             stop_s=round(stop_s, 7),
-            first_heard_s=track.origin_row * resolution.row_s,
+            first_heard_s=max(track.origin_row, self._turn_row) * resolution.row_s,
             last_heard_s=(track.last_row + 1) * resolution.row_s,
             offset_hz=round(float(low + high) / 2 * rate, 1),
             bandwidth_hz=round(float(high - low) * rate, 1),
@@ -188,12 +265,14 @@ class EmissionState:
             waveform=self.verdict.waveform if self.verdict else None,
             jamming=self.verdict.jamming if self.verdict else None,
             is_sure=self.verdict is not None and self.verdict.is_sure,
-            from_outset=track.from_outset,
+            is_rejected=self.verdict is not None and self.verdict.is_rejected,
+            from_outset=track.from_outset and not self._turn,
             span_share=(high - low) * bins / (valid.stop - valid.start),
             duty=track.duty,
             unbroken_s=track.longest_unbroken_rows * resolution.row_s,
             noise_share=power / float(floor[valid].sum()),
             evidence=self._evidence(),
             merges=track.merges,
+            drowned=(self._drowned.label, _db(self._drowned.level * self._gain)) if self._drowned else None,
             is_brief=track.kind in ("packets", "sparks"),
         )

@@ -76,6 +76,10 @@ class LabelFusion:
         self.jamming = Jamming(*self._jamming.read(self._threshold))
 
     @property
+    def is_rejected(self) -> bool:
+        return self.waveform.label == self.jamming.label == UNKNOWN
+
+    @property
     def is_plain(self) -> bool:
         """It has been seen at length to be an ordinary signal, and another snapshot would say the same."""
         waveform = self.waveform

@@ -17,10 +17,14 @@ _worker = ThreadPoolExecutor(1, "recognition")
 
 @dataclass(frozen=True)
 class Request:
-    """Snapshots of what a track sent after sample `since`. Its SNR is taken to be at least `snr_floor_db`."""
+    """Snapshots of what a track sent after sample `since`, and of nothing before `fresh_from`.
+
+    Its SNR is taken to be at least `snr_floor_db`.
+    """
 
     track: TrackReport
     since: int
+    fresh_from: int | None
     snr_floor_db: float
 
 
@@ -47,7 +51,10 @@ class Batch:
         return self._started.result() if self._started else self._work()
 
     def _work(self) -> dict[int, Result]:
-        taken = [self._channeliser.snapshots(each.track, each.since, each.snr_floor_db) for each in self._requests]
+        taken = [
+            self._channeliser.snapshots(each.track, each.since, each.fresh_from, each.snr_floor_db)
+            for each in self._requests
+        ]
         usable = [[each.cut for each in snapshots if len(each.cut.samples) >= LEAST_SAMPLES] for snapshots in taken]
         predictions = iter(self._recognisers.classify([cut for cuts in usable for cut in cuts]))
         return {

@@ -1,5 +1,6 @@
 """What classification hands to the alerts and the messages: emissions in seconds, hertz and decibels."""
 
+import math
 from dataclasses import dataclass
 
 from models.core.arrays import IQ, Array
@@ -8,6 +9,8 @@ from monitor.detect.noise_floor import FloorLevels
 from monitor.schema.messages import Jamming, Waveform
 
 CLIPPED_SHARE = 0.002
+
+Key = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -35,16 +38,18 @@ class EmissionReport:
         key: Its own among the emissions that are open.
         first_heard_s, last_heard_s: In the observed time of its tuning, and also from before an outage.
         is_sure: There was enough signal to reject it as unknown.
+        is_rejected: Both recognisers have rejected it, on enough evidence for an alert.
         from_outset: It was on as soon as the band was observed.
         span_share: Its bandwidth over the span.
         unbroken_s: The longest that it has gone without a pause.
         noise_share: Its power over the noise power of the whole span.
         evidence: Set in a step that took a new snapshot.
         merges: How many pieces were merged into it, by reason.
+        drowned: The label and the power in dBFS of the signal whose track it took over.
         is_brief: It is a train of packets or sparks.
     """
 
-    key: int
+    key: Key
     is_over: bool
     start_s: float
     stop_s: float
@@ -57,6 +62,7 @@ class EmissionReport:
     waveform: Waveform | None
     jamming: Jamming | None
     is_sure: bool
+    is_rejected: bool
     from_outset: bool
     span_share: float
     duty: float
@@ -64,7 +70,12 @@ class EmissionReport:
     noise_share: float
     evidence: Evidence | None
     merges: dict[str, int]
+    drowned: tuple[str, float] | None
     is_brief: bool
+
+    @property
+    def duration_s(self) -> float:
+        return self.stop_s - self.start_s
 
     @property
     def low_hz(self) -> float:
@@ -94,6 +105,11 @@ class Reception:
     floor_rise_db: float
     clipped_share: float
     overrun: str | None = None
+
+    @property
+    def gain_db(self) -> float:
+        """The steps of the receiver's gain that have been found, in all."""
+        return 10 * math.log10(self.floor.gain) if self.floor else 0.0
 
     @property
     def is_clipped(self) -> bool:

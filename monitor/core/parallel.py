@@ -13,11 +13,6 @@ SPECTRUM_THREADS = min(4, max(1, _CORES - 1))
 READING_THREADS = min(4, _CORES // 3)
 
 
-def wants_feature_helper(sample_rate_hz: float, samples: int | None) -> bool:
-    """For a long recording or a very fast radio. Otherwise the time saved is not worth the memory."""
-    return _CORES > 1 and (samples >= 1 << 24 if samples else sample_rate_hz >= 40e6)
-
-
 def in_order(jobs: Iterable[Callable[[], T]], threads: int) -> Iterator[T]:
     """The results, with at most so many jobs under way. Fewer than two threads means the caller's own."""
     if threads < 2:

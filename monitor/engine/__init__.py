@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from models.core.arrays import IQ
-from models.recognition import feature_helper
+from monitor.alerts.watch import TuningWatch
 from monitor.classify.load_shedder import LoadShedder
 from monitor.classify.report import Evidence, Findings
 from monitor.classify.window_tally import WindowTally
 from monitor.core.iq_history import IqHistory
-from monitor.core.parallel import wants_feature_helper
 from monitor.core.stream import CLOCK_STEP_S, Block, Notice, StreamInfo
 from monitor.detect.spectra import Spectra
 from monitor.engine.clipping import ClipMeter
@@ -55,11 +54,10 @@ class Engine:
         self._reporter = Reporter(settings, info, site or Site(None))
         self._state: RunState = "running"
         self._windows = WindowTally(recognisers) if settings.every_window else None
-        if wants_feature_helper(info.sample_rate_hz, info.samples):
-            feature_helper.start()
 
         # By when they were last observed, so the present tuning's is the last.
         self._pipelines: list[Pipeline] = []
+        self._watches: dict[Pipeline, TuningWatch] = {}
         # `_origin` is the first block since the last gap or retune, and `_position` counts samples from it.
         self._origin: Block | None = None
         self._before: Block | None = None
@@ -166,7 +164,7 @@ class Engine:
     def finish(self) -> list[Message]:
         """End the open emissions and the run."""
         messages = self._suspend()
-        self._reporter.finish()
+        self._reporter.save()
         self._state = "ended"
         return [*messages, self.status()]
 
@@ -201,8 +199,7 @@ class Engine:
         kept = [each for each in known if each.tuning == block.tuning and not is_stale]
         others = [each for each in known if each.tuning != block.tuning]
         self._pipelines = [*others[1 - MOST_TUNINGS :], *(kept or [Pipeline(block.tuning, self._shared)])]
-        if not is_same or is_stale:
-            self._reporter.retune(block.tuning)
+        self._turn_to(self._pipelines[-1])
         if self._windows:
             self._windows.cut()
         self._gaps += block.gap
@@ -210,6 +207,14 @@ class Engine:
         self._origin, self._position, self._flat_value = replace(block, samples=block.end().samples), 0, None
         self._next_status_s = math.floor(block.start_s + 0.5 / block.sample_rate_hz) + 1
         return messages
+
+    def _turn_to(self, pipeline: Pipeline) -> None:
+        """A watch counts time as its pipeline does, so the two begin and end together."""
+        if next(reversed(self._watches), None) is not pipeline:
+            self._reporter.save()
+            watch = self._watches.pop(pipeline, None) or self._reporter.new_watch(pipeline.tuning)
+            self._watches = {each: self._watches[each] for each in self._pipelines[:-1]} | {pipeline: watch}
+            self._reporter.retune(pipeline.tuning, watch)
 
     def _take_clipped(self) -> int:
         clipped, samples = self._clip_meter.take()
@@ -242,6 +247,7 @@ class Engine:
         messages, self._flat_value = self._publish(pipeline.suspend()), None
         if pipeline.is_provisional:
             self._pipelines[-1] = Pipeline(pipeline.tuning, self._shared)
+            self._turn_to(self._pipelines[-1])
         return messages
 
     def _publish(self, steps: list[Findings]) -> list[Message]:

@@ -276,7 +276,7 @@ class Pipeline:
         reception = replace(reception, floor=levels, floor_rise_db=floor.rise_db(step.mean, tracked.signals))
         batch, tracks = None, tracked.tracks + stages.packets.reports(step, is_last)
         tracks += stages.narrow.advance(step, self._segment, tracked.tracks, reception.is_clipped, is_last)
-        if requests := stages.classifier.plan(tracks, self._timeline, reception.stream_s):
+        if requests := stages.classifier.plan(tracks, self._timeline, reception.stream_s, floor.gain):
             channeliser = Channeliser(self._timeline.readable(), self._resolution, step.floor, tracked.tracks)
             batch = Batch(requests, channeliser, self._shared.recognisers)
         reception = replace(reception, overrun=self._overrun(stages))

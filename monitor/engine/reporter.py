@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from models.core.labels import UNKNOWN
-from monitor.alerts.floor_watch import FloorWatch
 from monitor.alerts.selection import labels_of, selects, warn_of_idle
 from monitor.alerts.standing import Alerts, Change
-from monitor.alerts.threats import Threat, broken_rules, is_settled, of_emission, of_floor
-from monitor.classify.report import EmissionReport, Evidence, Findings
+from monitor.alerts.threats import Threat, broken_rules, is_settled, of_harm, of_unknown
+from monitor.alerts.watch import TuningWatch
+from monitor.classify.report import EmissionReport, Evidence, Findings, Key
 from monitor.core.stream import StreamInfo, Tuning, timestamp
 from monitor.schema.messages import Alert, AlertKind, Emission, EmissionState, Message, OpenAlert
 from monitor.schema.settings import Settings
@@ -52,10 +52,10 @@ class Reporter:
         self._seq, self._ids = itertools.count(), itertools.count(1)
         self._sent_s = 0.0
         self._alerts = Alerts()
-        self._open: dict[int, _Open] = {}
+        self._open: dict[Key, _Open] = {}
         self._evidence: OrderedDict[int, Evidence] = OrderedDict()
         self._center_hz = info.center_hz
-        self._floor_watch: FloorWatch | None = None
+        self._watch: TuningWatch | None = None
         warn_of_idle(settings, site.taught, info.center_hz)
 
     @property
@@ -76,21 +76,24 @@ class Reporter:
             "time": timestamp(now.epoch_s, self._sent_s),
         }
 
-    def retune(self, tuning: Tuning) -> None:
+    def new_watch(self, tuning: Tuning) -> TuningWatch:
+        return TuningWatch(self._site, self._settings, self._info, tuning)
+
+    def retune(self, tuning: Tuning, watch: TuningWatch) -> None:
         """Call it before the first step, and after each change of settings."""
-        self._center_hz = tuning.center_hz
-        self._floor_watch = FloorWatch(self._site, self._settings, self._info, tuning)
+        self._center_hz, self._watch = tuning.center_hz, watch
 
     def fault(self, kind: AlertKind, problem: str | None, now: Moment) -> list[Message]:
         return [self._alert(change, now) for change in self._alerts.fault(kind, problem, now.stream_s)]
 
-    def finish(self) -> None:
-        if self._floor_watch:
-            self._floor_watch.save()
+    def save(self) -> None:
+        """Hand to the site what was learnt at the present tuning."""
+        if self._watch:
+            self._watch.save()
 
     def report(self, findings: Findings) -> list[Message]:
         """The messages of one step."""
-        assert self._floor_watch is not None
+        assert self._watch is not None
         reception = findings.reception
         now = Moment(reception.stream_s, reception.epoch_s)
         reports = [each for each in findings.reports if each.key in self._open or not self._is_spur(each)]
@@ -98,12 +101,13 @@ class Reporter:
         messages: list[Message] = []
         changes = []
         self._alerts.observe(reception)
+        harm = self._watch.harm(findings, reports, others)
         for report in sorted(reports, key=lambda each: (each.start_s, each.offset_hz)):
-            emission, threats = self._consider(report, others, now)
+            emission, threats = self._consider(report, harm.get(report.key), others, now)
             messages += self._announce(emission, report, now)
             for threat in threats:
                 changes += self._alerts.see(threat, emission.id, emission.group)
-        changes += self._alerts.step(of_floor(findings, self._floor_watch.step(reception)))
+        changes += self._alerts.step(self._watch.floor(findings))
         messages += [self._alert(change, now) for change in changes]
         return messages + [
             self._emission(self._open.pop(each.key), "end", each, now) for each in reports if each.is_over
@@ -113,7 +117,7 @@ class Reporter:
         return any(selects(spur, report, (), self._center_hz, wholly=True) for spur in self._settings.ignored)
 
     def _consider(
-        self, report: EmissionReport, others: list[EmissionReport], now: Moment
+        self, report: EmissionReport, harm: str | None, others: list[EmissionReport], now: Moment
     ) -> tuple[_Open, list[Threat]]:
         settings, center_hz = self._settings, self._center_hz
         if report.key not in self._open:
@@ -127,8 +131,12 @@ class Reporter:
                 self._evidence.popitem(last=False)
 
         emission.taught = emission.trail.taught_name(report)
-        threat = of_emission(report, emission.taught, others, center_hz, settings)
-        is_unknown = (report.waveform and report.waveform.label == UNKNOWN) or (threat and threat.kind == "unknown")
+        if harm:
+            threat: Threat | None = of_harm(report, harm, emission.taught, center_hz)
+        else:
+            threat = None if emission.taught else of_unknown(report, others, center_hz)
+        is_new_jammer = harm and report.jamming and report.jamming.label == UNKNOWN
+        is_unknown = (report.waveform and report.waveform.label == UNKNOWN) or is_new_jammer
         has_group = not emission.taught and (is_unknown or emission.trail.resembles_a_group(report))
         emission.group = emission.trail.group(report, is_settled(report), now.epoch_s) if has_group else None
         threats = [threat] if threat else []
@@ -188,4 +196,9 @@ class Reporter:
             state=change.state,
             emission=alert.emission,
             message=alert.message,
+            center_hz=alert.center_hz,
+            offset_hz=alert.offset_hz,
+            bandwidth_hz=alert.bandwidth_hz,
+            power_dbfs=alert.power_dbfs,
+            label=alert.label,
         )

@@ -185,7 +185,7 @@ def examples_of(boxes: list[Box], recipe: Recipe, advance: Callable[[int], None]
         rng, label = np.random.default_rng([recipe.seed, index]), (*recipe.classes, UNKNOWN).index(box.label)
         # Fewer of those held out, so that they have the same share of the validation as the others of the training.
         cuts = box.cut_outs(rng, -(-each // 2) if is_held_out else each)
-        rows = [row(rng, cut, label, recipe.recogniser == "jamming") for cut in cuts]
+        rows = [row(rng, cut, label, recipe, "validation" if is_held_out else "training") for cut in cuts]
         (validation if is_held_out else training).extend(rows)
         barren += not rows
         advance(1)

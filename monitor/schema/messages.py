@@ -62,6 +62,11 @@ class Alert(Envelope, frozen=True, kw_only=True, tag="alert"):
     state: AlertState
     emission: int | None
     message: str
+    center_hz: float | None = None
+    offset_hz: float | None = None
+    bandwidth_hz: float | None = None
+    power_dbfs: float | None = None
+    label: str | None = None
 
 
 class OpenAlert(msgspec.Struct, frozen=True):
@@ -72,6 +77,11 @@ class OpenAlert(msgspec.Struct, frozen=True):
     raised_s: float
     emission: int | None
     message: str
+    center_hz: float | None = None
+    offset_hz: float | None = None
+    bandwidth_hz: float | None = None
+    power_dbfs: float | None = None
+    label: str | None = None
 
 
 class Status(Envelope, frozen=True, kw_only=True, tag="status"):

@@ -9,10 +9,10 @@ import numpy as np
 
 from models.core.arrays import Array
 from models.core.paths import PathLike
+from monitor.site import channels
 from monitor.site.damage import readable, vectors_in
 from monitor.site.database import opened, transaction
 
-MOST_BASELINES = 500
 PARTS = 32
 """A baseline has a level for each of so many equal parts of the span."""
 
@@ -43,7 +43,7 @@ def lower(db: sqlite3.Connection, floors: dict[str, Array]) -> None:
     db.execute(
         "DELETE FROM baselines WHERE receiver IN (SELECT receiver FROM baselines ORDER BY saved_at DESC "
         "LIMIT -1 OFFSET ?)",
-        (MOST_BASELINES,),
+        (channels.MOST_RECEIVERS,),
     )
 
 
@@ -59,5 +59,7 @@ def _listed(receiver: str, saved_at: float, blob: object) -> Baseline:
 
 
 def forget_baselines(data_dir: PathLike, receivers: list[str]) -> None:
+    """Also who uses their channels."""
     with opened(data_dir) as db, transaction(db):
         db.executemany("DELETE FROM baselines WHERE receiver = ?", [(receiver,) for receiver in receivers])
+        channels.forget(db, receivers)

@@ -21,7 +21,7 @@ def readable(what: str, rows: Iterable[tuple[Any, ...]], parse: Callable[..., T]
     for row in rows:
         try:
             yield parse(*row)
-        except (TypeError, ValueError, OverflowError, OSError, msgspec.ValidationError):
+        except (TypeError, ValueError, OverflowError, OSError, msgspec.DecodeError):
             _warn_once(what, row[0])
 
 

@@ -11,7 +11,8 @@ from models.core.arrays import Array
 from models.core.paths import PathLike
 from models.recognition.embedding import Pattern
 from monitor.core.errors import InputError
-from monitor.site import baselines, classes, groups
+from monitor.site import baselines, channels, classes, groups
+from monitor.site.channels import ChannelUser
 from monitor.site.database import NewerFormat, connect, explained, transaction
 from monitor.site.examples import Example
 from monitor.site.groups import Tally
@@ -32,6 +33,7 @@ class _News:
     examples: dict[int, list[Example]] = field(default_factory=dict)
     unreserved: set[int] = field(default_factory=set)
     floors: dict[str, Array] = field(default_factory=dict)
+    channels: dict[str, bytes] = field(default_factory=dict)
 
     def add(self, number: int, tally: Tally, examples: list[Example]) -> None:
         self.tallies[number] = self.tallies[number].plus(tally) if number in self.tallies else tally
@@ -44,7 +46,7 @@ class _News:
 
 
 class Site:
-    """Groups of unknowns, taught classes and baselines.
+    """Groups of unknowns, taught classes, baselines and the users of each channel.
 
     It opens on a folder that is missing or cannot be written, and `sync` then says so. With `read_only` it is what
     the folder held when it opened, and stores nothing. With None it starts empty, and stores nothing.
@@ -63,6 +65,7 @@ class Site:
         self.taught: dict[str, Pattern] = {}
         self._folder = None if read_only else data_dir
         self._floors: dict[str, Array] = {}
+        self._channels: dict[str, bytes] = {}
         self._news = _News()
         self._numbers: list[int] = []
         self._next_number = 1
@@ -77,6 +80,7 @@ class Site:
         try:
             with connect(data_dir, create=False) as db:
                 self._load(db)
+                self._channels = channels.load(db)
             self.sync()
         except (OSError, sqlite3.Error) as error:
             if read_only or isinstance(error, NewerFormat):
@@ -114,8 +118,20 @@ class Site:
                 levels, self._floors.get(receiver, levels)
             )
             for floors in (self._floors, self._news.floors):
-                if len(floors) > baselines.MOST_BASELINES:
+                if len(floors) > channels.MOST_RECEIVERS:
                     del floors[next(iter(floors))]
+
+    def channel_users(self, receiver: str) -> list[ChannelUser]:
+        """As this run last saved them, or else as the folder held them when it was opened."""
+        return channels.decode(receiver, self._channels[receiver]) if receiver in self._channels else []
+
+    def save_channel_users(self, receiver: str, users: list[ChannelUser]) -> None:
+        record = channels.encode(users)
+        with self._lock:
+            for records in (self._channels, self._news.channels):
+                records[receiver] = record
+                if len(records) > channels.MOST_RECEIVERS:
+                    del records[next(iter(records))]
 
     def sync(self, *, is_last: bool = False) -> None:
         """Save what has changed, and take in what other processes have saved or taught. Any thread may call it.
@@ -152,7 +168,7 @@ class Site:
             wanted = 0 if is_last else _RESERVED_NUMBERS - len(self._numbers)
             next_number = self._next_number
         try:
-            if not (news.tallies or news.floors or spare or wanted or groups.has_stale(db)):
+            if not (news.tallies or news.floors or news.channels or spare or wanted or groups.has_stale(db)):
                 return
             with transaction(db):
                 reserved, renamed = _write(db, news, spare, wanted, next_number)
@@ -162,6 +178,7 @@ class Site:
                     news.add(number, tally, self._news.examples[number])
                 news.unreserved |= self._news.unreserved
                 news.floors |= self._news.floors
+                news.channels |= self._news.channels
                 news.keep(set(self.groups))
                 self._news, self._numbers = news, self._numbers + spare
             raise
@@ -208,6 +225,8 @@ def _write(
     db.execute(f"DELETE FROM groups WHERE number NOT IN ({', '.join('?' * len(kept))})", tuple(kept))
     if news.floors:
         baselines.lower(db, news.floors)
+    if news.channels:
+        channels.save(db, news.channels)
 
     db.executemany("INSERT OR IGNORE INTO spare_numbers VALUES (?)", [(number,) for number in spare])
     reserved = [number for (number,) in db.execute("SELECT number FROM spare_numbers ORDER BY 1 LIMIT ?", (wanted,))]

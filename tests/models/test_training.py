@@ -27,7 +27,7 @@ def test_an_interrupted_run_resumes_to_the_same_usable_model(tmp_path, name):
     def interrupting(stage, total):
         def advance(count):
             done.append(count)
-            if sum(done) > recipe.examples + recipe.invented:
+            if sum(done) > recipe.examples + recipe.size_of("invented"):
                 raise Interrupted
 
         return advance if stage == "Training" else lambda count: None

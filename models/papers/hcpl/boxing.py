@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage, signal, stats
 
+from models.papers.store import FEATURES_VERSION
 from models.core.arrays import IQ, Array
 from models.dsp.bands import occupied_bins
 from models.dsp.cutout import Capture
@@ -74,4 +75,4 @@ def cut_outs(series: Array, box: Box) -> Iterator[IQ]:
 
 
 def boxed_features(series: Array, box: Box) -> Array:
-    return np.array([features.extract(cut) for cut in cut_outs(series, box)], np.float16)
+    return np.array([features.extract(cut, FEATURES_VERSION) for cut in cut_outs(series, box)], np.float16)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from models.papers.store import FEATURES_VERSION
 from models.core.arrays import Array
 from models.papers.hcpl import boxing, jammers
 from models.papers.hcpl.cells import Cell
@@ -30,5 +31,5 @@ def class_features(
         return {"views": made.reshape(len(rows), count, -1)}
 
     boxed = f"{box.noise_rule}_{box.share:g}_{box.least_width:g}"
-    file = f"views{features.VERSION}_{name}_{part}_from{first_step}_n{count}_{boxed}_seed{seed}.safetensors"
+    file = f"views{FEATURES_VERSION}_{name}_{part}_from{first_step}_n{count}_{boxed}_seed{seed}.safetensors"
     return kept(work / file, make)["views"]

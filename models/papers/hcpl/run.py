@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from models.papers.store import FEATURES_VERSION
 from models.papers import rejection
 from models.papers.hcpl import scoring
 from models.papers.hcpl.cells import Cell, openness
@@ -54,7 +55,7 @@ def measure(cell: Cell, test: Arrays, scores: Arrays) -> Result:
 
 
 def _result_path(work: Path, cell: Cell) -> Path:
-    return work / f"result{features.VERSION}.{_SCORING_VERSION}_{cell.name}.safetensors"
+    return work / f"result{FEATURES_VERSION}.{_SCORING_VERSION}_{cell.name}.safetensors"
 
 
 def run_cell(cell: Cell, device: torch.device, work: Path, compiled: bool, stage: Stage) -> Result:

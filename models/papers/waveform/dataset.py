@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import fft
 
+from models.papers.store import FEATURES_VERSION
 from models.core.arrays import IQ, Array
 from models.dsp.cutout import FFT_SAMPLES
 from models.papers.store import Advance, Arrays, in_parallel, kept
@@ -53,7 +54,7 @@ def _shard(setup: Setup, part: str, condition: str, label: int, indices: range) 
             stream = [setup.seed, PARTS.index(part), list(CONDITIONS).index(condition), label, step, index]
             x = received(np.random.default_rng(stream), CLASSES[label], snr_db, condition)
             spectra.append(magnitudes(x, setup.bins).astype(np.float16))
-            feature_rows.append(features.extract(x).astype(np.float16))
+            feature_rows.append(features.extract(x, FEATURES_VERSION).astype(np.float16))
     return {
         "spectrum": np.array(spectra),
         "views": np.array(feature_rows),
@@ -72,7 +73,7 @@ def size(setup: Setup, part: str) -> tuple[int, int]:
 
 def _kept_shard(setup: Setup, part: str, condition: str, label: int, indices: range, work: Path) -> Arrays:
     name = f"{part}_{condition}_{label}_{indices.start}-{indices.stop}_bins{setup.bins}_seed{setup.seed}"
-    path = work / f"views{features.VERSION}_{name}.safetensors"
+    path = work / f"views{FEATURES_VERSION}_{name}.safetensors"
     return kept(path, lambda: _shard(setup, part, condition, label, indices))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from models.papers.store import FEATURES_VERSION
 from models.core.arrays import Array
 from models.papers import rejection
 from models.papers.metrics import auroc, rounded
@@ -84,7 +85,7 @@ def _paper_open_set(seen: Arrays, test: Arrays, seed: int) -> Result:
 
 
 def _our_network(setup: Setup, seen: Arrays, device: torch.device, work: Path, name: str, stage: Stage) -> DenseNet:
-    path = work / f"{name.replace(' ', '_')}_views{features.VERSION}_n{setup.examples}_seed{setup.seed}.safetensors"
+    path = work / f"{name.replace(' ', '_')}_views{FEATURES_VERSION}_n{setup.examples}_seed{setup.seed}.safetensors"
     advance = stage(f"Training {name}", training.OUR_EPOCHS * len(seen["label"]))
     return training.train_ours(setup, seen, device, path, advance)
 

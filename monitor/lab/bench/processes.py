@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from monitor.core.parallel import wants_feature_helper
-
 # Distributions install GNU Radio for their own Python, which a virtual environment does not see.
 _PYTHONS = (sys.executable, "/usr/bin/python3")
 
@@ -25,16 +23,11 @@ def peer_seconds(python: str, path: Path) -> float:
     return float(done.stdout.split()[-1])
 
 
-def peak_memory_mb(path: Path, sample_rate_hz: float, samples: int, device: str, models: Path | None) -> float:
-    """Of `bandwatch run` on this recording, in real time, and of its helper. It stores in the recording's folder."""
+def peak_memory_mb(path: Path, sample_rate_hz: float, device: str, models: Path | None) -> float:
+    """Of `bandwatch run` on this recording, in real time. It stores in the recording's folder."""
     command = ["run", str(path), "--rate", str(sample_rate_hz), "--device", device, "--quiet"]
     command += ["--data-dir", str(path.parent / "data"), "--publish", "tcp://127.0.0.1:*"]
     command += ["--models", str(models)] if models else []
-    helper_mb = _peak_mb(["models.recognition.feature_helper"]) if wants_feature_helper(sample_rate_hz, samples) else 0
-    return _peak_mb(["monitor", *command]) + helper_mb
-
-
-def _peak_mb(module_and_arguments: list[str]) -> float:
     # A child's peak starts from its parent's, so a small process goes between the two.
     between = (
         "import resource, subprocess, sys; "
@@ -42,7 +35,7 @@ def _peak_mb(module_and_arguments: list[str]) -> float:
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     done = subprocess.run(
-        [sys.executable, "-c", between, sys.executable, "-P", "-m", *module_and_arguments],
+        [sys.executable, "-c", between, sys.executable, "-P", "-m", "monitor", *command],
         capture_output=True,
         check=True,
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from models.simulation.busy import FAMILIES
-from models.simulation.kinds import HELD_OUT, UNSEEN
+from models.simulation.kinds import HELD_OUT, STUDIED
 from monitor.lab.evaluation import busy, naming, rejection, sensitivity, trials
 from monitor.lab.evaluation.trials import Outcome
 from monitor.schema.settings import Settings
@@ -44,7 +44,7 @@ def evaluate(
         jobs += [("waveform", trials.crowd, (kinds[at : at + step], snr_db), {}) for at in range(0, len(kinds), step)]
         jobs += [("jamming", trials.alone, (kind, snr_db), {}) for kind in trials.jammer_kinds(count)]
     tried_each = max(2, size.per_class // 2)
-    for name, new_kinds, count in (("unseen", HELD_OUT, size.per_class), ("tried", UNSEEN, tried_each)):
+    for name, new_kinds, count in (("unseen", HELD_OUT, size.per_class), ("tried", STUDIED, tried_each)):
         for kind in new_kinds:
             arguments = (kind.name, UNSEEN_SNR_DB)
             jobs += [(name, trials.alone, arguments, {})] * count

@@ -1,0 +1,96 @@
+"""Noticing that something else has taken over a track's band: its power rose, and its structure went.
+
+A jammer that is as wide as its victim, or that fades in, never gets a track of its own.
+"""
+
+from dataclasses import dataclass
+
+from models.core.labels import WAVEFORMS
+from models.recognition.features import Structure, structure
+from models.recognition.prediction import Predictions
+
+VOICES = ("fm", "am")
+LINKS = ("sc", "sc-fdma", "ofdm", "fsk", "ook", *VOICES)
+
+RISE = 1.6
+"""The ratio of powers that calls for a check, 2 dB. A jammer of the victim's own power gives 3 dB."""
+CHECK_EVERY_S = 0.1
+# The structure must stay away so long. A pause in speech is a bare carrier, and so is a talker who has not begun.
+_GONE_S, _SILENT_S = 0.2, 1.3
+_LEAST_CONFIDENCE, _GONE_PROBABILITY = 0.8, 0.15
+# Noise of twice a signal's power takes its kurtosis above this, and two talkers together stay under it.
+_NOISY_KURTOSIS, _KURTOSIS_RISE, _KURTOSIS_SLACK = 1.75, 0.25, 0.1
+# A cyclic prefix is seldom under a sixteenth of its symbol.
+_LEAST_PREFIX = 0.045
+_RELATIVES = {
+    "fm": (*VOICES, "fsk"),
+    "am": (*VOICES, "ook"),
+    "ofdm": ("ofdm", "sc-fdma"),
+    "sc-fdma": ("ofdm", "sc-fdma"),
+}
+
+
+@dataclass(frozen=True)
+class Victim:
+    """A signal as it was while it was clean. Its `level` is at the receiver's first gain."""
+
+    label: str
+    level: float
+    structure: Structure
+
+    def is_gone_from(self, predictions: Predictions) -> bool:
+        now, clean = structure(predictions.features), self.structure
+        related = [WAVEFORMS.index(label) for label in _RELATIVES.get(self.label, (self.label,))]
+        if predictions.waveform.probabilities[related].sum() < _GONE_PROBABILITY:
+            return True
+        if self.label == "ofdm":
+            return now.repetition < min(_LEAST_PREFIX, clean.repetition / 3)
+        return now.kurtosis > max(_NOISY_KURTOSIS, clean.kurtosis + _KURTOSIS_RISE) and self.label not in ("ook", "am")
+
+    def is_as_clean(self, now: Structure) -> bool:
+        if self.label == "ofdm":
+            return now.repetition > min(1.3 * _LEAST_PREFIX, 0.8 * self.structure.repetition)
+        return now.kurtosis < self.structure.kurtosis + _KURTOSIS_SLACK
+
+
+class TakeoverWatch:
+    """Times are in the observed seconds of the track's tuning.
+
+    Attributes:
+        risen_s: When the rise that is being checked began.
+        checked_s: Where the samples for its next check begin.
+    """
+
+    def __init__(self) -> None:
+        self.victim: Victim | None = None
+        self.risen_s: float | None = None
+        self.checked_s = self._checked_level = 0.0
+
+    def follow(self, level: float, now_s: float) -> None:
+        """Only a new high is checked, so that fading costs few snapshots."""
+        if self.victim and self.risen_s is None and level > RISE * self._checked_level:
+            self.risen_s = self.checked_s = now_s
+
+    def learn(self, label: str, confidence: float, predictions: Predictions, level: float, now_s: float) -> None:
+        """From a routine snapshot. The level is taken only while the signal is clean, so no rise is too slow."""
+        victim, now = self.victim, structure(predictions.features)
+        self._checked_level = max(level, victim.level if victim else 0)
+        if victim and level > RISE * victim.level and victim.is_gone_from(predictions):
+            self.risen_s = self.checked_s = now_s
+        elif label not in LINKS or confidence < _LEAST_CONFIDENCE:
+            self.victim = victim if victim and victim.label == label else None
+        elif victim is None or victim.label != label:
+            self.victim = Victim(label, level, now)
+        elif victim.is_as_clean(now):
+            cleanest = Structure(min(now.kurtosis, victim.structure.kurtosis), now.repetition)
+            self.victim = Victim(label, level, cleanest)
+
+    def check(self, predictions: Predictions, level: float, now_s: float) -> bool:
+        """From a snapshot of what came since `checked_s`: whether the band has been taken over."""
+        assert self.victim is not None and self.risen_s is not None
+        self.checked_s = now_s
+        if level < RISE * self.victim.level or not self.victim.is_gone_from(predictions):
+            self.risen_s, self._checked_level = None, max(level, self.victim.level)
+            return False
+        is_silence = predictions.waveform.probabilities[WAVEFORMS.index("carrier")] > 0.5
+        return now_s - self.risen_s >= (_SILENT_S if is_silence and self.victim.label in VOICES else _GONE_S)
