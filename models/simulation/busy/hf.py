@@ -16,7 +16,7 @@ _DURATION_S = 15.0
 _CRASHES_PER_S = 0.3
 
 
-def _morse(rng: Rng, duration_s: float) -> tuple[Mode, IQ]:
+def morse(rng: Rng, duration_s: float) -> tuple[Mode, IQ]:
     """14 to 32 words a minute. The width is five times the rate of dots, the rule for Morse on a fading path."""
     dot_s = 1.2 / rng.uniform(14, 32)
     mode = Mode("morse", "ook", 1000.0, nominal_hz=5 / dot_s)
@@ -62,7 +62,7 @@ def hf(rng: Rng) -> Scene:
     edge_hz = rng.uniform(-USABLE / 2 * rate_hz, USABLE / 2 * rate_hz - 3e3)
     for own in rng.spawn(int(rng.integers(14, 21))):
         start_s, length_s = own.uniform(-4, 6), own.uniform(9, 20)
-        mode, x = pick(own, (_morse, _psk31, _mfsk))(own, length_s)
+        mode, x = pick(own, (morse, _psk31, _mfsk))(own, length_s)
         low, high = occupied_band(x)
         width_hz = mode.nominal_hz or (high - low) * mode.rate_hz
         if edge_hz + width_hz > USABLE / 2 * rate_hz:
