@@ -1,6 +1,7 @@
 """`bandwatch evaluate`: measurements of the models."""
 
 import json
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -50,6 +51,38 @@ def field(
     if out:
         files = {"results.json": f"{text}\n".encode(), **figures(results)}
         write_all_new({out / name: content for name, content in files.items()})
+
+
+class Part(StrEnum):
+    attacks = "attacks"
+    ordinary = "ordinary"
+
+
+@evaluate.command()
+def harm(
+    only: Annotated[Part | None, typer.Option(help="Run one of the two parts.")] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="A tenth of the attacks at 6 dB, and of the ordinary bands.")
+    ] = False,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    device: Device = "auto",
+    models: Models = None,
+    novelty_threshold: NoveltyThreshold = None,
+) -> None:
+    """How many attacks on a link raise an alert, and the false alerts in an hour of ordinary bands, as JSON."""
+    from models.recognition.recognisers import load_recognisers
+    from monitor.cli.progress import stages
+    from monitor.lab.evaluation import harm as trials
+
+    settings = make_settings(None, novelty_threshold)
+    recognisers, size = load_recognisers(device, models), trials.QUICK if quick else trials.FULL
+    with progress_bars() as bars:
+        parts = {
+            name: run(recognisers, settings, size, seed, stages(bars))
+            for name, run in trials.PARTS.items()
+            if only in (None, name)
+        }
+    print(json.dumps({"seed": seed, "novelty_threshold": settings.novelty_threshold, **parts}, indent=2))
 
 
 @evaluate.command()
