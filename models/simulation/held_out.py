@@ -1,87 +1,125 @@
 """Kinds that no training, outlier set, calibration or choice of a setting has seen. Only the final measure uses them.
 
-Once a failure on one of them has guided a change, it belongs in `unseen`.
+Once a result on one of them has guided a change, it belongs in `studied`.
 """
 
 import numpy as np
+from scipy import fft, ndimage, signal
 
-from models.core.arrays import IQ, Rng
+from models.core.arrays import IQ, Array, Rng
 from models.simulation.basics import (
     WIDTH,
     band_noise,
     filtered,
-    hold,
     low_pass,
     oscillator,
     phasor,
+    resample,
+    runs,
     sawtooth,
     smooth,
     wander,
+    white,
 )
 
 
-def switching_supply(rng: Rng, count: int) -> IQ:
-    """High harmonics of a converter whose clock is dithered, and whose duty follows the load."""
-    period = rng.uniform(30, 70)
-    dither = np.abs(2 * sawtooth(rng, count, period * rng.uniform(15, 40)) - 1) - 0.5
-    turns = np.cumsum(1 + rng.uniform(0.01, 0.03) * dither, dtype=np.float64) / period
-    duty = 0.3 + 0.02 * wander(rng, count, 20 * period)
-    first, lines = int(rng.integers(15, 30)), int(WIDTH * period)
-    x = np.sum([np.sin(np.pi * k * duty) * phasor(k * turns) for k in range(first, first + lines)], axis=0)
-    return x * phasor(np.arange(count) * -(first + lines / 2) / period)
+def whistlers(rng: Rng, count: int) -> IQ:
+    """Impulses after a path through plasma, whose delay goes as 1 / sqrt(f): falling tones that overlap."""
+    spread = rng.uniform(500, 1500)
+    size = fft.next_fast_len(count + int(2 * spread))
+    kicks = white(rng, size) * (rng.random(size) < rng.uniform(2, 4) / spread)
+    kicks[0] = 1
+
+    def path(f: Array) -> Array:
+        above = np.maximum(f / WIDTH + 0.65, 0.05)
+        return phasor(-spread * WIDTH * np.sqrt(above)) * low_pass(WIDTH / 2.1, 16)(f)
+
+    return filtered(kicks, path)[:count]
 
 
-def screen_leakage(rng: Rng, count: int) -> IQ:
-    """A display cable radiates the edges in each line of a picture, and nothing while the beam returns."""
-    pixels = int(rng.integers(60, 200))
-    blocks = rng.random((int(count / pixels / 5 / 12) + 1, pixels)) < 0.3
-    blocks[:, int(0.8 * pixels) :] = False
-    edges = np.diff(np.repeat(blocks, 12, axis=0).ravel() * 1.0, prepend=0)
-    return filtered(hold(edges, count, 5), low_pass(WIDTH / 2))
+def spectrum_painting(rng: Rng, count: int) -> IQ:
+    """A picture drawn in the waterfall: each row of pixels sets the levels of many tones of random phase."""
+    pixels = int(rng.integers(24, 56))
+    rows, hop = count // (4 * pixels) + 2, 4 * pixels
+    relief = ndimage.gaussian_filter(rng.standard_normal((rows, pixels)), rng.uniform(1.5, 3), mode="wrap")
+    spectrum = np.zeros((rows, hop), np.complex64)
+    strokes = np.abs(relief - np.median(relief)) < 0.35 * relief.std()
+    spectrum[:, np.arange(pixels) - pixels // 2] = strokes * phasor(rng.random((rows, pixels)))
+    lines, fade = fft.ifft(spectrum), np.sin(np.pi / 2 * np.arange(hop, dtype=np.float32) / hop)
+    return (lines[1:] * fade + lines[:-1] * fade[::-1]).ravel()[:count]
 
 
-def noise_reference(rng: Rng, count: int) -> IQ:
-    """Transmitted reference: a burst of noise, the same burst again with the sign of one bit, and a pause."""
-    length = int(rng.integers(150, 600))
-    rows = count // (3 * length) + 1
-    bursts = band_noise(rng, rows * length, WIDTH).reshape(rows, length)
-    return np.hstack((bursts, bursts * rng.choice([-1, 1], (rows, 1)), 0 * bursts)).ravel()[:count]
+def howling_repeater(rng: Rng, count: int) -> IQ:
+    """A repeater that hears itself: a narrow sound comes round again and again, later, weaker and further off."""
+    passes, delay, gain = int(rng.integers(6, 12)), int(rng.integers(60, 250)), rng.uniform(0.85, 0.95)
+    talk = wander(rng, count, rng.uniform(150, 400))
+    echo = band_noise(rng, count, WIDTH / passes * rng.uniform(0.2, 0.6)) * (np.maximum(talk - np.median(talk), 0))
+    shift, x = phasor(np.arange(count) * WIDTH / passes) * np.float32(gain), np.zeros(count, np.complex64)
+    for _ in range(passes):
+        x += echo
+        echo = np.roll(echo, delay) * shift
+    return x * phasor(np.arange(count) * -WIDTH / 2 * (1 - 1 / passes))
 
 
-def superregenerator(rng: Rng, count: int) -> IQ:
-    """A cheap receiver radiates: its oscillation grows out of noise and is quenched, pulling as it grows."""
-    period = int(rng.integers(80, 200))
-    rows = count // period + 1
-    along = np.arange(period) / period
-    level = np.tanh(np.exp(14 * (along - rng.normal(0.5, 0.05, (rows, 1))))) * np.clip((0.9 - along) * 12, 0, 1)
-    return (level * phasor(rng.random((rows, 1)) + np.cumsum(WIDTH * (0.5 * level - 0.3), axis=1))).ravel()[:count]
+def mri_scanner(rng: Rng, count: int) -> IQ:
+    """Leakage from a scanner: an adiabatic inversion, a sinc pulse and its refocusing train, slice after slice."""
+    along = np.linspace(-1, 1, int(rng.integers(70, 140)))
+    sinc = np.sinc(3 * along) * np.cos(np.pi / 2 * along)
+    slow = np.linspace(-5, 5, 3 * len(along))
+    inversion = oscillator(np.tanh(slow) * WIDTH / 4) / np.cosh(slow)
+    train = np.tile(np.pad(2j * sinc, (0, int(rng.integers(10, 80)))), int(rng.integers(2, 7)))
+    shot = np.concatenate((inversion, sinc, train)).astype(np.complex64)
+    slices = np.resize([-1, 0, 1, -0.5, 0.5], count // len(shot) + 1)[:, None] * 0.3 * WIDTH
+    return (shot * phasor(slices * np.arange(len(shot)))).ravel()[:count]
 
 
-def harmonic_calls(rng: Rng, count: int) -> IQ:
-    """Stacks of harmonics that swell, glide and fade, like calls."""
-    pitch = WIDTH / 7 * (1 + 0.25 * np.tanh(wander(rng, count, rng.uniform(400, 1200))))
-    turns = np.cumsum(pitch, dtype=np.float64)
-    swell = smooth(wander(rng, count, 1500) > -0.7, 200)
-    return swell * np.sum([phasor(k * turns) for k in range(1, 7)], axis=0) * phasor(np.arange(count) * -WIDTH / 2)
+def gate_stealer(rng: Rng, count: int) -> IQ:
+    """A jammer against Doppler radar: false returns grow out of a cover tone, speed away both ways, and drop."""
+    along = sawtooth(rng, count, rng.uniform(900, 4000))
+    pull = np.clip((along - 0.15) / 0.75, 0, 1) ** rng.uniform(1, 2)
+    x = np.zeros(count, np.complex64)
+    for reach in (-0.5, 0.5, *rng.uniform(-0.4, 0.4, rng.integers(0, 3))):
+        x += oscillator(WIDTH * reach * pull) * np.float32(rng.uniform(0.6, 1))
+    return x * smooth(np.minimum(along / 0.15, 1) * (along < 0.9), 12) + np.float32(rng.uniform(0.3, 0.7))
 
 
-def pulled_oscillator(rng: Rng, count: int) -> IQ:
-    """An oscillator at the edge of locking to another (Adler's equation): it dwells, then slips a whole turn."""
-    lock = np.clip(0.9 + 0.06 * wander(rng, count, 900), 0.6, 0.985)
-    beat = oscillator(WIDTH / 2.5 * np.sqrt(1 - lock**2) / 2)
-    radius = (1 - np.sqrt(1 - lock**2)) / lock
-    return (beat + radius) / (1 + radius * beat)
+def loose_contact(rng: Rng, count: int) -> IQ:
+    """A carrier through a corroded joint that chatters: its gain and phase jump, in flurries of every length."""
+    lengths = np.minimum(3 * (1 + rng.pareto(rng.uniform(0.8, 1.2), count // 3 + 1)), 200)
+    gains = white(rng, len(lengths)) * rng.lognormal(0, 0.3, len(lengths)).astype(np.float32)
+    return filtered(runs(gains, lengths, count), low_pass(WIDTH * 0.6))
 
 
-def sliced_repeater(rng: Rng, count: int) -> IQ:
-    """A radar jammer that records a slice of a chirp, sends it several times, and records the next."""
-    length, copies, slices = int(rng.integers(40, 120)), int(rng.integers(3, 6)), int(rng.integers(5, 10))
-    chirp = oscillator(WIDTH * np.linspace(-0.5, 0.5, length * copies * slices))
-    return np.resize(np.tile(chirp.reshape(slices, -1)[:, :length], copies).ravel(), count)
+def breathing_noise(rng: Rng, count: int) -> IQ:
+    """A jammer that opens and shuts its noise bandwidth at constant power, between spot and barrage."""
+    along = sawtooth(rng, count, rng.uniform(700, 3000))
+    width = WIDTH * rng.uniform(0.03, 0.1) ** (0.5 + 0.5 * np.cos(2 * np.pi * along))
+    # The noise is read from a store at a varying pace.
+    place = np.cumsum(width, dtype=np.float64) * 16
+    size = int(place[-1] / 16) + 2
+    store = resample(white(rng, fft.next_fast_len(size)), 16 * fft.next_fast_len(size))
+    return np.interp(place, np.arange(len(store)), store).astype(np.complex64)
 
 
-def nested_sweep(rng: Rng, count: int) -> IQ:
-    """A jammer whose fast sweep rides on a slow one, and changes its depth as it goes."""
-    fast = rng.uniform(60, 200)
-    slow = sawtooth(rng, count, fast * rng.uniform(8, 25))
-    return oscillator(WIDTH * (0.6 * (slow - 0.5) + (0.15 + 0.5 * slow) * (sawtooth(rng, count, fast) - 0.5)))
+def hunting_synthesiser(rng: Rng, count: int) -> IQ:
+    """A loop that keeps losing lock: each slip sets its frequency ringing, across the skirts of the output filter."""
+    period = rng.uniform(80, 250)
+    slips = (rng.random(count) < 1 / (period * rng.uniform(2, 5))) * rng.choice([-1, 1], count)
+    slips[0] = 1
+    pole = np.exp((2j * np.pi - rng.uniform(0.3, 0.7)) / period)
+    error = np.tanh(signal.lfilter([1], [1, -pole], slips).imag * 1.3)
+    return oscillator(0.55 * WIDTH * error) / (1 + 1j * rng.uniform(1, 2) * (error - rng.uniform(-0.6, 0.6))).astype(
+        np.complex64
+    )
+
+
+GENERATORS = (
+    whistlers,
+    spectrum_painting,
+    howling_repeater,
+    mri_scanner,
+    gate_stealer,
+    loose_contact,
+    breathing_noise,
+    hunting_synthesiser,
+)

@@ -73,3 +73,14 @@ def magnetron(rng: Rng, count: int) -> IQ:
     supply = np.maximum(np.sin(2 * np.pi * sawtooth(rng, count, rng.uniform(3000, 9000))) - 0.1, 0)
     modes = np.sign(wander(rng, count, 500)) * 0.12 + wander(rng, count, 15) * 0.03
     return oscillator(WIDTH * (0.8 * np.sqrt(supply) - 0.5 + modes)) * supply.astype(np.float32) ** 0.3
+
+
+GENERATORS = (
+    lorenz,
+    sparks,
+    wavelets,
+    pulse_shapes,
+    rotor,
+    chirp_multiplex,
+    magnetron,
+)
