@@ -181,7 +181,9 @@ def train(
     work.mkdir(parents=True, exist_ok=True)
     data = generate(recipe, "training", work, stage("Generating examples", recipe.examples))
     held_out = generate(recipe, "validation", work, stage("Generating validation examples", recipe.validation))
-    data["invented_views"] = generate(recipe, "invented", work, stage("Generating outliers", recipe.size_of("invented")))["views"]
+    data["invented_views"] = generate(
+        recipe, "invented", work, stage("Generating outliers", recipe.size_of("invented"))
+    )["views"]
     if own:
         data, held_out = _joined(own.training, data), _joined(own.validation, held_out)
         work = work / f"recorded-{own.digest}"

@@ -122,18 +122,18 @@ def broken_rules(
 
 def _is_explained(findings: Findings, rise_db: float, since_s: float) -> bool:
     """A wide signal lifts most of the span, and so do the skirts of a very strong one that came with the rise."""
-    return any(
-        emission.waveform is not None
-        and (emission.waveform.label not in ("noise", UNKNOWN) or emission.span_share < 0.5 or emission.is_rejected)
-        and (
-            emission.span_share > 0.5
-            or (
-                emission.noise_share > 10 ** (1 + rise_db / 10)
-                and (emission.start_s > since_s - _TOGETHER_S or emission.duty < 0.9)
-            )
-        )
-        for emission in (*findings.reports, *findings.remembered)
-    )
+    everyone = [*findings.reports, *findings.remembered]
+
+    def explains(emission: EmissionReport) -> bool:
+        if emission.waveform is None:
+            return False
+        if emission.span_share > 0.5:
+            is_mixture = emission.waveform.label == UNKNOWN and any(_is_mixed_with(emission, e) for e in everyone)
+            return emission.waveform.label != "noise" and not is_mixture
+        came_with_it = emission.start_s > since_s - _TOGETHER_S or emission.duty < 0.9
+        return came_with_it and emission.noise_share > 10 ** (1 + rise_db / 10)
+
+    return any(map(explains, everyone))
 
 
 def _band(low_hz: float, high_hz: float) -> Subject:

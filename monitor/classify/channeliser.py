@@ -75,7 +75,8 @@ class Channeliser:
             is_in_view = abs(other.center - track.center) < MOST_REACH * width * self._resolution.bins + other.width
             is_meanwhile = other.first_row <= track.last_row and other.heard_row >= track.first_row
             if other is not track and other.box is None and is_in_view and is_meanwhile:
-                is_intruder = other.width < track.width / 12 and other.level > 0.1 * track.level
+                is_intruder = other.level > (0.1 if other.width < track.width / 12 else 3) * track.level
+                is_intruder &= other.width < track.width / 4
                 taken = np.zeros_like(mask)
                 taken[other.core] = True
                 taken[track.core] &= is_intruder

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage, signal, stats
 
-from models.papers.store import FEATURES_VERSION
 from models.core.arrays import IQ, Array
 from models.dsp.bands import occupied_bins
 from models.dsp.cutout import Capture
 from models.papers.hcpl.jammers import SAMPLES
+from models.papers.store import FEATURES_VERSION
 from models.recognition import features
 
 # Noise is what is there at all frequencies, at all times, or both.

@@ -4,12 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from models.papers.store import FEATURES_VERSION
 from models.core.arrays import Array
 from models.papers.hcpl import boxing, jammers
 from models.papers.hcpl.cells import Cell
-from models.papers.store import in_parallel, kept
-from models.recognition import features
+from models.papers.store import FEATURES_VERSION, in_parallel, kept
 
 _VALIDATION_SHARE = 5
 

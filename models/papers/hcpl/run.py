@@ -7,15 +7,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from models.papers.store import FEATURES_VERSION
 from models.papers import rejection
 from models.papers.hcpl import scoring
 from models.papers.hcpl.cells import Cell, openness
 from models.papers.hcpl.jammers import FIRST_PLATEAU_STEP, JNRS_DB
 from models.papers.hcpl.training import trained
 from models.papers.metrics import auroc, rounded
-from models.papers.store import Arrays, Result, Stage
-from models.recognition import features, modelfile
+from models.papers.store import FEATURES_VERSION, Arrays, Result, Stage
+from models.recognition import modelfile
 
 PLATEAU = slice(FIRST_PLATEAU_STEP, None)
 # Raise it when a kept network would be scored differently.

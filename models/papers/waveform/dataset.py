@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 from scipy import fft
 
-from models.papers.store import FEATURES_VERSION
 from models.core.arrays import IQ, Array
 from models.dsp.cutout import FFT_SAMPLES
-from models.papers.store import Advance, Arrays, in_parallel, kept
+from models.papers.store import FEATURES_VERSION, Advance, Arrays, in_parallel, kept
 from models.papers.waveform.channel import CONDITIONS, SNRS_DB, received
 from models.papers.waveform.signals import CLASSES, KNOWN
 from models.recognition import features

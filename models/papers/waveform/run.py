@@ -7,16 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from models.papers.store import FEATURES_VERSION
 from models.core.arrays import Array
 from models.papers import rejection
 from models.papers.metrics import auroc, rounded
-from models.papers.store import Arrays, Result, Stage
+from models.papers.store import FEATURES_VERSION, Arrays, Result, Stage
 from models.papers.waveform import dataset, open_set, training
 from models.papers.waveform.channel import CONDITIONS, SNRS_DB
 from models.papers.waveform.dataset import Setup
 from models.papers.waveform.signals import CLASSES, KNOWN, OTHERS, UNKNOWN
-from models.recognition import features
 from models.recognition.mlp import DenseNet
 
 _CONFUSION_FROM_DB = -10

@@ -80,7 +80,7 @@ def benchmark(
     scenes = [_summary(scene, plan.seconds, runs)]
 
     tell("Memory")
-    memory_mb = round(processes.peak_memory_mb(path, rate_hz, samples, device, models))
+    memory_mb = round(processes.peak_memory_mb(path, rate_hz, device, models))
     if not plan.is_quick:
         tell("A quarter of the length")
         scene.write(path, length := max(1, plan.seconds // 4))
