@@ -28,7 +28,7 @@ _PATIENCE_S = {
 }
 _SILENT_TALKER_S = 1.4
 # An idle channel must also be covered for so many times as long as its users stay on.
-_STAYS = 3.0
+_STAYS = 2.0
 _LEAST_FOLLOWED, _LONGEST_INTERVAL_S = 5, 10.0
 _STRONG_SNR_DB, _STRONG_NOISE_SHARE = 10.0, 0.25
 _LEAST_TEETH, _TOGETHER_S = 4, 0.003
@@ -103,7 +103,9 @@ def _follows(emission: EmissionReport, victim: Channel) -> bool:
     """Bursts have come at the link's own rhythm, and none of its packets has got through between them."""
     user, interval_s = victim.user, victim.interval_s
     is_regular = user.last_s - user.first_s >= 3 * interval_s and 0 < interval_s <= _LONGEST_INTERVAL_S
-    if not is_regular or victim.shared_hz(emission) < 0.8 * min(user.bandwidth_hz, emission.bandwidth_hz):
+    is_burst = emission.duty <= 0.8 or emission.duration_s < interval_s
+    covers = victim.shared_hz(emission) >= 0.8 * min(user.bandwidth_hz, emission.bandwidth_hz)
+    if not (is_regular and is_burst and covers) or victim.is_like(emission):
         return False
     is_link = _conduct(emission) in ("link", "voice")
     if is_link and not user.stay_s / 2 < emission.unbroken_s < 2 * user.stay_s:
@@ -148,11 +150,7 @@ def to_users(emission: EmissionReport, memory: ChannelMemory, center_hz: float |
             continue
         if _has_stayed(emission, victim, jsr_db):
             harmed.append((jsr_db, "covers", victim))
-        elif (
-            not victim.is_like(emission)
-            and emission.duty * emission.duration_s < victim.interval_s + (0 if emission.duty > 0.8 else math.inf)
-            and _follows(emission, victim)
-        ):
+        elif _follows(emission, victim):
             harmed.append((jsr_db, "follows each packet of", victim))
     if not harmed:
         return None
@@ -194,9 +192,14 @@ def is_barrage(emission: EmissionReport) -> bool:
     )
 
 
+def covers_span(emission: EmissionReport) -> bool:
+    is_sustained = emission.span_share >= MOST_OF_SPAN and emission.unbroken_s >= _SUSTAINED_S
+    return is_sustained and not (_may_fill_span(emission) or is_barrage(emission))
+
+
 def to_span(emission: EmissionReport, others: Sequence[EmissionReport]) -> str | None:
     assert emission.waveform is not None and emission.jamming is not None
-    if emission.span_share >= MOST_OF_SPAN and emission.unbroken_s >= _SUSTAINED_S and not _may_fill_span(emission):
+    if covers_span(emission):
         has_shape = emission.jamming.label != UNKNOWN or emission.waveform.label == "lfm"
         return "covers most of the span" if has_shape else None
     if emission.waveform.label == "noise" and (teeth := _teeth(emission, others)):

@@ -98,9 +98,14 @@ def _is_mixed_with(emission: EmissionReport, other: EmissionReport) -> bool:
 
 
 def of_unknown(emission: EmissionReport, others: list[EmissionReport], center_hz: float | None) -> Threat | None:
-    """For a well-boxed signal that both recognisers reject."""
-    if not (emission.is_rejected and is_settled(emission)) or any(_is_mixed_with(emission, each) for each in others):
+    """For a well-boxed signal that both recognisers reject, or one of no jammer's shape that covers the span."""
+    if not (emission.is_sure and is_settled(emission)):
         return None
+    covers_span = harm.covers_span(emission)
+    if not (emission.is_rejected or covers_span) or any(_is_mixed_with(emission, each) for each in others):
+        return None
+    if covers_span:
+        return _threat("unknown", "A possible new jammer", "covers most of the span", emission, UNKNOWN, center_hz)
     return _threat("unknown", "An unknown signal", None, emission, UNKNOWN, center_hz)
 
 

@@ -112,7 +112,7 @@ class Classifier:
         if state.label == "noise":
             return FloorHint.NOISE
         is_divided = any(part.is_published for part in self._parts.get(state, ()))
-        return FloorHint.PLAIN if is_confident(state) and not is_divided else FloorHint.SIGNAL
+        return FloorHint.FAMILIAR if is_confident(state) and not is_divided else FloorHint.SIGNAL
 
     def _publish_parts(self) -> None:
         """A narrow signal is published with its fellows in place of a whole, or alone if no track holds it."""

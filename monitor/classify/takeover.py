@@ -22,8 +22,9 @@ _LEAST_CONFIDENCE, _GONE_PROBABILITY = 0.8, 0.15
 _NOISY_KURTOSIS, _KURTOSIS_RISE, _KURTOSIS_SLACK = 1.75, 0.25, 0.1
 # A cyclic prefix is seldom under a sixteenth of its symbol.
 _LEAST_PREFIX = 0.045
+# What a signal can pass for while it is still there. Two talkers at once can pass for noise, but for their kurtosis.
 _RELATIVES = {
-    "fm": (*VOICES, "fsk"),
+    "fm": (*VOICES, "fsk", "noise"),
     "am": (*VOICES, "ook"),
     "ofdm": ("ofdm", "sc-fdma"),
     "sc-fdma": ("ofdm", "sc-fdma"),

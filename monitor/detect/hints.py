@@ -8,7 +8,7 @@ from models.dsp.cutout import CutOut
 
 class FloorHint(Enum):
     SIGNAL = auto()
-    PLAIN = auto()
+    FAMILIAR = auto()
     """One familiar signal, so the fine structure of its spectrum need not be searched for others."""
     NOISE = auto()
     """Noise that came on: an emission, and also the floor under which other emissions must be found."""

@@ -11,6 +11,7 @@ from scipy import fft, ndimage, signal
 from models.core.arrays import IQ, Array
 from models.dsp.bands import occupied_bins
 from models.dsp.cutout import tapered
+from models.dsp.transforms import long_fft
 
 ZOOM = 8
 """So many fine bins make one bin."""
@@ -51,8 +52,9 @@ class Peak:
 class FineSpectrum:
     def __init__(self, samples: IQ, fine_bins: int) -> None:
         """The number of `samples` must be a multiple of `fine_bins`."""
-        self._lines = fft.fftshift(fft.fft(tapered(samples), norm="forward", overwrite_x=True))
+        self._lines = fft.fftshift(long_fft(tapered(samples))) * np.float32(1 / len(samples))
         self._per_bin = len(samples) // fine_bins
+        self._calms: dict[tuple[int, int], Array] = {}
         self._line_power = np.square(np.abs(self._lines))
         self.power = self._line_power.reshape(fine_bins, -1).sum(axis=1) + np.float32(1e-30)
 
@@ -101,11 +103,12 @@ class FineSpectrum:
 
     def _calm(self, reach: slice, size: int) -> Array:
         """Which of so many instants are clear of the taper, and of lightning and AGC, which move every band at once."""
-        around = self._around(reach)
-        noise = np.median(around / around.mean(axis=1, keepdims=True), axis=0)
-        is_calm = np.abs(np.log((noise + 1e-9) / (np.median(noise) + 1e-9))) < _CALM_NEPERS
-        edge = -(-len(is_calm) // 48)
-        is_calm[:edge] = is_calm[-edge:] = False
+        if (is_calm := self._calms.get((reach.start, reach.stop))) is None:
+            around = self._around(reach)
+            noise = _median(around / around.mean(axis=1, keepdims=True)) + 1e-9
+            is_calm = self._calms[reach.start, reach.stop] = np.abs(np.log(noise / _median(noise))) < _CALM_NEPERS
+            edge = -(-len(is_calm) // 48)
+            is_calm[:edge] = is_calm[-edge:] = False
         return is_calm[np.arange(size) * len(is_calm) // size]
 
     def _is_independent(self, reach: slice) -> bool:
@@ -184,6 +187,12 @@ class FineSpectrum:
             first=first / len(level),
             last=last / len(level),
         )
+
+
+def _median(values: Array) -> Array:
+    """Along the first axis. For short columns a sort is several times as fast as `np.median`."""
+    ranked = np.sort(values, axis=0)
+    return (ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2
 
 
 def _tone_share(lines: IQ) -> float:

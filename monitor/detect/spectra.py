@@ -36,19 +36,19 @@ class Resolution:
             frames_per_row = int(np.clip(samples // (32 * bins), 1, frames_per_row))
         return cls(sample_rate_hz, bins, frames_per_row)
 
-    @property
+    @cached_property
     def hop(self) -> int:
         return self.bins // 2
 
-    @property
+    @cached_property
     def row_samples(self) -> int:
         return self.hop * self.frames_per_row
 
-    @property
+    @cached_property
     def row_s(self) -> float:
         return self.row_samples / self.sample_rate_hz
 
-    @property
+    @cached_property
     def bin_hz(self) -> float:
         return self.sample_rate_hz / self.bins
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from monitor.core.iq_history import Segment
+from monitor.detect.hints import FloorHint
 from monitor.detect.narrow import ZOOM, FineSpectrum, Peak
 from monitor.detect.spectra import Resolution, SpectrogramBlock
 from monitor.track.report import Box, TrackReport
@@ -80,7 +81,10 @@ class NarrowTracker:
 
     def _is_due(self, now: int, length: int, tracks: list[TrackReport], is_last: bool) -> bool:
         rate, since = self._resolution.sample_rate_hz, now - self._examined_to
-        if all(map(_is_closed, tracks)) and not self._channels:
+        # A wide newcomer will most likely prove to be one signal, and its first snapshot is near.
+        may_wait = bool(self._examined_to) and not is_last
+        doubtful = (each for each in tracks if not (may_wait and each.hint is None and each.width > _RESOLVED_BINS))
+        if all(map(_is_closed, doubtful)) and not self._channels:
             return False
         if not self._examined_to:
             return True
@@ -142,7 +146,7 @@ class NarrowTracker:
 
 def _is_closed(track: TrackReport) -> bool:
     """Known to be one signal, and wide enough for the tracker's bins to have shown a neighbour."""
-    return track.is_plain and track.width > _RESOLVED_BINS
+    return track.hint is FloorHint.FAMILIAR and track.width > _RESOLVED_BINS
 
 
 def _holds(track: TrackReport, box: Box, resolution: Resolution) -> bool:

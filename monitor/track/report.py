@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from models.core.arrays import Array
+from monitor.detect.hints import FloorHint
 from monitor.detect.spectra import SpectrogramBlock
 from monitor.track.track import Track, powers_in
 
@@ -71,7 +72,7 @@ class TrackReport:
     neighbours: tuple[tuple[float, float], ...] = ()
     local_snr: float = 0.0
     is_modulated: bool = True
-    is_plain: bool = False
+    hint: FloorHint | None = None
 
     @classmethod
     def of(cls, track: Track, is_finished: bool) -> Self:
@@ -103,7 +104,7 @@ class TrackReport:
             is_over=track.is_over,
             is_finished=is_finished,
             merges=dict(track.merges),
-            is_plain=track.is_plain,
+            hint=track.hint,
         )
 
     @classmethod

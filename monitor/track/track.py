@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from models.core.arrays import Array
 from models.dsp.bands import occupied_bins
+from monitor.detect.hints import FloorHint
 from monitor.detect.masks import split_at_gaps, stretches, widen
 from monitor.detect.spectra import Resolution, SpectrogramBlock, noise_ceiling
 
@@ -110,7 +111,7 @@ class Track:
         blur_rows: How uncertain its start and stop are.
         is_agile: It was joined from pieces that follow one another, as hops or a sweep do.
         is_hopper: Some of those pieces lay far apart.
-        is_plain: It was recognised as one familiar signal.
+        hint: What recognition last made of it.
         first_tone: For tones that were joined, the power and the bins of one.
         uncovered_row: Since when no newer emission has lain on it.
         outset_row: The latest row before its start that followed unobserved time.
@@ -129,8 +130,8 @@ class Track:
         self.blur_rows = 1
         self.on_rows = self._earlier_on_rows = 0
         self.unbroken_rows = self.longest_unbroken_rows = 0
-        self.is_over = self.is_settled = self.is_agile = self.is_hopper = self.is_noise = self.was_clipped = False
-        self.is_plain = False
+        self.is_over = self.is_settled = self.is_agile = self.is_hopper = self.was_clipped = False
+        self.hint: FloorHint | None = None
         self.merges: Counter[str] = Counter()
         self.first_tone: tuple[float, slice] | None = None
         self.uncovered_row = first_row
@@ -190,6 +191,10 @@ class Track:
     def own(self) -> Array:
         """Like `spectrum`, but also beyond its body, wherever no other emission is known."""
         return self._energy / max(self.on_rows, 1)
+
+    @property
+    def is_noise(self) -> bool:
+        return self.hint is FloorHint.NOISE
 
     @property
     def is_barrage(self) -> bool:

@@ -110,7 +110,7 @@ class Tracker:
         """A track that is floor is dropped, and its mean spectrum is returned for the floor to take in."""
         if (track := next((each for each in self._tracks if each.number == number), None)) is None:
             return None
-        track.is_noise, track.is_plain = hint is FloorHint.NOISE, hint is FloorHint.PLAIN
+        track.hint = hint
         if hint is not FloorHint.FLOOR:
             return None
         self._tracks.remove(track)

@@ -258,7 +258,9 @@ def rhythms(transform: IQ, slow_starts: Array, fast_starts: Array) -> tuple[Arra
         for k in range(24):
             out[row, k] = _log(mean[k] * scale, 1e-6)
         for k in range(8, 24):
-            out[row, 16 + k] = _log(peak[k] * scale / (mean[k] * scale + 1e-12), 1e-6)
+            # Bin 0 alone holds only rounding errors.
+            ratio = peak[k] * scale / (mean[k] * scale + 1e-12) if slow_starts[k + 1] > 1 else 1.0
+            out[row, 16 + k] = _log(ratio, 1e-6)
         mean, peak = _pool(spectrum, fast_starts)
         for k in range(28):
             out[row, 40 + k] = _log(mean[k] * scale, 1e-6)

@@ -84,7 +84,7 @@ def test_a_tone_that_lands_on_a_link_is_jamming(hear):
     air.add(np.ones(air.count(0.3)), 0.3, -290e3, power_dbfs=-25)
     (alert,) = hear(air).alerts
     assert alert.kind == "jamming"
-    assert "single-tone" in alert.message and "lands on" in alert.message
+    assert "single-tone" in alert.message and "covers the sc signal" in alert.message
 
 
 def test_a_doorbell_on_top_of_a_receivers_spur_is_not(hear):
@@ -142,8 +142,8 @@ def test_a_sine_that_swings_across_the_span_is_a_jammer_unless_a_station_could_s
     assert len(hear(air).alerts) == alerts
 
 
-@pytest.mark.parametrize(("reach", "kinds"), [(0.9, ["unknown"]), (0.4, [])])
-def test_a_comb_of_noise_across_the_span_is_one_possible_jammer(hear, reach, kinds):
+@pytest.mark.parametrize(("reach", "kinds"), [(0.9, ["jamming"]), (0.4, [])])
+def test_a_comb_of_noise_across_the_span_is_one_jammer(hear, reach, kinds):
     air = Air(0.4, 1e6)
     place = np.fft.fftfreq(air.count(0.3)) / reach + 0.5
     is_tooth = (place > 0) & (place < 1) & (place * 6 % 1 < 0.4)
