@@ -26,6 +26,7 @@ MOST_TRACKS = 2048
 # So many teeth, so close, are a raster of channels or the fine structure of one signal.
 _MANY_TEETH, _CLOSE_TEETH_BINS = 32, 12
 _REPEAT_DB = 6.0
+_DESENSITISED_SHARE = 0.1
 _MOST_WITNESSES = 8
 _LEAST_ROWS_TO_COMPARE = 24
 _BRIEF_HEADROOM, _MEAN_HEADROOM = 1.5, 2.5
@@ -169,11 +170,16 @@ class Tracker:
                         heard[track] = self._listen(track, step, *crowd, heard[track].rows)
                     else:
                         heard[track] = replace(heard[track], clear=heard[track].clear & ~theirs)
+        if is_clipped and self._tracks:
+            loudest = max(self._tracks, key=lambda track: track.level)
+            for track in heard:
+                # While a newcomer overloads the receiver, its keying is stamped on everything else.
+                if track.first_row < loudest.first_row - 2 and track.level < _DESENSITISED_SHARE * loudest.level:
+                    heard[track] = replace(heard[track], is_covered=True, clear=np.zeros_like(track.body))
         for track, hearing in heard.items():
             track.hear(step, hearing)
         if is_clipped and self._tracks:
-            loudest = max(self._tracks, key=lambda track: track.powers(step.first_row, step.stop_row).max())
-            loudest.note_clipping(step)
+            max(self._tracks, key=lambda track: track.powers(step.first_row, step.stop_row).max()).note_clipping(step)
 
     def _listen(
         self, track: Track, step: SpectrogramBlock, others: Array, younger: Array, before: Array | None = None
