@@ -75,11 +75,38 @@ def remove_class(data_dir: PathLike, name: str) -> None:
         db.execute("UPDATE state SET revision = random()")
 
 
-def teach(data_dir: PathLike, lessons: Mapping[str, Sequence[Example]], group: int | None = None) -> list[TaughtClass]:
-    """Add examples to these classes, all or none. A class keeps its latest `MOST_EXAMPLES`, each of them once."""
+def stored_vectors(data_dir: PathLike) -> dict[str, bytes]:
+    """Those of the taught examples that today's metric made, by each example's digest."""
+    with opened(data_dir) as db:
+        statement = f"SELECT id, vectors, {EXAMPLE_COLUMNS} FROM examples WHERE class_id IS NOT NULL AND metric = ?"
+        rows = (row for row in db.execute(statement, (fingerprint(),)) if _are_vectors(row[1]))
+        return dict(readable("example", rows, lambda _, vectors, *rest: (Example.from_row(*rest).digest, vectors)))
+
+
+def _are_vectors(blob: object) -> bool:
+    """Whether it could be an example's: a unit vector for each orientation."""
+    vectors = vectors_in(blob, shipped().size)
+    return vectors is not None and len(vectors) == 2 and np.allclose(np.linalg.norm(vectors.astype(float), axis=1), 1)
+
+
+def _vectors(example: Example, made: Mapping[str, bytes]) -> bytes:
+    given = made.get(example.digest, b"")
+    return given if _are_vectors(given) else example.vectors().astype("<f4").tobytes()
+
+
+def teach(
+    data_dir: PathLike,
+    lessons: Mapping[str, Sequence[Example]],
+    group: int | None = None,
+    made: Mapping[str, bytes] | None = None,
+) -> list[TaughtClass]:
+    """Add examples to these classes, all or none. A class keeps its latest `MOST_EXAMPLES`, each of them once.
+
+    `made` are vectors that need not be made again, as `stored_vectors` gives them.
+    """
     checked = [(checked_name(name), examples[-MOST_EXAMPLES:]) for name, examples in lessons.items()]
     # The slow part comes before the lock, for which a running sensor would have to wait.
-    vectors = {each: each.vectors().astype("<f4").tobytes() for _, examples in checked for each in examples}
+    vectors = {each: _vectors(each, made or {}) for _, examples in checked for each in examples}
     with opened(data_dir, create=True) as db, transaction(db):
         for name, examples in checked:
             db.execute(

@@ -1,5 +1,6 @@
 """The IQ that groups and taught classes are made of. It outlives any model."""
 
+import hashlib
 from typing import Annotated
 
 import msgspec
@@ -48,6 +49,11 @@ class Example(msgspec.Struct, frozen=True):
         parts = np.frombuffer(self.codes, np.int8, len(self.codes) // 2 * 2).astype(np.float32)
         parts *= np.abs(parts)
         return (parts / np.float32(np.sqrt(2 * np.mean(parts**2) + 1e-30))).view(np.complex64)
+
+    @property
+    def digest(self) -> str:
+        """Of the samples, on which alone its vectors depend."""
+        return hashlib.sha256(self.codes).hexdigest()[:32]
 
     def vectors(self) -> Array:
         return example_vectors(self.samples)
