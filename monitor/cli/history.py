@@ -48,10 +48,7 @@ def history(
     config_file: ConfigFile = None,
 ) -> None:
     """Print the stored emissions and alerts, in the order that they were published."""
-    import codecs
-    import csv
-
-    from monitor.store import History, export
+    from monitor.store import History, csv_rows, export
     from monitor.store.filters import make_query
     from monitor.store.losses import WHOLE
 
@@ -64,9 +61,7 @@ def history(
         if as_json:
             sys.stdout.buffer.writelines(f"{each.text}\n".encode() for each in found)
         elif as_csv:
-            writer = csv.writer(codecs.getwriter("utf-8")(sys.stdout.buffer))
-            writer.writerow(export.CSV_COLUMNS)
-            writer.writerows(export.csv_row(each.run, each.message()) for each in found)
+            sys.stdout.buffer.writelines(csv_rows.as_csv(stored.find_in_batches(query, last)))
         else:
             count = 0
             for count, each in enumerate(found, 1):

@@ -3,11 +3,16 @@
 import math
 from collections import Counter, deque
 from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
+
+from models.core.arrays import Array
 from monitor.report.emitters import Emitters
 from monitor.report.grid import Grid
 from monitor.schema.frames import Picture
 from monitor.schema.messages import Alert, Emission
+from monitor.store.batches import Batch
 from monitor.store.ranks import Rank, rank_of
 from monitor.store.records import Occupancy, Run
 
@@ -60,13 +65,15 @@ class Digest:
         self.caveats: list[str] | None = None
 
     def add_emission(self, run: Run, emission: Emission) -> None:
-        shift_s, since_s, until_s = self._axis(run)
-        start_s, stop_s = (
-            max(run.started_at(emission) - shift_s, since_s),
-            min(run.stopped_at(emission) - shift_s, until_s),
-        )
         self.emissions += 1
-        self._section(run).emitters.add(emission, start_s, max(start_s, stop_s))
+        self._section(run).emitters.add(
+            emission, *self._within(run, run.started_at(emission), run.stopped_at(emission))
+        )
+
+    def add_batch(self, batch: Batch) -> None:
+        self.emissions += len(batch)
+        times = self._within(batch.run, batch.page.started_at[batch.rows], batch.page.stopped_at[batch.rows])
+        self._section(batch.run).emitters.add_batch(batch, *times)
 
     def add_occupancy(self, run: Run, period: Occupancy) -> None:
         section, tuning = self._section(run), (period.low_hz, period.high_hz, period.tuned)
@@ -89,6 +96,12 @@ class Digest:
         self.incidents[key] = incident
         if len(self.incidents) > MOST_ALERTS:
             del self.incidents[next(filter(None, self._by_rank.values())).popleft()]
+
+    def _within(self, run: Run, started_at: float | Array, stopped_at: float | Array) -> tuple[Any, Any]:
+        """The start and the stop of the part that lies in the period, on the axis of the run's section."""
+        shift_s, since_s, until_s = self._axis(run)
+        start_s = np.maximum(started_at - shift_s, since_s)
+        return start_s, np.maximum(start_s, np.minimum(stopped_at - shift_s, until_s))
 
     def _axis(self, run: Run) -> tuple[float, float, float]:
         """What to take from a Unix time to put it on the axis of the run's section, and the period's ends there."""

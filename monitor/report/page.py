@@ -2,11 +2,11 @@
 
 import math
 from datetime import UTC, datetime
+from types import ModuleType
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from monitor.core.units import format_hz
-from monitor.report import figures
 from monitor.report.digest import MOST_PICTURES, Digest
 from monitor.report.grid import Grid
 from monitor.store import export
@@ -40,7 +40,7 @@ def render(digest: Digest, subject: str) -> str:
         incidents=sorted(digest.incidents.values(), key=lambda each: -each.run.sent_at(each.alert)),
         whole=WHOLE,
         export=export,
-        figures=figures,
+        figures=_figures,
         mean_occupancy=_mean_occupancy,
         most={"sections": MOST_SECTIONS, "tunings": MOST_TUNINGS, "emitters": MOST_EMITTERS, "pictures": MOST_PICTURES},
         busy_db=f"{BUSY_DB:g}",
@@ -57,6 +57,13 @@ def length(seconds: float) -> str:
 
 def moment(at_s: float, dated: bool = True) -> str:
     return f"{datetime.fromtimestamp(at_s, UTC):%Y-%m-%d %H:%M:%S}" if dated else f"{at_s:.3f} s"
+
+
+def _figures() -> ModuleType:
+    """Matplotlib takes half a second to load, and not every report has a picture."""
+    from monitor.report import figures
+
+    return figures
 
 
 def _mean_occupancy(grid: Grid) -> str:

@@ -7,6 +7,7 @@ from monitor.core.errors import InputError
 from monitor.report.digest import MOST_PICTURES, Digest, Incident
 from monitor.schema.messages import Alert, Emission
 from monitor.store import Clips, History, Query
+from monitor.store.batches import Batch
 from monitor.store.journal import CLIP_KINDS
 from monitor.store.preview import picture_of_clip
 from monitor.store.ranks import rank_of
@@ -16,9 +17,11 @@ def digest_period(folder: Path, query: Query) -> Digest:
     """Only the query's times and run count."""
     digest, runs = Digest(query.since_s, query.until_s), set()
     with History(folder) as history:
-        for stored in history.find(replace(query, types=("emission", "on-air", "occupancy"))):
+        for stored in history.find_in_batches(replace(query, types=("emission", "on-air", "occupancy"))):
             runs.add(stored.run.id)
-            if stored.type == "occupancy":
+            if isinstance(stored, Batch):
+                digest.add_batch(stored)
+            elif stored.type == "occupancy":
                 digest.add_occupancy(stored.run, stored.occupancy())
             elif isinstance(emission := stored.message(), Emission):
                 digest.add_emission(stored.run, emission)

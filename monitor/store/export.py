@@ -1,4 +1,4 @@
-"""Stored messages as CSV rows, and as lines for a person to read."""
+"""Stored messages as lines for a person to read."""
 
 from datetime import UTC, datetime
 
@@ -9,28 +9,8 @@ from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Alert, Emission
 from monitor.store.records import Run
 
-_SHARED = ("sensor", "run", "seq", "time", "stream_s", "id", "state")
-_MEASURES = ("start_s", "stop_s", "offset_hz", "center_hz", "bandwidth_hz", "power_dbfs", "snr_db", "group")
-_VERDICTS = {
-    f"{recogniser}_{field}".removesuffix("_label"): (recogniser, field)
-    for recogniser in ("waveform", "jamming")
-    for field in ("label", "confidence", "novelty")
-}
-_OF_ALERTS = ("kind", "emission", "message")
-CSV_COLUMNS = ("type", *_SHARED, "start_time", *_MEASURES, *_VERDICTS, *_OF_ALERTS, "source")
-
 _LINE = "{:<24} {:<15} {:<22} {:>14} {:>9} {:>9} {:>6} {:>6}"
 HEADING = _LINE.format("time (UTC)", "emission", "label", "frequency", "width", "length s", "dBFS", "SNR dB")
-
-
-def csv_row(run: Run, message: Emission | Alert) -> list[object]:
-    cells: dict[str, object] = {name: getattr(message, name, None) for name in (*_SHARED, *_MEASURES, *_OF_ALERTS)}
-    cells |= {"type": "alert" if isinstance(message, Alert) else "emission", "source": run.source}
-    if isinstance(message, Emission):
-        cells |= {column: getattr(getattr(message, of), field, None) for column, (of, field) in _VERDICTS.items()}
-        if run.dated:
-            cells["start_time"] = f"{datetime.fromtimestamp(run.started_at(message), UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
-    return [_inert(cells.get(column)) for column in CSV_COLUMNS]
 
 
 def line(run: Run, message: Emission | Alert) -> str:
@@ -81,8 +61,3 @@ def frequency_of(emission: Emission) -> str:
     if emission.center_hz is None:
         return f"{'+' if emission.offset_hz >= 0 else ''}{format_hz(round(emission.offset_hz), 5)}"
     return f"{emission.center_hz / 1e6:.4f} MHz"
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet runs text that begins like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

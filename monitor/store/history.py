@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +18,20 @@ from monitor.core.errors import InputError
 from monitor.schema.messages import Emission
 from monitor.site.names import folded
 from monitor.store import database, losses, stored
-from monitor.store.records import Band, RecordType
+from monitor.store.records import Band, RecordType, Run
 from monitor.store.stored import Stored
 
-_PAGE = 500
+if TYPE_CHECKING:
+    from monitor.store.batches import Batch
+
+MANY = 20_000
+"""Above this many records, `find_in_batches` walks the table and keeps no list of ids."""
+
+_PAGE, _SCANNED_PAGE = 500, 2000
+# Each column of a page comes as one value, which takes half the time of fetching its rows.
+_SCANNED = ", ".join(
+    f"CAST(group_concat({column}, char(10)) AS BLOB)" for column in ("id", "run", "iif(type = 'emission', body, '-')")
+)
 _REFERENCE = re.compile(r"([0-9a-f]{1,32}):([0-9]{1,18})")
 _HAS_NOT_ENDED = (
     "NOT EXISTS (SELECT 1 FROM records AS ended INDEXED BY by_run"
@@ -102,13 +112,27 @@ class History:
 
         It reads a page at a time, since a reader that held on would keep the sensor's log growing.
         """
-        statement = f"SELECT id, {stored.COLUMNS} FROM records LEFT JOIN runs USING (run) WHERE"
         with self._explained():
-            for row in self._rows(statement, [], self._ids(query, last)):
-                if found := stored.parse(row[1:]):
-                    yield found
-                else:
-                    self.damaged.add(row[0])
+            for _, found in self._parsed(self._ids(query, last)):
+                yield found
+
+    def find_in_batches(self, query: Query, last: int | None = None) -> Iterator["Stored | Batch"]:
+        """The same records as `find` gives. Where there are many, most of the emissions come in batches."""
+        with self._explained():
+            first = 0
+            with _unless_damaged():
+                if bounds := self._bounds_of_many(query, last):
+                    first, final = bounds
+                    while first <= final:
+                        stop = min(first + _SCANNED_PAGE, final + 1)
+                        # The quota leaves long runs of ids unused.
+                        following = self._value("SELECT min(id) FROM records WHERE id >= ?", stop)
+                        yield from self._batches(query, first, stop)
+                        first = following or final + 1
+                    return
+            ids = self._ids(query, last)
+            for _, found in self._parsed(ids[ids >= first]):
+                yield found
 
     def caveats(self) -> list[str]:
         """Sentences on what is missing: from when the record is whole, and the damaged rows met, if either applies.
@@ -142,6 +166,54 @@ class History:
 
     def _warning(self) -> str:
         return f"{len(self.damaged):,} damaged record(s) in {self._path} were left out."
+
+    def _parsed(self, ids: NDArray[np.int64]) -> Iterator[tuple[int, Stored]]:
+        statement = f"SELECT id, {stored.COLUMNS} FROM records LEFT JOIN runs USING (run) WHERE"
+        for row in self._rows(statement, [], ids):
+            if found := stored.parse(row[1:]):
+                yield row[0], found
+            else:
+                self.damaged.add(row[0])
+
+    def _bounds_of_many(self, query: Query, last: int | None) -> tuple[int, int] | None:
+        """Ids between which all that is wanted lies. None if it is too little to repay loading the scanner."""
+        statement, values = query.sql()
+        final = self._value("SELECT max(id) FROM records")
+        if (
+            not final
+            or (last is not None and last <= MANY)
+            or not self._value(f"{statement} LIMIT ?, 1", *values, MANY)
+        ):
+            return None
+        latest = f"{statement} AND id <= ? ORDER BY id DESC LIMIT ?, 1"
+        return (last and self._value(latest, *values, final, last - 1)) or 1, final
+
+    def _batches(self, query: Query, first: int, stop: int) -> list["Stored | Batch"]:
+        """Of these ids. The rows that the scanner refuses are read again, and decoded."""
+        from monitor.store.batches import Page
+        from monitor.store.scanner import scan
+
+        where, values = query.where()
+        statement = f"SELECT {_SCANNED} FROM records NOT INDEXED WHERE {where} AND id >= ? AND id < ?"
+        listed, runs, bodies = self._connection.execute(statement, [*values, first, stop]).fetchone()
+        if listed is None:
+            return []
+        ids, run_ids, scanned = np.fromstring(listed, np.int64, sep="\n"), runs.split(b"\n"), scan(bodies)
+        # A line feed in a damaged row would shift the rest, and SQLite does not promise an order.
+        if not len(ids) == len(run_ids) == len(scanned.is_plain) or (np.diff(ids) < 0).any():
+            return [found for _, found in self._parsed(np.sort(ids))]
+        page = Page(run_ids, scanned, self._run)
+        others = dict(self._parsed(ids[~page.is_plain]))
+        parts = (others.get(int(ids[part])) if isinstance(part, int) else part for part in page.parts())
+        return [part for part in parts if part is not None]
+
+    def _value(self, statement: str, *values: object) -> int | None:
+        return (self._connection.execute(statement, values).fetchone() or (None,))[0]
+
+    def _run(self, run_id: bytes) -> Run | None:
+        statement = f"SELECT {stored.RUN_COLUMNS} FROM runs WHERE run = CAST(? AS TEXT)"
+        row = self._connection.execute(statement, (run_id,)).fetchone()
+        return stored.parse_run(row) if row else None
 
     def _ids(self, query: Query, last: int | None) -> NDArray[np.int64]:
         statement, values = query.sql()

@@ -10,7 +10,8 @@ from monitor.schema import messages
 from monitor.schema.messages import Alert, Emission
 from monitor.store.records import CHANNELS, LATEST_AT, Occupancy, RecordType, Run
 
-COLUMNS = "run, sensor, source, epoch_s, dated, type, CAST(body AS BLOB)"
+RUN_COLUMNS = "run, sensor, source, epoch_s, dated"
+COLUMNS = f"{RUN_COLUMNS}, type, CAST(body AS BLOB)"
 
 _OtherAlert = msgspec.defstruct("Alert", [("kind", str)], bases=(Alert,), kw_only=True, tag="alert")
 
@@ -39,14 +40,21 @@ class Stored:
 
 def parse(row: tuple[Any, ...]) -> Stored | None:
     """`row` has the `COLUMNS`. None if it is damaged."""
-    run_id, sensor, source, epoch_s, dated, record_type, body = row
-    run = Run(run_id, sensor, source, epoch_s, bool(dated))
+    record_type, body = row[-2:]
+    if (run := parse_run(row[:-2])) is None:
+        return None
     try:
         content = _period(run, body) if record_type == "occupancy" else _message(run, record_type, body)
     except (msgspec.DecodeError, ValueError, TypeError, OverflowError, RecursionError):
         return None
+    return None if content is None else Stored(run, record_type, body, content)
+
+
+def parse_run(row: tuple[Any, ...]) -> Run | None:
+    """`row` has the `RUN_COLUMNS`. None if it is damaged."""
+    run_id, sensor, source, epoch_s, dated = row
     is_sound = isinstance(sensor, str) and isinstance(source, str) and _are_dates(epoch_s)
-    return Stored(run, record_type, body, content) if content is not None and is_sound else None
+    return Run(run_id, sensor, source, epoch_s, bool(dated)) if is_sound else None
 
 
 def _message(run: Run, record_type: RecordType, body: bytes) -> Emission | Alert | None:
