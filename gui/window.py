@@ -162,7 +162,7 @@ class Window(QMainWindow):
         self.table.picked.connect(self._select_and_reveal)
         self.table.activated.connect(lambda emission_id: self.session.watch.jump_to(emission_id))
         for alerts in (self.banner, self.alert_list):
-            alerts.shown.connect(lambda record: self.session.watch.jump_to(record.emission, record.raised_s))
+            alerts.shown.connect(lambda each: self.session.watch.jump_to(each.emission, each.raised_s, each.band_hz))
         self.alert_list.sound.setChecked(self.preferences.sound)
         self.alert_list.sound.toggled.connect(lambda on: setattr(self.preferences, "sound", on))
         self.evidence.export_button.clicked.connect(self.commands.export)

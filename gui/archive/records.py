@@ -180,6 +180,8 @@ def _about(row: Row, details: Details) -> str:
     if emission := details.emission:
         shape = f", jammer shape {emission.jamming.label}" if emission.jamming else ""
         lines.append(f"Emission {export.reference(emission.run, emission.id)}: {export.label_of(emission)}{shape}.")
+    elif isinstance(row.message, Alert) and (subject := export.subject_of(row.message)):
+        lines.append(f"About: {subject}.")
     lines.append(f"From {row.run.source} on {row.run.sensor}.")
     if details is not _NOTHING:
         lines.append(f"Clip: {details.clip.path.name}" if details.clip else "There is no clip of it.")

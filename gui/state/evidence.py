@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from models.core.labels import JAMMERS
 from monitor.client.entry import Entry
 from monitor.schema.merges import is_sparks
 
@@ -65,7 +66,8 @@ def reason(entry: Entry) -> str:
     """Why the emission is shown as it is, in a sentence."""
     waveform, jamming = entry.message.waveform, entry.message.jamming
     if entry.kind == "jamming":
-        return "It has a jammer's shape and does harm."
+        has_shape = jamming is not None and jamming.label in JAMMERS
+        return "It has a jammer's shape and does harm." if has_shape else "It does harm, with no known jammer's shape."
     if is_sparks(entry.message):
         return "Sparks: brief, wide impulses, with no waveform to judge."
     if waveform is None:

@@ -14,6 +14,7 @@ from monitor.client.alerts import Alerts
 from monitor.client.emissions import Emissions
 from monitor.schema.frames import Frame, Picture, unpack_trace
 from monitor.schema.messages import Alert, Emission, Message, Status
+from monitor.schema.settings import Band
 
 
 class Watch:
@@ -116,8 +117,8 @@ class Watch:
             return None
         return self._wide.frequencies_hz, unpack_trace(self.frame.floor)
 
-    def jump_to(self, emission_id: int | None, at_s: float | None = None) -> None:
-        """Selects an emission and holds the view on it. Without one, shows the whole span around `at_s`."""
+    def jump_to(self, emission_id: int | None, at_s: float | None = None, band_hz: Band | None = None) -> None:
+        """Selects an emission and holds the view on it. Without one, shows the band or the span around `at_s`."""
         view = self.view
         if entry := self.emissions.get(emission_id):
             self.selected = emission_id
@@ -125,7 +126,7 @@ class Watch:
             stop_s = entry.stop_s(view.now_s)
             view.show(*entry.band_hz, max(entry.message.start_s, stop_s - view.home_span_s / 2), stop_s)
         elif at_s is not None and view.band_hz:
-            view.show(*view.band_hz, at_s - view.home_span_s / 2, at_s + view.home_span_s / 2)
+            view.show(*(band_hz or view.band_hz), at_s - view.home_span_s / 2, at_s + view.home_span_s / 2)
 
     def clear_holds(self) -> None:
         for traces in filter(None, (self._wide, self._magnified, *(self._frozen or ()))):

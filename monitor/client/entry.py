@@ -58,9 +58,11 @@ class Entry:
 
     @property
     def label(self) -> str:
-        """For a jammer, this adds its shape."""
-        jamming = self.message.jamming
-        return f"{self.short_label}: {jamming.label}" if jamming and self.alerted == "jamming" else self.short_label
+        """For a jammer, this adds its shape or, if it has no known shape, its waveform, as its alert does."""
+        waveform, jamming = self.message.waveform, self.message.jamming
+        if self.alerted != "jamming" or jamming is None:
+            return self.short_label
+        return f"{self.short_label}: {waveform.label if waveform and jamming.label == 'unknown' else jamming.label}"
 
     @property
     def middle_hz(self) -> float:

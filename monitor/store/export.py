@@ -17,7 +17,12 @@ def line(run: Run, message: Emission | Alert) -> str:
     if isinstance(message, Alert):
         about = "" if message.emission is None else reference(run.id, message.emission)
         state = "ALERT" if message.state == "raised" else "cleared"
-        return printable(f"{when(run, message):<24} {about:<15} {state} {message.kind}: {message.message}")
+        columns = f"{when(run, message):<24} {about:<15}"
+        if message.bandwidth_hz is not None:
+            place = (frequency_of(message), format_hz(message.bandwidth_hz, 3))
+            power = "" if message.power_dbfs is None else f"{message.power_dbfs:.1f}"
+            columns = _LINE.format(when(run, message), about, message.label or "", *place, "", power, "")
+        return printable(f"{columns} {state} {message.kind}: {message.message}")
     return printable(
         _LINE.format(
             when(run, message),
@@ -57,7 +62,17 @@ def is_unknown(emission: Emission) -> bool:
     return emission.waveform is not None and emission.waveform.label == UNKNOWN
 
 
-def frequency_of(emission: Emission) -> str:
-    if emission.center_hz is None:
-        return f"{'+' if emission.offset_hz >= 0 else ''}{format_hz(round(emission.offset_hz), 5)}"
-    return f"{emission.center_hz / 1e6:.4f} MHz"
+def frequency_of(message: Emission | Alert) -> str:
+    """Empty for an alert that states none."""
+    if message.center_hz is not None:
+        return f"{message.center_hz / 1e6:.4f} MHz"
+    if message.offset_hz is None:
+        return ""
+    return f"{'+' if message.offset_hz >= 0 else ''}{format_hz(round(message.offset_hz), 5)}"
+
+
+def subject_of(alert: Alert) -> str:
+    """What the alert states of its emission or band. Empty for a fault, and for an alert of an earlier release."""
+    width = None if alert.bandwidth_hz is None else f"{format_hz(alert.bandwidth_hz, 3)} wide"
+    power = None if alert.power_dbfs is None else f"{alert.power_dbfs:.1f} dBFS"
+    return ", ".join(filter(None, (alert.label, frequency_of(alert), width, power)))

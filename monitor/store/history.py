@@ -46,7 +46,8 @@ class Query:
     Attributes:
         since_s, until_s: Unix times.
         labels: Any of these, in any case, as its waveform, its group or its jammer's shape. `unknown` means the
-            waveform, since most ordinary signals have no known jammer's shape. An alert has the labels of its emission.
+            waveform, since most ordinary signals have no known jammer's shape. An alert has its own label, and those
+            of its emission.
         alert_kinds: Of alerts, only these.
         run: A run's id, or its beginning.
     """

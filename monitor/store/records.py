@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from models.core.labels import JAMMERS
 from monitor.schema import messages
 from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Alert, Emission, Status
@@ -126,12 +127,23 @@ def of_emission(run: Run, emission: Emission) -> Record:
 
 
 def of_alert(run: Run, alert: Alert, about: Emission | Band | None) -> Record:
-    """It is filed under the band and the labels of its emission, or else under the span."""
+    """It is filed under its own band and label, and under the other labels of its emission.
+
+    One that states no band is filed under that of its emission, or else under the span.
+    """
     body, at = messages.encode(alert).decode(), run.sent_at(alert)
     if isinstance(about, Emission):
-        return of_emission(run, about)._replace(type="alert", body=body, start_at=at, stop_at=at, kind=alert.kind)
-    low_hz, high_hz = about or (None, None)
-    return Record(run, "alert", body, at, at, low_hz, high_hz, alert.emission, kind=alert.kind)
+        record = of_emission(run, about)._replace(type="alert", body=body, start_at=at, stop_at=at, kind=alert.kind)
+    else:
+        low_hz, high_hz = about or (None, None)
+        record = Record(run, "alert", body, at, at, low_hz, high_hz, alert.emission, kind=alert.kind)
+    if alert.center_hz is not None and alert.bandwidth_hz is not None:
+        half_hz = alert.bandwidth_hz / 2
+        record = record._replace(low_hz=alert.center_hz - half_hz, high_hz=alert.center_hz + half_hz)
+    if alert.label is None:
+        return record
+    label = folded(alert.label)
+    return record._replace(jamming=label) if label in JAMMERS else record._replace(waveform=label)
 
 
 def of_occupancy(run: Run, period: Occupancy) -> Record:
