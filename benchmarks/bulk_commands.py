@@ -3,6 +3,7 @@
 python benchmarks/bulk_commands.py --emissions 1000000 --classes 99
 
 Each figure is a whole process, start-up included. The digest of its output shows whether a change kept the result.
+A process inherits its parent's peak memory, so read that figure from a second run with `--keep`.
 """
 
 import argparse

@@ -4,7 +4,7 @@ It takes only *plain* rows: ended emissions, laid out as `messages.encode` does 
 like. The decoder would accept each of them. Whatever it refuses is left to the decoder, so a refusal costs only time.
 
 | Value | Is plain if |
-| text | It begins with an ASCII letter or digit, and has no comma or escape. So it is a safe CSV cell as it stands. |
+| text | It begins with a letter or a digit, and has no comma or escape. So it is a safe CSV cell as it stands. |
 | number | It is written as Python's `repr` writes it, with no exponent. |
 | time | It is written as `2026-05-04T03:00:00.000000Z`, from 1970 to 2099. |
 """
@@ -135,7 +135,9 @@ def _is_utf8(text: bytes) -> bool:
 @compiled
 def _text(text: Array, at: int) -> int:
     first = text[at + 1]
-    if text[at] != _QUOTE or not (_ZERO <= first <= _NINE or 97 <= (first | 32) <= 122):
+    # In UTF-8, every space beyond ASCII begins with C2, E1, E2 or E3.
+    is_letter = 97 <= (first | 32) <= 122 or 0xC3 <= first <= 0xE0 or first >= 0xE4
+    if text[at] != _QUOTE or not (is_letter or _ZERO <= first <= _NINE):
         return -1
     at += 1
     while text[at] != _QUOTE and text[at] >= 32 and text[at] != _COMMA and text[at] != _BACKSLASH:
