@@ -1,4 +1,4 @@
-"""The examples in docs/python.md."""
+"""The examples in docs/python.md and docs/research.md."""
 
 import re
 import subprocess
@@ -20,3 +20,8 @@ def test_the_examples_run_in_order(tmp_path):
     assert done.returncode == 0, done.stderr
     for printed in (" ofdm\n", "['unknown']", "'unknown-1'", "['heater', 'sc']", "roof 0.99", "must be one vector"):
         assert printed in done.stdout
+
+
+def test_the_examples_for_researchers_run_in_order(capsys):
+    exec("\n".join(blocks("research.md", "python")), {})
+    assert capsys.readouterr().out.startswith("fsk (8, ")

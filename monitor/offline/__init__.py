@@ -11,6 +11,7 @@ from monitor.core.errors import InputError
 from monitor.core.stream import Block, Notice, StreamInfo, peak_of
 from monitor.detect.spectra import Spectra
 from monitor.engine import Engine
+from monitor.offline.windows import Recognition, recognise_windows
 from monitor.schema.messages import Emission, Message
 from monitor.schema.options import MAX_CENTER_HZ, MAX_RATE_HZ, MIN_RATE_HZ
 from monitor.schema.settings import Settings
@@ -18,7 +19,7 @@ from monitor.site import Site
 from monitor.sources.analytic import AnalyticReader
 from monitor.sources.screening import MAX_AMPLITUDE, usable
 
-__all__ = ["analyze_samples", "analyze_stream", "ended", "load_recognisers"]
+__all__ = ["Recognition", "analyze_samples", "analyze_stream", "ended", "load_recognisers", "recognise_windows"]
 
 
 def analyze_stream(
