@@ -10,9 +10,10 @@ import typer
 from monitor.cli.engine_options import Device, Models, NoveltyThreshold, make_settings
 from monitor.cli.papers import hcpl, waveform
 from monitor.cli.progress import progress_bars
+from monitor.cli.train import Which
 
 evaluate = typer.Typer(
-    help="Measure the recognisers on generated signals, or rerun the papers' experiments.",
+    help="Measure the recognisers on generated signals or your recordings, or rerun the papers' experiments.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -51,6 +52,34 @@ def field(
     if out:
         files = {"results.json": f"{text}\n".encode(), **figures(results)}
         write_all_new({out / name: content for name, content in files.items()})
+
+
+@evaluate.command()
+def recordings(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Annotated SigMF, as for `train --data`.")],
+    label: Annotated[
+        list[str] | None,
+        typer.Option(metavar="YOURS=OURS", help="Take a label of yours as one of ours, or as `skip`. Repeatable."),
+    ] = None,
+    recogniser: Annotated[Which, typer.Option(help="Whose labels to score.")] = Which.WAVEFORM,
+    device: Device = "auto",
+    models: Models = None,
+    novelty_threshold: NoveltyThreshold = None,
+) -> None:
+    """How many of your annotations are found, set apart and named right, and the alerts raised, as JSON."""
+    from models.recognition.recognisers import load_recognisers
+    from monitor.cli.progress import stages
+    from monitor.lab.evaluation import recordings as scoring
+    from monitor.offline.training_set import parse_renames, read_boxes
+    from monitor.offline.windows import class_names
+
+    settings = make_settings(None, novelty_threshold)
+    recognisers = load_recognisers(device, models)
+    classes = class_names(recognisers, recogniser)
+    boxes, left_out = read_boxes(folder, classes, parse_renames(label or [], classes), "score")
+    with progress_bars() as bars:
+        results = scoring.evaluate(folder, boxes, recognisers, recogniser, settings, stages(bars))
+    print(json.dumps(results | {"left_out": left_out}, indent=2))
 
 
 class Part(StrEnum):

@@ -1,15 +1,15 @@
-"""A user's folder of annotated SigMF recordings, as examples for `bandwatch train`."""
+"""A user's folder of annotated SigMF recordings, as boxes to score and as examples for `bandwatch train`."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
-from models.core.arrays import Rng
+from models.core.arrays import IQ, Rng
 from models.core.labels import JAMMERS, UNKNOWN, WAVEFORMS
 from models.dsp.cutout import FFT_SAMPLES, LEAST_SAMPLES, RATE_PER_WIDTH, CutOut
 from models.training.dataset import row, stacked
@@ -23,6 +23,8 @@ from monitor.sources import MissingFormat, MissingRate, Recording, open_recordin
 
 MOST_BOXES = 50_000
 SKIP = "skip"
+
+S = TypeVar("S", bound=Stretch)
 
 _HELD_OUT_EVERY = 5
 _SHARE_OF_GENERATED = 0.25
@@ -44,14 +46,19 @@ class _Shapes(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Box:
-    """An annotation, in samples and in cycles per sample."""
+    """An annotation, in samples and in cycles per sample, and again in stream time and in hertz from the tuning."""
 
+    path: Path
     recording: Recording
     first: int
     stop: int
     low: float
     high: float
     label: str
+    start_s: float
+    stop_s: float
+    offset_hz: float
+    bandwidth_hz: float
 
     @property
     def least_width(self) -> float:
@@ -62,12 +69,16 @@ class Box:
         """Samples of its cut-out for each of the recording's."""
         return RATE_PER_WIDTH * max(self.high - self.low, self.least_width)
 
-    def cut_outs(self, rng: Rng, count: int) -> Iterator[CutOut]:
-        """Up to `count`, from a few stretches spread over the box, but not from its pauses."""
+    def stretches(self, make: Callable[[IQ, float, float, float], S]) -> list[S]:
+        """A few, spread over the box, but none from its pauses."""
         length = min(self.stop - self.first, int(FFT_SAMPLES / self.rate), _MOST_CAPTURE_SAMPLES)
         starts = np.linspace(self.first, self.stop - length, min((self.stop - self.first) // length, _MOST_STRETCHES))
-        found = [Stretch(self.recording.read(int(at), length), self.low, self.high, self.least_width) for at in starts]
-        loud = [each for each in found if each.power > 0.25 * max(other.power for other in found)]
+        found = [make(self.recording.read(int(at), length), self.low, self.high, self.least_width) for at in starts]
+        return [each for each in found if each.power > 0.25 * max(other.power for other in found)]
+
+    def cut_outs(self, rng: Rng, count: int) -> Iterator[CutOut]:
+        """Up to `count`, from its stretches."""
+        loud = self.stretches(Stretch)
         for index, stretch in enumerate(loud[:count]):
             yield from stretch.cut_outs(rng, len(range(index, count, len(loud))))
 
@@ -76,7 +87,7 @@ def _kind(path: Path) -> str:
     return inner_path(path).suffix.lower()
 
 
-def _recordings(folder: Path) -> list[Path]:
+def recordings_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the folder that holds your {META} files.")
     visible = (p for p in folder.rglob("*") if not any(part.startswith(".") for part in p.relative_to(folder).parts))
@@ -115,7 +126,10 @@ def _boxes_in(path: Path, is_jamming: bool) -> Iterator[Box]:
             )
         first, stop = recording.sample_at(mark.start_s), recording.sample_at(mark.stop_s)
         label = (is_jamming and shape.jamming) or mark.label
-        yield Box(recording, first, stop, max(low, -0.5), min(high, 0.5), label.strip().casefold())
+        low, high = max(low, -0.5), min(high, 0.5)
+        # A box of no width would overlap nothing.
+        place = (mark.start_s, mark.stop_s, (low + high) / 2 * rate_hz, max((high - low) * rate_hz, 1.0))
+        yield Box(path, recording, first, stop, low, high, label.strip().casefold(), *place)
 
 
 def parse_renames(texts: list[str], classes: tuple[str, ...]) -> dict[str, str]:
@@ -130,12 +144,14 @@ def parse_renames(texts: list[str], classes: tuple[str, ...]) -> dict[str, str]:
     return renames
 
 
-def read_boxes(folder: Path, classes: tuple[str, ...], renames: dict[str, str]) -> tuple[list[Box], Counter[str]]:
+def read_boxes(
+    folder: Path, classes: tuple[str, ...], renames: dict[str, str], purpose: str = "train on"
+) -> tuple[list[Box], Counter[str]]:
     """The annotations that have a label of `classes` or `unknown`, and how many were left out for each reason."""
     boxes: list[Box] = []
     left_out: Counter[str] = Counter()
     strange: dict[str, Path] = {}
-    for path in _recordings(folder):
+    for path in recordings_in(folder):
         for box in _boxes_in(path, classes == JAMMERS):
             label = renames.get(box.label, box.label)
             if label in (SKIP, "", "unlabelled"):
@@ -160,7 +176,7 @@ def read_boxes(folder: Path, classes: tuple[str, ...], renames: dict[str, str]) 
     if not boxes:
         reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items()) or "its recordings have none"
         raise InputError(
-            f"{folder} has no annotation to train on ({reasons}). Give each a core:label of {', '.join(classes)}."
+            f"{folder} has no annotation to {purpose} ({reasons}). Give each a core:label of {', '.join(classes)}."
         )
     return boxes, left_out
 

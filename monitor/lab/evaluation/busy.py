@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -20,11 +20,24 @@ _WIDEST = 2.5
 _ALERT_KINDS = ("unknown", "jamming")
 
 
-def _times(boxes: Sequence[Sent] | Sequence[Emission]) -> Array:
+class Placed(Protocol):
+    """A box in stream time, and in offsets from the tuning."""
+
+    @property
+    def start_s(self) -> float: ...
+    @property
+    def stop_s(self) -> float: ...
+    @property
+    def offset_hz(self) -> float: ...
+    @property
+    def bandwidth_hz(self) -> float: ...
+
+
+def _times(boxes: Sequence[Placed]) -> Array:
     return np.array([(box.start_s, box.stop_s) for box in boxes], float).reshape(-1, 2)
 
 
-def _bands(boxes: Sequence[Sent] | Sequence[Emission]) -> Array:
+def _bands(boxes: Sequence[Placed]) -> Array:
     return np.array([box.offset_hz + box.bandwidth_hz * np.array([-0.5, 0.5]) for box in boxes]).reshape(-1, 2)
 
 
@@ -49,7 +62,7 @@ def _has_middle(rows: Array, columns: Array) -> Array:
     return (rows[:, :1] <= middles) & (middles <= rows[:, 1:])
 
 
-class _Pairs:
+class Pairs:
     """How each transmission (a row) relates to each emission (a column).
 
     Attributes:
@@ -60,7 +73,7 @@ class _Pairs:
         area: The seconds times hertz that they share.
     """
 
-    def __init__(self, truths: Sequence[Sent], emissions: Sequence[Emission]) -> None:
+    def __init__(self, truths: Sequence[Placed], emissions: Sequence[Emission]) -> None:
         self.true_bands, self.bands = _bands(truths), _bands(emissions)
         true_times, times = _times(truths), _times(emissions)
         shared_s = _shared(true_times, times)
@@ -78,10 +91,11 @@ class _Pairs:
             self.held[row, column] = _shared(both, times[better]).sum() < 0.5 * shared_s[row, column]
 
 
-def _label(emissions: Sequence[Emission], weights: Array) -> str | None:
+def voted_label(emissions: Sequence[Emission], weights: Array, recogniser: str = "waveform") -> str | None:
+    """The label with the most weight. None stands for no verdict."""
     votes: dict[str | None, float] = defaultdict(float)
     for column in np.flatnonzero(weights).tolist():
-        verdict = emissions[column].waveform
+        verdict = getattr(emissions[column], recogniser)
         votes[verdict.label if verdict else None] += weights[column]
     return max(votes, key=votes.__getitem__, default=None)
 
@@ -99,10 +113,10 @@ def _is_split(bands: Array) -> bool:
 def score(truths: Sequence[Sent], messages: Sequence[Message]) -> dict[str, int]:
     """The counts for one scene. A transmitter is apart if at least half of its transmissions are."""
     emissions = ended(messages)
-    pairs = _Pairs(truths, emissions)
+    pairs = Pairs(truths, emissions)
     is_apart = np.count_nonzero(pairs.apart, axis=1) > 0
     senders = np.array([truth.transmitter for truth in truths], int)
-    labels = [_label(emissions, weights) for weights in pairs.area * pairs.apart]
+    labels = [voted_label(emissions, weights) for weights in pairs.area * pairs.apart]
     raised = Counter(each.kind for each in messages if isinstance(each, Alert) and each.state == "raised")
     return {
         "transmitters": len(set(senders)),
