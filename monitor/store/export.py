@@ -1,4 +1,4 @@
-"""Stored messages as CSV rows, and as lines for a person to read."""
+"""Stored messages as lines for a person to read."""
 
 from datetime import UTC, datetime
 
@@ -9,35 +9,20 @@ from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Alert, Emission
 from monitor.store.records import Run
 
-_SHARED = ("sensor", "run", "seq", "time", "stream_s", "id", "state")
-_MEASURES = ("start_s", "stop_s", "offset_hz", "center_hz", "bandwidth_hz", "power_dbfs", "snr_db", "group")
-_VERDICTS = {
-    f"{recogniser}_{field}".removesuffix("_label"): (recogniser, field)
-    for recogniser in ("waveform", "jamming")
-    for field in ("label", "confidence", "novelty")
-}
-_OF_ALERTS = ("kind", "emission", "message")
-CSV_COLUMNS = ("type", *_SHARED, "start_time", *_MEASURES, *_VERDICTS, *_OF_ALERTS, "source")
-
 _LINE = "{:<24} {:<15} {:<22} {:>14} {:>9} {:>9} {:>6} {:>6}"
 HEADING = _LINE.format("time (UTC)", "emission", "label", "frequency", "width", "length s", "dBFS", "SNR dB")
-
-
-def csv_row(run: Run, message: Emission | Alert) -> list[object]:
-    cells: dict[str, object] = {name: getattr(message, name, None) for name in (*_SHARED, *_MEASURES, *_OF_ALERTS)}
-    cells |= {"type": "alert" if isinstance(message, Alert) else "emission", "source": run.source}
-    if isinstance(message, Emission):
-        cells |= {column: getattr(getattr(message, of), field, None) for column, (of, field) in _VERDICTS.items()}
-        if run.dated:
-            cells["start_time"] = f"{datetime.fromtimestamp(run.started_at(message), UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
-    return [_inert(cells.get(column)) for column in CSV_COLUMNS]
 
 
 def line(run: Run, message: Emission | Alert) -> str:
     if isinstance(message, Alert):
         about = "" if message.emission is None else reference(run.id, message.emission)
         state = "ALERT" if message.state == "raised" else "cleared"
-        return printable(f"{when(run, message):<24} {about:<15} {state} {message.kind}: {message.message}")
+        columns = f"{when(run, message):<24} {about:<15}"
+        if message.bandwidth_hz is not None:
+            place = (frequency_of(message), format_hz(message.bandwidth_hz, 3))
+            power = "" if message.power_dbfs is None else f"{message.power_dbfs:.1f}"
+            columns = _LINE.format(when(run, message), about, message.label or "", *place, "", power, "")
+        return printable(f"{columns} {state} {message.kind}: {message.message}")
     return printable(
         _LINE.format(
             when(run, message),
@@ -77,12 +62,17 @@ def is_unknown(emission: Emission) -> bool:
     return emission.waveform is not None and emission.waveform.label == UNKNOWN
 
 
-def frequency_of(emission: Emission) -> str:
-    if emission.center_hz is None:
-        return f"{'+' if emission.offset_hz >= 0 else ''}{format_hz(round(emission.offset_hz), 5)}"
-    return f"{emission.center_hz / 1e6:.4f} MHz"
+def frequency_of(message: Emission | Alert) -> str:
+    """Empty for an alert that states none."""
+    if message.center_hz is not None:
+        return f"{message.center_hz / 1e6:.4f} MHz"
+    if message.offset_hz is None:
+        return ""
+    return f"{'+' if message.offset_hz >= 0 else ''}{format_hz(round(message.offset_hz), 5)}"
 
 
-def _inert(cell: object) -> object:
-    """A spreadsheet runs text that begins like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+def subject_of(alert: Alert) -> str:
+    """What the alert states of its emission or band. Empty for a fault, and for an alert of an earlier release."""
+    width = None if alert.bandwidth_hz is None else f"{format_hz(alert.bandwidth_hz, 3)} wide"
+    power = None if alert.power_dbfs is None else f"{alert.power_dbfs:.1f} dBFS"
+    return ", ".join(filter(None, (alert.label, frequency_of(alert), width, power)))
