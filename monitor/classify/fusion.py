@@ -28,26 +28,26 @@ class _Tally:
     def __init__(self, classes: tuple[str, ...]) -> None:
         self.classes = classes
         self._sums = np.zeros(len(classes) + 2)
-        self._weight = 0.0
+        self.weight = 0.0
 
     def add(self, prediction: Prediction, weight: float) -> None:
         deviations = special.ndtri(np.clip(prediction.novelty, 1e-4, 1 - 1e-4))
         self._sums = _MEMORY * self._sums + weight * np.append(
             prediction.probabilities, (deviations, prediction.paper_score)
         )
-        self._weight = _MEMORY * self._weight + weight
+        self.weight = _MEMORY * self.weight + weight
 
     @property
     def probabilities(self) -> Array:
-        return self._sums[:-2] / self._weight
+        return self._sums[:-2] / self.weight
 
     def read(self, threshold: float) -> tuple[str, float, float, float, str]:
         """The label, confidence, novelty, the paper's score and the nearest class."""
         nearest = self.classes[int(np.argmax(self.probabilities))]
-        novelty = round(float(special.ndtr(self._sums[-2] / self._weight)), 4)
+        novelty = round(float(special.ndtr(self._sums[-2] / self.weight)), 4)
         confidence, paper_score = (
             round(float(self.probabilities.max()), 4),
-            round(float(self._sums[-1] / self._weight), 4),
+            round(float(self._sums[-1] / self.weight), 4),
         )
         return UNKNOWN if novelty > threshold else nearest, confidence, novelty, paper_score, nearest
 
@@ -61,6 +61,7 @@ class LabelFusion:
         self._waveform, self._jamming = _Tally(WAVEFORMS), _Tally(JAMMERS)
         self.is_sure = False
         self._samples = 0
+        self._crowding = 0.0
 
     def add(self, predictions: Predictions, cut: CutOut) -> None:
         weight = float(np.sqrt(min(len(cut.samples), FFT_SAMPLES) / FFT_SAMPLES))
@@ -69,11 +70,17 @@ class LabelFusion:
         weight *= 1 - (1 - _SILENCE_WEIGHT) * silence
         self._waveform.add(predictions.waveform, weight)
         self._jamming.add(predictions.jamming, weight)
+        self._crowding += (predictions.crowding - self._crowding) * weight / self._waveform.weight
         self._samples += len(cut.samples)
         self._wanted -= cut.snr_db >= LEAST_SNR_DB and len(cut.samples) >= LEAST_SAMPLES_TO_REJECT
         self.is_sure = self._wanted <= 0
-        self.waveform = Waveform(*self._waveform.read(self._threshold if self.is_sure else 1))
+        self.waveform = Waveform(*self._waveform.read(self._threshold if self.is_sure and not self.is_crowded else 1))
         self.jamming = Jamming(*self._jamming.read(self._threshold))
+
+    @property
+    def is_crowded(self) -> bool:
+        """Its box holds several transmitters. It then has the strongest one's label, and is never unknown."""
+        return self._crowding > 0.5
 
     @property
     def is_rejected(self) -> bool:
@@ -84,7 +91,7 @@ class LabelFusion:
         """It has been seen at length to be an ordinary signal, and another snapshot would say the same."""
         waveform = self.waveform
         is_modulated = WAVEFORMS.index(waveform.nearest) not in _SILENCES
-        is_familiar = self.is_sure and is_modulated and waveform.novelty < min(_PLAIN_NOVELTY, self._threshold)
+        is_familiar = self.is_sure and not self.is_crowded and is_modulated and waveform.novelty < min(_PLAIN_NOVELTY, self._threshold)
         is_evident = waveform.nearest in _DATA_LINKS and waveform.confidence >= _EVIDENT_CONFIDENCE
         is_long = self._samples >= (_EVIDENT_SAMPLES if is_evident else _PLAIN_SAMPLES)
         return is_familiar and is_long and waveform.confidence >= _PLAIN_CONFIDENCE

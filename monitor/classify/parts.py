@@ -30,9 +30,9 @@ def is_known(state: EmissionState) -> bool:
 
 
 def is_confident(state: EmissionState) -> bool:
-    if state.verdict and state.verdict.jamming.label in _COMBS:
-        return True
-    return is_known(state) and state.verdict is not None and state.verdict.waveform.confidence >= _CONFIDENT
+    if (verdict := state.verdict) is None or verdict.is_crowded:
+        return False
+    return verdict.jamming.label in _COMBS or (is_known(state) and verdict.waveform.confidence >= _CONFIDENT)
 
 
 def may_divide(whole: TrackReport, parts: list[EmissionState]) -> bool:

@@ -238,6 +238,14 @@ def _is_apart(pair: Pair) -> bool:
     return pair.share > 0.003 and pair.new.duty > 0.8 and pair.new_snr > 4 and pair.valley_db > 10
 
 
+def _is_haze(pair: Pair) -> bool:
+    """Hardly above the noise, far below the parent's density, and too brief or too wide to be a part of its shape."""
+    parent, new = pair.parent, pair.new
+    if pair.new_snr >= 4 or pair.share * parent.width > 0.3 * new.width:
+        return False
+    return (not pair.touches and new.on_rows < parent.on_rows / 3) or (new.width > 4 * parent.width + 64 and not pair.start_together)
+
+
 def _may_be_parent(parent: Track, new: Track, step: SpectrogramBlock) -> bool:
     """Of two that are both new, the stronger or the earlier takes in the other."""
     leads = parent.level >= new.level or (parent.first_row < new.first_row - 2 and parent.level > new.level / 30)
@@ -264,7 +272,7 @@ def find_parent(new: Track, tracks: Sequence[Track], step: SpectrogramBlock, env
     pairs = _pairs(new, tracks, step)
     for pair, role, reason in _evidence(new, pairs, tracks, step, envelopes):
         if reason not in _CIRCUMSTANTIAL or not (_is_apart(pair) and envelopes.is_modulated(new)):
-            return Merge(pair.parent, role, reason)
+            return Merge(pair.parent, Role.SPURIOUS if _is_haze(pair) else role, reason)
     return None
 
 
@@ -323,7 +331,8 @@ def _evidence(
         if covariance < -least / 3 or (covariance > least and pair.is_within):
             # A long emission meets many newcomers, and one wrong merge would widen it for good.
             is_late = (new.first_row - pair.parent.first_row) * step.resolution.row_s > 10 * SUSTAINED_S
-            if is_late and not pair.is_near and pair.share > 0.03 and covariance > -0.3:
+            # One that is far stronger is no second tone: it only turns the receiver's gain down while it is on.
+            if is_late and not pair.is_near and pair.share > 0.03 and (covariance > -0.3 or pair.share > 4):
                 continue
             yield pair, Role.BODY if pair.is_near or pair.share > 0.03 else Role.SPURIOUS, "envelope"
     for pair in pairs:
