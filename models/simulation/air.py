@@ -27,6 +27,8 @@ from models.simulation.basics import (
 from models.simulation.kinds import KINDS, Kind
 
 _BINS = 512
+# A weaker piece of a signal cannot be told from noise.
+_LEAST_SNR_OF_A_PIECE_DB = 10
 _LEAST_GENERATED = 1024
 # Fifty symbols of a data link.
 _SHORTEST_PACKET = 256
@@ -136,9 +138,10 @@ def _receiver_faults(rng: Rng, x: IQ, center: float, width: float, kind: Kind, n
 def example(rng: Rng, kind: Kind, snr_db: float, count: int | None = None) -> CutOut:
     """A cut-out of one signal of this kind, at `snr_db` within its band."""
     count = count or _length(rng, kind)
-    # No box is narrower than a voice channel, so a slow mode fills little of it.
-    slower = log_uniform(rng, 1.5, count / 1500) if count > 4000 and chance(rng, 0.06 + 0.3 * kind.skywave) else 1
-    slower = 1 if kind.waveform == "noise" else min(slower, log_uniform(rng, 4, 24))
+    # No box is narrower than a voice channel, so a slow mode, or the noise in an audio passband, fills little of it.
+    share = 0.25 if kind.name == "noise" else 0.06 + 0.3 * kind.skywave
+    slower = log_uniform(rng, 1.5, count / 1500) if count > 4000 and chance(rng, share) else 1
+    slower = 1 if kind.name in ("floor", "pulse") else min(slower, log_uniform(rng, 4, 24))
     x = _send(rng, kind, count if slower == 1 else fast_size(int(count / slower)))
     x = resample(x, count) if len(x) != count else x
     center, width, density = _seen_band(rng, kind, x, snr_db)
@@ -185,6 +188,7 @@ def example(rng: Rng, kind: Kind, snr_db: float, count: int | None = None) -> Cu
     if kind.waveform in ("ofdm", "noise") or kind.name == "sideband":
         # Fading and light load break these into pieces, each with a box of its own.
         piece = log_uniform(rng, 0.15, 0.7) if chance(rng, 0.12) and len(x) > 4000 else 1
+        piece = piece if snr_db > _LEAST_SNR_OF_A_PIECE_DB or kind.waveform == "noise" else 1
         center, asked = center + min(width, asked) * (1 - piece) * rng.uniform(-0.45, 0.45), asked * piece
     blocked = []
     if chance(rng, 0.15):
@@ -193,6 +197,10 @@ def example(rng: Rng, kind: Kind, snr_db: float, count: int | None = None) -> Cu
     if chance(rng, 0.08) and not kind.has_carrier:
         notch = center + width * rng.uniform(-0.5, 0.5)
         blocked.append((notch, notch + width * log_uniform(rng, 0.003, 0.05)))
+    for _ in range(pick(rng, (0, 0, 0, 1, 2)) if kind.name == "noise" else 0):
+        # A crash of static lies across narrow signals, which are cut out of it.
+        notch = center + width * rng.uniform(-0.5, 0.4)
+        blocked.append((notch, notch + width * log_uniform(rng, 0.02, 0.2)))
     center = float(np.clip(center, -0.49, 0.49))
     x = x[: int(1.5 * FFT_SAMPLES / RATE_PER_WIDTH / asked)] if kind.jamming is None else x
     return Capture(x.astype(np.complex64)).cut_out(

@@ -20,6 +20,7 @@ _MEMORY_S = (600.0, 7 * 86400.0)
 # The 99% band of a keyed signal moves with its data and its SNR, and that of speech with the talker.
 _WIDTH_SLACK, _KEYED_WIDTH_SLACK = 1.5, 4.0
 _LEVEL_SHARE = 0.3
+_FAMILIAR_RATIO = 2.0
 
 
 @dataclass(eq=False)
@@ -49,10 +50,10 @@ class Channel:
         middle, half = self.user.offset_hz, self.user.bandwidth_hz / 2
         return min(middle + half, emission.high_hz) - max(middle - half, emission.low_hz)
 
-    def is_like(self, emission: EmissionReport) -> bool:
-        """Whether the emission could be this user, at whatever level."""
+    def is_like(self, emission: EmissionReport, label: str | None = None) -> bool:
+        """Whether the emission could be this user, at whatever level, going by its own label or by this one."""
         assert emission.waveform is not None
-        user, label = self.user, emission.waveform.label
+        user, label = self.user, label or emission.waveform.label
         if label != user.label and not (label in VOICES and user.label in VOICES):
             return False
         narrower, wider = sorted((user.bandwidth_hz, emission.bandwidth_hz))
@@ -76,11 +77,21 @@ class ChannelMemory:
         low, high = self._edges_hz
         return [self._channels[k] for k in ((low < emission.high_hz) & (high > emission.low_hz)).nonzero()[0]]
 
+    def knows(self, emission: EmissionReport) -> bool:
+        """Whether its nearest class is that of a user there, who has been on for far longer than it has."""
+        assert emission.waveform is not None
+        nearest, on_s = emission.waveform.nearest, emission.duty * emission.duration_s
+        return any(
+            each.is_like(emission, nearest) and each.user.on_s > _FAMILIAR_RATIO * on_s for each in self.under(emission)
+        )
+
     def learn(self, emission: EmissionReport, gain_db: float) -> None:
         """Take in an emission that does no harm."""
         channel = self._open.get(emission.key)
         if emission.evidence and emission.waveform:
-            is_clear = emission.is_sure and emission.waveform.confidence >= _LEAST_CONFIDENCE
+            is_clear = (
+                emission.is_sure and emission.waveform.confidence >= _LEAST_CONFIDENCE and not emission.is_crowded
+            )
             if is_clear and not (channel and channel.is_like(emission)):
                 channel = self._open[emission.key] = self._channel_of(emission, gain_db)
             if channel and is_clear:

@@ -133,6 +133,9 @@ def place(offset_hz: float, center_hz: float | None) -> str:
 
 
 def to_users(emission: EmissionReport, memory: ChannelMemory, center_hz: float | None, gain_db: float) -> str | None:
+    if emission.is_crowded:
+        # Its power and its duration are those of several transmitters.
+        return None
     if emission.drowned:
         label, power_dbfs = emission.drowned
         rise_db = emission.power_dbfs - power_dbfs

@@ -2,7 +2,7 @@
 
 from monitor.alerts.channel_memory import ChannelMemory
 from monitor.alerts.floor_watch import RISE_DB, FloorWatch, receiver_name
-from monitor.alerts.threats import Threat, harm_done, of_floor
+from monitor.alerts.threats import Threat, harm_done, of_floor, of_unknown
 from monitor.classify.report import EmissionReport, Findings, Key
 from monitor.core.stream import StreamInfo, Tuning
 from monitor.schema.settings import Settings
@@ -39,6 +39,11 @@ class TuningWatch:
         if self._observed_s - self._saved_s >= _SAVE_EVERY_S:
             self._save_channels()
         return harmful
+
+    def unknown(self, report: EmissionReport, others: list[EmissionReport], center_hz: float | None) -> Threat | None:
+        """One transmission in a hundred of a known user looks novel, which is no news."""
+        threat = of_unknown(report, others, center_hz)
+        return None if threat is None or self._memory.knows(report) else threat
 
     def floor(self, findings: Findings) -> Threat | None:
         reception = findings.reception

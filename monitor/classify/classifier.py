@@ -79,7 +79,7 @@ class Classifier:
         remembered: list[EmissionReport] = []
         hints = []
         for number, result in results.items():
-            self._states[number].note(result.snapshots, result.predictions, timeline)
+            self._states[number].note(result, timeline)
         self._publish_parts()
         for number, state in self._states.items():
             track = state.track

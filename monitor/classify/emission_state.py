@@ -9,9 +9,9 @@ from scipy import fft
 from models.core.arrays import Array
 from models.core.labels import UNKNOWN
 from models.dsp.cutout import FFT_SAMPLES, RATE_PER_WIDTH, WINDOW_SAMPLES
-from models.recognition.prediction import Predictions
 from monitor.classify.channeliser import Snapshot
 from monitor.classify.fusion import LabelFusion
+from monitor.classify.queue import Result
 from monitor.classify.report import EmissionReport, Evidence
 from monitor.classify.takeover import CHECK_EVERY_S, RISE, TakeoverWatch, Victim
 from monitor.detect.noise_floor import FloorLevels
@@ -178,10 +178,10 @@ class EmissionState:
         self._looked_rows, self._watch.checked_s = self.track.rows, self._heard_s
         self.skipped_looks += 1
 
-    def note(self, snapshots: list[Snapshot], predictions: list[Predictions], timeline: Timeline) -> None:
+    def note(self, result: Result, timeline: Timeline) -> None:
         """Take in the snapshots of one step. Those too short to judge have no predictions."""
         width, self.skipped_looks = self.track.width, 0
-        watch = self._watch
+        snapshots, predictions, watch = result.snapshots, result.predictions, self._watch
         if (risen_s := watch.risen_s) is not None:
             if not (predictions and watch.check(predictions[-1], self._level, self._heard_s)):
                 return
@@ -190,7 +190,7 @@ class EmissionState:
             width > 2 * self._looked_width + 4 and self._looked_rows * self._resolution.row_s < _SNAPSHOT_EVERY_S
         )
         self._looked_rows, self._looked_width, self._looked_level = self.track.rows, width, self.track.level
-        for snapshot, prediction in zip(snapshots, predictions, strict=False):
+        for snapshot, prediction, halves in zip(snapshots, predictions, result.halves, strict=False):
             # A snapshot that holds all that the earlier ones saw replaces them.
             if self.verdict is None or self._first_sample is None or snapshot.start <= self._first_sample or has_grown:
                 self.verdict, self._first_sample, self._fine_band = (
@@ -199,7 +199,7 @@ class EmissionState:
                     None,
                 )
                 has_grown = False
-            self.verdict.add(prediction, snapshot.cut)
+            self.verdict.add(prediction, snapshot.cut, halves)
         if snapshots:
             self._features = predictions[-1].features if len(predictions) == len(snapshots) else None
         for snapshot in snapshots:
@@ -266,6 +266,7 @@ class EmissionState:
             jamming=self.verdict.jamming if self.verdict else None,
             is_sure=self.verdict is not None and self.verdict.is_sure,
             is_rejected=self.verdict is not None and self.verdict.is_rejected,
+            is_crowded=self.verdict is not None and self.verdict.is_crowded,
             from_outset=track.from_outset and not self._turn,
             span_share=(high - low) * bins / (valid.stop - valid.start),
             duty=track.duty,

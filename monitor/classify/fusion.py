@@ -1,5 +1,7 @@
 """Gathering the recognisers' predictions over an emission's life into its two labels."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import special
 
@@ -22,6 +24,21 @@ _PLAIN_SAMPLES, _PLAIN_CONFIDENCE, _PLAIN_NOVELTY = FFT_SAMPLES // 2, 0.95, 0.95
 # A data link shows what it is within a thousand symbols. Speech, pulses and sweeps take longer.
 _DATA_LINKS = ("sc", "sc-fdma", "ofdm", "fsk")
 _EVIDENT_SAMPLES, _EVIDENT_CONFIDENCE = 6000, 0.98
+# A run of rejections begins above the threshold, and is broken only below this.
+_STILL_NOVEL, _REJECTIONS_TO_ALERT = 0.97, 2
+
+
+def _label(predictions: Predictions) -> int:
+    return int(predictions.waveform.probabilities.argmax())
+
+
+def _is_familiar(predictions: Predictions) -> bool:
+    waveform = predictions.waveform
+    return (
+        waveform.novelty < _PLAIN_NOVELTY
+        and waveform.probabilities.max() > 0.8
+        and _label(predictions) not in _SILENCES
+    )
 
 
 class _Tally:
@@ -62,17 +79,26 @@ class LabelFusion:
         self.is_sure = False
         self._samples = 0
         self._crowding = 0.0
+        self._rejections = 0
 
-    def add(self, predictions: Predictions, cut: CutOut) -> None:
+    def add(self, predictions: Predictions, cut: CutOut, halves: Sequence[Predictions] = ()) -> None:
+        """`halves` are the predictions for the two halves of a cut-out that was rejected."""
         weight = float(np.sqrt(min(len(cut.samples), FFT_SAMPLES) / FFT_SAMPLES))
         is_novel = predictions.waveform.novelty > self._threshold
         silence = 0 if is_novel else float(predictions.waveform.probabilities[_SILENCES].sum())
         weight *= 1 - (1 - _SILENCE_WEIGHT) * silence
-        self._waveform.add(predictions.waveform, weight)
+        # A box that holds two bursts of a known kind, at two levels or frequencies, is strange only as a whole.
+        are_known = len(halves) == 2 and all(map(_is_familiar, halves)) and _label(halves[0]) == _label(halves[1])
+        for each in halves if are_known else [predictions]:
+            self._waveform.add(each.waveform, weight / (1 + are_known))
+        witnesses = [each.waveform.novelty > min(self._threshold, _STILL_NOVEL) for each in halves or [predictions]]
+        can_reject = cut.snr_db >= LEAST_SNR_DB and len(cut.samples) >= LEAST_SAMPLES_TO_REJECT
+        if can_reject:
+            self._rejections = self._rejections + (len(witnesses) if is_novel else 0) if all(witnesses) else 0
         self._jamming.add(predictions.jamming, weight)
         self._crowding += (predictions.crowding - self._crowding) * weight / self._waveform.weight
         self._samples += len(cut.samples)
-        self._wanted -= cut.snr_db >= LEAST_SNR_DB and len(cut.samples) >= LEAST_SAMPLES_TO_REJECT
+        self._wanted -= can_reject
         self.is_sure = self._wanted <= 0
         self.waveform = Waveform(*self._waveform.read(self._threshold if self.is_sure and not self.is_crowded else 1))
         self.jamming = Jamming(*self._jamming.read(self._threshold))
@@ -84,14 +110,20 @@ class LabelFusion:
 
     @property
     def is_rejected(self) -> bool:
-        return self.waveform.label == self.jamming.label == UNKNOWN
+        """Both recognisers reject it, and so far two snapshots or halves in a row have been found novel."""
+        return self.waveform.label == self.jamming.label == UNKNOWN and self._rejections >= _REJECTIONS_TO_ALERT
 
     @property
     def is_plain(self) -> bool:
         """It has been seen at length to be an ordinary signal, and another snapshot would say the same."""
         waveform = self.waveform
         is_modulated = WAVEFORMS.index(waveform.nearest) not in _SILENCES
-        is_familiar = self.is_sure and not self.is_crowded and is_modulated and waveform.novelty < min(_PLAIN_NOVELTY, self._threshold)
+        is_familiar = (
+            self.is_sure
+            and not self.is_crowded
+            and is_modulated
+            and waveform.novelty < min(_PLAIN_NOVELTY, self._threshold)
+        )
         is_evident = waveform.nearest in _DATA_LINKS and waveform.confidence >= _EVIDENT_CONFIDENCE
         is_long = self._samples >= (_EVIDENT_SAMPLES if is_evident else _PLAIN_SAMPLES)
         return is_familiar and is_long and waveform.confidence >= _PLAIN_CONFIDENCE

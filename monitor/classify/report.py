@@ -39,6 +39,7 @@ class EmissionReport:
         first_heard_s, last_heard_s: In the observed time of its tuning, and also from before an outage.
         is_sure: There was enough signal to reject it as unknown.
         is_rejected: Both recognisers have rejected it, on enough evidence for an alert.
+        is_crowded: Its box holds several transmitters.
         from_outset: It was on as soon as the band was observed.
         span_share: Its bandwidth over the span.
         unbroken_s: The longest that it has gone without a pause.
@@ -63,6 +64,7 @@ class EmissionReport:
     jamming: Jamming | None
     is_sure: bool
     is_rejected: bool
+    is_crowded: bool
     from_outset: bool
     span_share: float
     duty: float

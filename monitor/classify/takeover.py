@@ -78,7 +78,7 @@ class TakeoverWatch:
         self._checked_level = max(level, victim.level if victim else 0)
         if victim and level > RISE * victim.level and victim.is_gone_from(predictions):
             self.risen_s = self.checked_s = now_s
-        elif label not in LINKS or confidence < _LEAST_CONFIDENCE:
+        elif label not in LINKS or confidence < _LEAST_CONFIDENCE or predictions.crowding > 0.5:
             self.victim = victim if victim and victim.label == label else None
         elif victim is None or victim.label != label:
             self.victim = Victim(label, level, now)

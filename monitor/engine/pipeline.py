@@ -278,7 +278,7 @@ class Pipeline:
         tracks += stages.narrow.advance(step, self._segment, tracked.tracks, reception.is_clipped, is_last)
         if requests := stages.classifier.plan(tracks, self._timeline, reception.stream_s, floor.gain):
             channeliser = Channeliser(self._timeline.readable(), self._resolution, step.floor, tracked.tracks)
-            batch = Batch(requests, channeliser, self._shared.recognisers)
+            batch = Batch(requests, channeliser, self._shared.recognisers, self._shared.novelty_threshold)
         reception = replace(reception, overrun=self._overrun(stages))
         self._queued, self._latest = _Queued(batch, floor.levels, reception), (step, reception)
         return found

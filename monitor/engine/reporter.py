@@ -11,7 +11,7 @@ import msgspec
 from models.core.labels import UNKNOWN
 from monitor.alerts.selection import labels_of, selects, warn_of_idle
 from monitor.alerts.standing import Alerts, Change
-from monitor.alerts.threats import Threat, broken_rules, is_settled, of_harm, of_unknown
+from monitor.alerts.threats import Threat, broken_rules, is_settled, of_harm
 from monitor.alerts.watch import TuningWatch
 from monitor.classify.report import EmissionReport, Evidence, Findings, Key
 from monitor.core.stream import StreamInfo, Tuning, timestamp
@@ -119,6 +119,7 @@ class Reporter:
     def _consider(
         self, report: EmissionReport, harm: str | None, others: list[EmissionReport], now: Moment
     ) -> tuple[_Open, list[Threat]]:
+        assert self._watch is not None
         settings, center_hz = self._settings, self._center_hz
         if report.key not in self._open:
             self._open[report.key] = _Open(next(self._ids), Trail(self._site, center_hz), now.epoch_s)
@@ -134,7 +135,7 @@ class Reporter:
         if harm:
             threat: Threat | None = of_harm(report, harm, emission.taught, center_hz)
         else:
-            threat = None if emission.taught else of_unknown(report, others, center_hz)
+            threat = None if emission.taught else self._watch.unknown(report, others, center_hz)
         is_new_jammer = harm and report.jamming and report.jamming.label == UNKNOWN
         is_unknown = (report.waveform and report.waveform.label == UNKNOWN) or is_new_jammer
         has_group = not emission.taught and (is_unknown or emission.trail.resembles_a_group(report))

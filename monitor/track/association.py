@@ -243,7 +243,9 @@ def _is_haze(pair: Pair) -> bool:
     parent, new = pair.parent, pair.new
     if pair.new_snr >= 4 or pair.share * parent.width > 0.3 * new.width:
         return False
-    return (not pair.touches and new.on_rows < parent.on_rows / 3) or (new.width > 4 * parent.width + 64 and not pair.start_together)
+    return (not pair.touches and new.on_rows < parent.on_rows / 3) or (
+        new.width > 4 * parent.width + 64 and not pair.start_together
+    )
 
 
 def _may_be_parent(parent: Track, new: Track, step: SpectrogramBlock) -> bool:

@@ -33,7 +33,9 @@ def link(air, waveform, seconds):
         return signals.from_frequency(1200 * speech / speech.std(), air.rate)
     if waveform == "fsk":
         return signals.fsk(rng, count, air.rate, 12.5e3, 6e3, 0.5)
-    return signals.ofdm(rng, count, air.rate, 30e3, 48) if waveform == "ofdm" else signals.psk(rng, count, air.rate, 25e3)
+    return (
+        signals.ofdm(rng, count, air.rate, 30e3, 48) if waveform == "ofdm" else signals.psk(rng, count, air.rate, 25e3)
+    )
 
 
 def packets(air, stop_s, waveform="fsk", first_s=0.1):
