@@ -12,6 +12,7 @@ from monitor.classify.takeover import VOICES
 from monitor.site.channels import ChannelUser
 
 MOST_USERS = 4096
+WIDEST_VOICE_HZ = 25e3
 
 _LEAST_CONFIDENCE = 0.7
 _STEADY_DUTY = 0.8
@@ -19,6 +20,7 @@ _STEADY_DUTY = 0.8
 _MEMORY_S = (600.0, 7 * 86400.0)
 # The 99% band of a keyed signal moves with its data and its SNR, and that of speech with the talker.
 _WIDTH_SLACK, _KEYED_WIDTH_SLACK = 1.5, 4.0
+_FM_CHANNEL_HZ = 11e3
 _LEVEL_SHARE = 0.3
 _FAMILIAR_RATIO = 2.0
 
@@ -28,13 +30,11 @@ class Channel:
     """A user, and what this run knows of it besides.
 
     Attributes:
-        key: Of its latest emission.
-        steady_from_s: When that began, if it has hardly paused.
+        steady_from_s: When its latest emission began, if it has hardly paused.
         covers: The start and stop of each burst that has covered it since it was last heard in the clear.
     """
 
     user: ChannelUser
-    key: Key | None = None
     steady_from_s: float | None = None
     covers: dict[Key, tuple[float, float]] = field(default_factory=dict)
     counted_s: float = 0.0
@@ -46,17 +46,24 @@ class Channel:
         known_s = user.last_s - user.first_s
         return known_s / max(1, user.sightings - 1, user.on_s / max(user.stay_s, 1e-6) - 1)
 
+    @property
+    def width_hz(self) -> float:
+        """That of its receiver, which for FM is a voice channel's however softly one speaks."""
+        return max(self.user.bandwidth_hz, _FM_CHANNEL_HZ if self.user.label == "fm" else 0)
+
     def shared_hz(self, emission: EmissionReport) -> float:
-        middle, half = self.user.offset_hz, self.user.bandwidth_hz / 2
+        middle, half = self.user.offset_hz, self.width_hz / 2
         return min(middle + half, emission.high_hz) - max(middle - half, emission.low_hz)
 
     def is_like(self, emission: EmissionReport, label: str | None = None) -> bool:
         """Whether the emission could be this user, at whatever level, going by its own label or by this one."""
         assert emission.waveform is not None
         user, label = self.user, label or emission.waveform.label
-        if label != user.label and not (label in VOICES and user.label in VOICES):
-            return False
         narrower, wider = sorted((user.bandwidth_hz, emission.bandwidth_hz))
+        if label in VOICES and user.label in VOICES and wider <= WIDEST_VOICE_HZ:
+            return abs(user.offset_hz - emission.offset_hz) < _FM_CHANNEL_HZ / 2
+        if label != user.label:
+            return False
         slack = _KEYED_WIDTH_SLACK if label in ("ook", "carrier", *VOICES) else _WIDTH_SLACK
         return wider <= slack * narrower and abs(user.offset_hz - emission.offset_hz) < 0.3 * wider
 
@@ -72,7 +79,7 @@ class ChannelMemory:
     def under(self, emission: EmissionReport) -> list[Channel]:
         """Those whose band the emission reaches into."""
         if self._edges_hz is None:
-            bands = np.array([(each.user.offset_hz, each.user.bandwidth_hz) for each in self._channels]).reshape(-1, 2)
+            bands = np.array([(each.user.offset_hz, each.width_hz) for each in self._channels]).reshape(-1, 2)
             self._edges_hz = bands[:, 0] + np.outer((-0.5, 0.5), bands[:, 1])
         low, high = self._edges_hz
         return [self._channels[k] for k in ((low < emission.high_hz) & (high > emission.low_hz)).nonzero()[0]]
@@ -101,8 +108,8 @@ class ChannelMemory:
         user = channel.user
         user.on_s += emission.duty * max(0.0, emission.last_heard_s - max(channel.counted_s, emission.first_heard_s))
         user.last_s = channel.counted_s = max(user.last_s, emission.last_heard_s)
-        user.stay_s = max(user.stay_s, emission.unbroken_s)
-        channel.key = emission.key
+        if emission.evidence or emission.is_over:
+            user.stay_s = max(user.stay_s, emission.unbroken_s)
         is_steady = emission.duty >= _STEADY_DUTY and not emission.is_brief
         channel.steady_from_s = emission.first_heard_s if is_steady else None
         if channel.covers and emission.last_heard_s > max(stop_s for _, stop_s in channel.covers.values()):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from models.core.labels import UNKNOWN
-from monitor.alerts.channel_memory import Channel, ChannelMemory
+from monitor.alerts.channel_memory import WIDEST_VOICE_HZ, Channel, ChannelMemory
 from monitor.classify.report import EmissionReport
 from monitor.classify.takeover import LINKS, VOICES
 from monitor.core.units import format_hz
@@ -16,7 +16,7 @@ _SUSTAINED_S, _EARLIER_S = 0.02, 0.05
 _ESTABLISHED_S = 0.1
 _VICTIMS = (*LINKS, "lfm", "phase-coded")
 _AGILE = ("linear-sweep", "quadratic-sweep", "hopping")
-_WIDEST_VOICE_HZ, _WIDEST_AUDIO_FM_HZ = 25e3, 400e3
+_WIDEST_AUDIO_FM_HZ = 400e3
 # A receiver is wider than its signal, and a sweep that passes through it still breaks each frame.
 _LEAST_TOTAL_JSR_DB, _LEAST_JSR_DB, _LEAST_AGILE_JSR_DB = -3.0, -3.0, -12.0
 # How long an emission must last, in seconds: on a signal that is on the air, and on a channel that is idle.
@@ -38,9 +38,10 @@ def _conduct(emission: EmissionReport) -> str:
     """Which row of `_PATIENCE_S` it is. What may be a user of the band gets more time than what carries nothing."""
     assert emission.waveform is not None and emission.jamming is not None
     label = emission.waveform.label
-    if emission.jamming.label == "single-tone" and label in ("carrier", UNKNOWN):
+    # A tone with its victim on either side of it looks like AM.
+    if emission.jamming.nearest == "single-tone" and label in ("am", UNKNOWN):
         return "carrier"
-    if label in VOICES and emission.bandwidth_hz <= _WIDEST_VOICE_HZ:
+    if label in VOICES and emission.bandwidth_hz <= WIDEST_VOICE_HZ:
         return "voice"
     return "link" if label in LINKS else "carrier" if label == "carrier" else "jammer"
 
@@ -60,15 +61,17 @@ def _jsr_db(emission: EmissionReport, channel: Channel, gain_db: float) -> float
     return jsr_db if jsr_db >= (_LEAST_AGILE_JSR_DB if _is_agile(emission) else _LEAST_JSR_DB) else None
 
 
-def _shares_with(emission: EmissionReport, victim: Channel, channels: list[Channel], gain_db: float) -> bool:
-    """It is one of the channel's users: the victim has been heard since its like first came, and no less loudly."""
-    return any(
-        each.is_like(emission)
+def _is_user(emission: EmissionReport, victim: Channel, channels: list[Channel], gain_db: float) -> bool:
+    """It is like the victim, or like a signal that the victim has lived with, and no louder or longer than that."""
+    label = "carrier" if _conduct(emission) == "carrier" and victim.user.label != "am" else None
+    return (victim.is_like(emission, label) and victim.user.label in LINKS) or any(
+        each.is_like(emission, label)
         and each.user.first_s < min(victim.user.last_s, emission.first_heard_s) - _EARLIER_S
         and (
             each.user.label in LINKS
             or (
                 emission.unbroken_s <= _STAYS * each.user.stay_s
+                and emission.duty * emission.duration_s <= _STAYS * each.user.on_s
                 and emission.power_dbfs - gain_db < each.user.power_dbfs + 6
             )
         )
@@ -85,14 +88,15 @@ def _lands_on(emission: EmissionReport, victim: Channel, jsr_db: float) -> bool:
 
 
 def _has_stayed(emission: EmissionReport, victim: Channel, jsr_db: float) -> bool:
-    assert emission.jamming is not None
+    assert emission.waveform is not None and emission.jamming is not None
     conduct, user = _conduct(emission), victim.user
     on_air_s, idle_s = _PATIENCE_S[conduct]
     if conduct in ("link", "voice"):
         # Only one steady transmitter that takes the whole channel. Less is a collision, or a piece of the user itself.
         is_whole = victim.shared_hz(emission) > 0.7 * user.bandwidth_hz or emission.jamming.label != UNKNOWN
         is_steady = emission.duty > 0.8 or emission.jamming.label == "pulse"
-        if not (is_whole and is_steady and emission.is_sure) or (conduct == "voice" and user.label in VOICES):
+        is_clear = emission.is_sure and jsr_db >= (3 if emission.waveform.label == user.label else 0)
+        if not (is_whole and is_steady and is_clear) or (conduct == "voice" and user.label in VOICES):
             return False
     if _lands_on(emission, victim, jsr_db):
         return emission.duration_s >= (_SILENT_TALKER_S if conduct == "carrier" and user.label in VOICES else on_air_s)
@@ -105,7 +109,12 @@ def _follows(emission: EmissionReport, victim: Channel) -> bool:
     is_regular = user.last_s - user.first_s >= 3 * interval_s and 0 < interval_s <= _LONGEST_INTERVAL_S
     is_burst = emission.duty <= 0.8 or emission.duration_s < interval_s
     covers = victim.shared_hz(emission) >= 0.8 * min(user.bandwidth_hz, emission.bandwidth_hz)
-    if not (is_regular and is_burst and covers) or victim.is_like(emission):
+    # One dash of Morse is a carrier.
+    if (
+        not (is_regular and is_burst and covers)
+        or victim.is_like(emission)
+        or (user.label, _conduct(emission)) == ("ook", "carrier")
+    ):
         return False
     is_link = _conduct(emission) in ("link", "voice")
     if is_link and not user.stay_s / 2 < emission.unbroken_s < 2 * user.stay_s:
@@ -136,7 +145,8 @@ def to_users(emission: EmissionReport, memory: ChannelMemory, center_hz: float |
     if emission.is_crowded:
         # Its power and its duration are those of several transmitters.
         return None
-    if emission.drowned:
+    # Voice and keyed carriers take turns on a channel, and one track can hold both.
+    if emission.drowned and not (_conduct(emission) == "voice" and emission.drowned[0] in ("ook", *VOICES)):
         label, power_dbfs = emission.drowned
         rise_db = emission.power_dbfs - power_dbfs
         return f"drowns the {label} signal there: the power rose by {rise_db:.0f} dB, and its modulation is gone"
@@ -144,12 +154,12 @@ def to_users(emission: EmissionReport, memory: ChannelMemory, center_hz: float |
     for victim in channels:
         user = victim.user
         # A sweep is never the receiver's own, so it is accused whichever came first.
-        is_earlier = user.first_s < emission.first_heard_s - _EARLIER_S or (_is_agile(emission) and emission.duty > 0.8)
+        is_earlier = user.first_s < emission.first_heard_s - _EARLIER_S or (
+            _is_agile(emission) and emission.duty > 0.8 and abs(user.first_s - emission.first_heard_s) > _EARLIER_S
+        )
         if not (is_earlier and user.label in _VICTIMS and user.last_s - user.first_s >= _ESTABLISHED_S):
             continue
-        if (victim.key and victim.key[0] == emission.key[0]) or (jsr_db := _jsr_db(emission, victim, gain_db)) is None:
-            continue
-        if (victim.is_like(emission) and user.label in LINKS) or _shares_with(emission, victim, channels, gain_db):
+        if (jsr_db := _jsr_db(emission, victim, gain_db)) is None or _is_user(emission, victim, channels, gain_db):
             continue
         if _has_stayed(emission, victim, jsr_db):
             harmed.append((jsr_db, "covers", victim))

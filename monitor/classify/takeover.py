@@ -24,7 +24,7 @@ _NOISY_KURTOSIS, _KURTOSIS_RISE, _KURTOSIS_SLACK = 1.75, 0.25, 0.1
 _LEAST_PREFIX = 0.045
 # What a signal can pass for while it is still there. Two talkers at once can pass for noise, but for their kurtosis.
 _RELATIVES = {
-    "fm": (*VOICES, "fsk", "noise"),
+    "fm": ("fm", "fsk", "noise"),
     "am": (*VOICES, "ook"),
     "ofdm": ("ofdm", "sc-fdma"),
     "sc-fdma": ("ofdm", "sc-fdma"),
@@ -78,8 +78,14 @@ class TakeoverWatch:
         self._checked_level = max(level, victim.level if victim else 0)
         if victim and level > RISE * victim.level and victim.is_gone_from(predictions):
             self.risen_s = self.checked_s = now_s
-        elif label not in LINKS or confidence < _LEAST_CONFIDENCE or predictions.crowding > 0.5:
-            self.victim = victim if victim and victim.label == label else None
+        elif predictions.crowding > 0.5:
+            self.victim = None
+        elif (
+            label not in LINKS
+            or confidence < _LEAST_CONFIDENCE
+            or (victim and level > RISE * victim.level and label != victim.label)
+        ):
+            return
         elif victim is None or victim.label != label:
             self.victim = Victim(label, level, now)
         elif victim.is_as_clean(now):
@@ -93,5 +99,5 @@ class TakeoverWatch:
         if level < RISE * self.victim.level or not self.victim.is_gone_from(predictions):
             self.risen_s, self._checked_level = None, max(level, self.victim.level)
             return False
-        is_silence = predictions.waveform.probabilities[WAVEFORMS.index("carrier")] > 0.5
+        is_silence = sum(predictions.waveform.probabilities[WAVEFORMS.index(each)] for each in ("carrier", "am")) > 0.5
         return now_s - self.risen_s >= (_SILENT_S if is_silence and self.victim.label in VOICES else _GONE_S)
