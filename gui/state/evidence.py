@@ -6,7 +6,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from models.core.labels import JAMMERS
 from monitor.client.entry import Entry
 from monitor.schema.merges import is_sparks
 
@@ -66,7 +65,7 @@ def reason(entry: Entry) -> str:
     """Why the emission is shown as it is, in a sentence."""
     waveform, jamming = entry.message.waveform, entry.message.jamming
     if entry.kind == "jamming":
-        has_shape = jamming is not None and jamming.label in JAMMERS
+        has_shape = jamming is not None and jamming.label == jamming.nearest
         return "It has a jammer's shape and does harm." if has_shape else "It does harm, with no known jammer's shape."
     if is_sparks(entry.message):
         return "Sparks: brief, wide impulses, with no waveform to judge."

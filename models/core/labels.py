@@ -13,3 +13,8 @@ JAMMERS = (
     "noise-fm",
 )
 UNKNOWN = "unknown"
+
+
+def is_link(waveform: str) -> bool:
+    """Whether it carries a message. A class that a user has trained is taken to."""
+    return waveform not in ("lfm", "phase-coded", "carrier", "noise", UNKNOWN)

@@ -9,14 +9,23 @@ from models.core.arrays import Array
 class Prediction:
     """
     Attributes:
-        probabilities: Over the known classes, supposing that it is one of them.
+        classes: The built-in ones in their order, and then any that a user has trained.
+        probabilities: Over the classes, supposing that it is one of them.
         novelty: The share of known validation examples, of like SNR and length, that look more familiar.
         paper_score: The predicted class's forest score, or HCPL's prototype score.
     """
 
+    classes: tuple[str, ...]
     probabilities: Array
     novelty: float
     paper_score: float
+
+    @property
+    def nearest(self) -> str:
+        return self.classes[int(self.probabilities.argmax())]
+
+    def probability_of(self, *labels: str) -> float:
+        return float(sum(self.probabilities[self.classes.index(label)] for label in labels))
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -31,7 +32,7 @@ SHIPPED = Path(__file__).parents[1] / "weights"
 
 _HAFRNET_WEIGHT = 0.6
 # A weak carrier cannot be told from AM whose sidebands lie under the noise. On the air, carriers are commoner.
-_LOG_PRIOR = np.log([3 if label == "carrier" else 1 for label in WAVEFORMS], dtype=np.float32)
+_CARRIER_PRIOR = 3.0
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,15 @@ class WaveformScorer:
     network: FeatureNet
     forests: Forests
     spread: ClassSpread
+    classes: tuple[str, ...]
     version: int = features.VERSION
 
     @torch.inference_mode()
     def score(self, feature_batch: Array) -> Scores:
         narrow, logits = (tensor.cpu().numpy() for tensor in self.network(_on_device(self.network, feature_batch)))
-        logits, crowding = np.split(logits, [len(WAVEFORMS) + 1], axis=1)
-        known = logits[:, :-1] + _LOG_PRIOR
+        logits, crowding = np.split(logits, [len(self.classes) + 1], axis=1)
+        known = logits[:, :-1].copy()
+        known[:, WAVEFORMS.index("carrier")] += np.log(_CARRIER_PRIOR)
         classes = known.argmax(axis=1)
         forest = self.forests.score(narrow, classes)
         odds = _outlier_odds(logits)
@@ -92,6 +95,7 @@ class JammingScorer:
     network: PrototypeNet
     adviser: FeatureNet
     spread: ClassSpread
+    classes: tuple[str, ...]
     version: int = features.VERSION
 
     @torch.inference_mode()
@@ -137,16 +141,17 @@ class Recognisers:
         snr_db = np.array([cut.snr_db for cut in cut_outs])
         length = np.array([min(len(cut.samples), FFT_SAMPLES) for cut in cut_outs])
 
-        def predictions(scores: Scores, novelty: Novelty) -> list[Prediction]:
+        def predictions(classes: tuple[str, ...], scores: Scores, novelty: Novelty) -> list[Prediction]:
             ranks = novelty.rank(scores.ood_scores, snr_db, length)
             return [
-                Prediction(p, float(n), float(s))
+                Prediction(classes, p, float(n), float(s))
                 for p, n, s in zip(scores.probabilities, ranks, scores.paper_score, strict=True)
             ]
 
         scores = self.waveform.score(feature_batches[self.waveform.version])
-        waveform = predictions(scores, self.waveform_novelty)
-        jamming = predictions(self.jamming.score(logits, feature_batches[self.jamming.version]), self.jamming_novelty)
+        waveform = predictions(self.waveform.classes, scores, self.waveform_novelty)
+        scores_of_shape = self.jamming.score(logits, feature_batches[self.jamming.version])
+        jamming = predictions(self.jamming.classes, scores_of_shape, self.jamming_novelty)
         crowding = [0.0] * len(cut_outs) if scores.crowding is None else scores.crowding.tolist()
         rows = zip(waveform, jamming, feature_batches[features.VERSION], crowding, strict=True)
         return [Predictions(*each) for each in rows]
@@ -160,14 +165,21 @@ def model_path(folder: Path, name: str) -> Path:
     return folder / f"{name}.safetensors"
 
 
-def _read(folder: Path, name: str, classes: tuple[str, ...]) -> tuple[dict[str, Array], int]:
-    """A model's arrays, and the version of the features that it reads."""
+class _Stored(NamedTuple):
+    """`version` is that of the features which it reads."""
+
+    arrays: dict[str, Array]
+    classes: tuple[str, ...]
+    version: int
+
+
+def _read(folder: Path, name: str, built_in: tuple[str, ...]) -> _Stored:
     path = model_path(folder if model_path(folder, name).exists() else SHIPPED, name)
     arrays, card = modelfile.read(path)
-    version = card.get("views_version")
-    if (card.get("recogniser"), card.get("classes")) != (name, list(classes)) or version not in features.VERSIONS:
+    classes, version = tuple(map(str, card.get("classes") or ())), card.get("views_version")
+    if (card.get("recogniser"), classes[: len(built_in)]) != (name, built_in) or version not in features.VERSIONS:
         raise ModelError(f"{path} is not a {name} model for this release. Make it again with `bandwatch train {name}`.")
-    return arrays, version
+    return _Stored(arrays, classes, version)
 
 
 def load_weights(network: nn.Module, arrays: dict[str, Array], prefix: str = "network") -> None:
@@ -192,38 +204,40 @@ def load_recognisers(device: str = "auto", folder: PathLike | None = None) -> Re
     where = choose_device(device)
     waveform, jamming = _read(folder or SHIPPED, "waveform", WAVEFORMS), _read(folder or SHIPPED, "jamming", JAMMERS)
     try:
-        return _assemble(*waveform, *jamming, where)
+        return _assemble(waveform, jamming, where)
     except (KeyError, TypeError, RuntimeError) as error:
         if folder is None:
             raise
         raise ModelError(f"A model in {folder} is incomplete. Make it again with `bandwatch train`.") from error
 
 
-def _assemble(
-    waveform: dict[str, Array],
-    waveform_version: int,
-    jamming: dict[str, Array],
-    jamming_version: int,
-    where: torch.device,
-) -> Recognisers:
-    waveform_net = FeatureNet(len(waveform["network.mean"]), len(waveform["network.head.2.bias"]))
-    jamming_net = PrototypeNet(CHANNELS, len(JAMMERS))
-    adviser = FeatureNet(len(jamming["adviser.mean"]), len(JAMMERS) + 1)
-    load_weights(adviser, jamming, "adviser")
-    load_weights(waveform_net, waveform)
-    load_weights(jamming_net, jamming)
-    jamming_net.extractor = Folded(jamming_net.to(where).extractor)  # type: ignore[assignment]
-    for dense in (waveform_net, adviser):
-        dense.body = Folded(dense.to(where).body)  # type: ignore[assignment]
+def _dense(arrays: dict[str, Array], prefix: str, where: torch.device) -> FeatureNet:
+    network = FeatureNet(len(arrays[f"{prefix}.mean"]), len(arrays[f"{prefix}.head.2.bias"]))
+    load_weights(network, arrays, prefix)
+    network.body = Folded(network.to(where).body)  # type: ignore[assignment]
+    return network
+
+
+def _assemble(waveform: _Stored, jamming: _Stored, where: torch.device) -> Recognisers:
+    hafrnet = PrototypeNet(CHANNELS, len(jamming.classes))
+    load_weights(hafrnet, jamming.arrays)
+    hafrnet.extractor = Folded(hafrnet.to(where).extractor)  # type: ignore[assignment]
     return Recognisers(
         WaveformScorer(
-            waveform_net,
-            modelfile.unpack("forests", Forests, waveform),
-            modelfile.unpack("spread", ClassSpread, waveform),
-            waveform_version,
+            _dense(waveform.arrays, "network", where),
+            modelfile.unpack("forests", Forests, waveform.arrays),
+            modelfile.unpack("spread", ClassSpread, waveform.arrays),
+            waveform.classes,
+            waveform.version,
         ),
-        modelfile.unpack("novelty", Novelty, waveform),
-        JammingScorer(jamming_net, adviser, modelfile.unpack("spread", ClassSpread, jamming), jamming_version),
-        modelfile.unpack("novelty", Novelty, jamming),
+        modelfile.unpack("novelty", Novelty, waveform.arrays),
+        JammingScorer(
+            hafrnet,
+            _dense(jamming.arrays, "adviser", where),
+            modelfile.unpack("spread", ClassSpread, jamming.arrays),
+            jamming.classes,
+            jamming.version,
+        ),
+        modelfile.unpack("novelty", Novelty, jamming.arrays),
         where.type,
     )

@@ -15,6 +15,7 @@ class Recipe:
     Attributes:
         validation: Examples that calibrate the rejection and are never trained on.
         invented_share: The dense networks also get this share of `examples` again, as invented outliers.
+        new_classes: The user's own, whose examples all come from recordings.
     """
 
     recogniser: Recogniser
@@ -25,6 +26,7 @@ class Recipe:
     learning_rate: float
     seed: int = 0
     invented_share: float = 0.1
+    new_classes: tuple[str, ...] = ()
 
     def size_of(self, part: Part) -> int:
         """The `studied` are outliers that no network trains on. They set the weights of the OOD scores."""
@@ -35,7 +37,7 @@ class Recipe:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return WAVEFORMS if self.recogniser == "waveform" else JAMMERS
+        return (WAVEFORMS if self.recogniser == "waveform" else JAMMERS) + self.new_classes
 
 
 DEFAULTS: dict[str, Recipe] = {

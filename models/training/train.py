@@ -107,7 +107,10 @@ def _fit_waveform(recipe: Recipe, data: Examples, device: torch.device, checkpoi
     with torch.inference_mode():
         narrow = [network(torch.from_numpy(each).to(device))[0].cpu().numpy() for each in by_class]
     scorer = WaveformScorer(
-        network, forests.Forests.of([forests.grow(n, recipe.seed) for n in narrow]), ClassSpread.fit(by_class)
+        network,
+        forests.Forests.of([forests.grow(n, recipe.seed) for n in narrow]),
+        ClassSpread.fit(by_class),
+        recipe.classes,
     )
     arrays |= modelfile.pack("forests", scorer.forests) | _stored_spread(scorer.spread)
     return arrays, lambda part: scorer.score(part["views"].astype(np.float32)), scorer.WEIGHTS
@@ -136,7 +139,7 @@ def _fit_jamming(recipe: Recipe, data: Examples, device: torch.device, checkpoin
     longer = replace(recipe, epochs=_ADVISER_PASSES * recipe.epochs, batch=4 * recipe.batch)
     adviser = _feature_network(longer, data, device, checkpoint.with_name("adviser.safetensors"), lambda count: None)
     arrays = _stored(network) | _stored(adviser, "adviser")
-    scorer = JammingScorer(network, adviser, ClassSpread.fit(_by_class(data, recipe)))
+    scorer = JammingScorer(network, adviser, ClassSpread.fit(_by_class(data, recipe)), recipe.classes)
 
     def score(part: Examples) -> Scores:
         logits = scorer.logits(list(part["windows"] * np.float32(WINDOW_STEP)))

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from models.core.labels import UNKNOWN
+from models.core.labels import UNKNOWN, is_link
 from monitor.alerts.channel_memory import WIDEST_VOICE_HZ, Channel, ChannelMemory
 from monitor.classify.report import EmissionReport
-from monitor.classify.takeover import LINKS, VOICES
+from monitor.classify.takeover import VOICES
 from monitor.core.units import format_hz
 from monitor.schema.settings import GNSS_BANDS_HZ, Band
 
@@ -14,7 +14,7 @@ MOST_OF_SPAN = 0.7
 
 _SUSTAINED_S, _EARLIER_S = 0.02, 0.05
 _ESTABLISHED_S = 0.1
-_VICTIMS = (*LINKS, "lfm", "phase-coded")
+_NO_VICTIMS = ("carrier", "noise", UNKNOWN)
 _AGILE = ("linear-sweep", "quadratic-sweep", "hopping")
 _WIDEST_AUDIO_FM_HZ = 400e3
 # A receiver is wider than its signal, and a sweep that passes through it still breaks each frame.
@@ -43,7 +43,7 @@ def _conduct(emission: EmissionReport) -> str:
         return "carrier"
     if label in VOICES and emission.bandwidth_hz <= WIDEST_VOICE_HZ:
         return "voice"
-    return "link" if label in LINKS else "carrier" if label == "carrier" else "jammer"
+    return "link" if is_link(label) else "carrier" if label == "carrier" else "jammer"
 
 
 def _is_agile(emission: EmissionReport) -> bool:
@@ -64,11 +64,11 @@ def _jsr_db(emission: EmissionReport, channel: Channel, gain_db: float) -> float
 def _is_user(emission: EmissionReport, victim: Channel, channels: list[Channel], gain_db: float) -> bool:
     """It is like the victim, or like a signal that the victim has lived with, and no louder or longer than that."""
     label = "carrier" if _conduct(emission) == "carrier" and victim.user.label != "am" else None
-    return (victim.is_like(emission, label) and victim.user.label in LINKS) or any(
+    return (victim.is_like(emission, label) and is_link(victim.user.label)) or any(
         each.is_like(emission, label)
         and each.user.first_s < min(victim.user.last_s, emission.first_heard_s) - _EARLIER_S
         and (
-            each.user.label in LINKS
+            is_link(each.user.label)
             or (
                 emission.unbroken_s <= _STAYS * each.user.stay_s
                 and emission.duty * emission.duration_s <= _STAYS * each.user.on_s
@@ -116,16 +116,18 @@ def _follows(emission: EmissionReport, victim: Channel) -> bool:
         or (user.label, _conduct(emission)) == ("ook", "carrier")
     ):
         return False
-    is_link = _conduct(emission) in ("link", "voice")
-    if is_link and not user.stay_s / 2 < emission.unbroken_s < 2 * user.stay_s:
+    may_be_user = _conduct(emission) in ("link", "voice")
+    if may_be_user and not user.stay_s / 2 < emission.unbroken_s < 2 * user.stay_s:
         return False
     recent = [each for each in victim.covers.items() if each[1][1] > emission.last_heard_s - 20 * interval_s]
     victim.covers = dict(recent[-4 * _LEAST_FOLLOWED :]) | {
         emission.key: (emission.first_heard_s, emission.last_heard_s)
     }
     packets = (emission.last_heard_s - max(user.last_s, min(victim.covers.values())[0])) / interval_s
-    bursts = sum(1 + (0 if is_link else (stop_s - start_s) // interval_s) for start_s, stop_s in victim.covers.values())
-    is_in_rhythm = bursts >= 0.6 * packets and not (is_link and bursts > 2 * packets + 2)
+    bursts = sum(
+        1 + (0 if may_be_user else (stop_s - start_s) // interval_s) for start_s, stop_s in victim.covers.values()
+    )
+    is_in_rhythm = bursts >= 0.6 * packets and not (may_be_user and bursts > 2 * packets + 2)
     return min(bursts, packets + 1) >= _LEAST_FOLLOWED and is_in_rhythm and packets * interval_s >= 0.25
 
 
@@ -157,7 +159,7 @@ def to_users(emission: EmissionReport, memory: ChannelMemory, center_hz: float |
         is_earlier = user.first_s < emission.first_heard_s - _EARLIER_S or (
             _is_agile(emission) and emission.duty > 0.8 and abs(user.first_s - emission.first_heard_s) > _EARLIER_S
         )
-        if not (is_earlier and user.label in _VICTIMS and user.last_s - user.first_s >= _ESTABLISHED_S):
+        if not (is_earlier and user.label not in _NO_VICTIMS and user.last_s - user.first_s >= _ESTABLISHED_S):
             continue
         if (jsr_db := _jsr_db(emission, victim, gain_db)) is None or _is_user(emission, victim, channels, gain_db):
             continue
@@ -177,7 +179,7 @@ def _may_fill_span(emission: EmissionReport) -> bool:
     """A narrow capture of a link often does. A sweep that follows a sine is FM too, but no station swings so far."""
     assert emission.waveform is not None and emission.jamming is not None
     is_wide_sweep = emission.jamming.nearest.endswith("-sweep") and emission.bandwidth_hz > _WIDEST_AUDIO_FM_HZ
-    return emission.waveform.label in LINKS and not (emission.waveform.label == "fm" and is_wide_sweep)
+    return is_link(emission.waveform.label) and not (emission.waveform.label == "fm" and is_wide_sweep)
 
 
 def _teeth(emission: EmissionReport, others: Sequence[EmissionReport]) -> int:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from models.core.labels import JAMMERS, WAVEFORMS
+from models.core.labels import WAVEFORMS
 from models.recognition.prediction import Prediction, Predictions
 from monitor.detect.hints import Comb, FloorHint, WideShape
 
@@ -27,23 +27,23 @@ def hint_for(shape: WideShape | Comb, recognisers: "Recognisers") -> FloorHint:
     return FloorHint.SIGNAL if is_signal else FloorHint.FLOOR
 
 
-def _says(prediction: Prediction, index: int) -> bool:
-    return bool(prediction.probabilities[index] >= _LEAST_CONFIDENCE and prediction.novelty <= _MOST_NOVELTY)
+def _says(prediction: Prediction, label: str) -> bool:
+    return bool(prediction.probability_of(label) >= _LEAST_CONFIDENCE and prediction.novelty <= _MOST_NOVELTY)
 
 
 def _is_one_jammer(comb: Comb, predictions: Predictions) -> bool:
     waveform, jamming = predictions.waveform, predictions.jamming
     return (
-        _says(waveform, WAVEFORMS.index("lfm"))
+        _says(waveform, "lfm")
         or (comb.kurtosis < _CONSTANT_KURTOSIS and waveform.novelty > _MOST_NOVELTY)
-        or (comb.kurtosis > _PULSED_KURTOSIS and comb.is_under_floor and _says(jamming, JAMMERS.index("pulse")))
+        or (comb.kurtosis > _PULSED_KURTOSIS and comb.is_under_floor and _says(jamming, "pulse"))
     )
 
 
 def _is_wide_signal(shape: WideShape, predictions: list[Prediction]) -> bool:
     """A crowd of narrow signals is not noise either, so a shape that holds one must pass for one known signal."""
     probabilities = np.mean([each.probabilities for each in predictions], axis=0)
-    if not (shape.is_odd or WAVEFORMS[int(np.argmax(probabilities))] in _REPEATING):
+    if not (shape.is_odd or predictions[0].classes[int(np.argmax(probabilities))] in _REPEATING):
         return False
     is_novel = bool(np.median([each.novelty for each in predictions]) > _PLAINLY_NOVEL)
     if shape.has_narrow_signals and (is_novel or probabilities.max() < _LEAST_CONFIDENCE):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from models.core.arrays import Array
-from models.core.labels import JAMMERS, UNKNOWN, WAVEFORMS
+from models.core.labels import UNKNOWN
 from models.dsp.cutout import FFT_SAMPLES, WINDOW_SAMPLES, CutOut
 from models.recognition.prediction import Prediction, Predictions
 from monitor.schema.messages import Jamming, Waveform
@@ -17,7 +17,7 @@ LEAST_SAMPLES_TO_REJECT = WINDOW_SAMPLES
 
 # Speech pauses and idle slots look like a bare carrier or noise, and say little against snapshots that saw more.
 _SILENCE_WEIGHT = 0.15
-_SILENCES = [WAVEFORMS.index("carrier"), WAVEFORMS.index("noise")]
+_SILENCES = ("carrier", "noise")
 # Old snapshots fade, so that the label of a signal that changes after hours follows it.
 _MEMORY = 0.9
 _PLAIN_SAMPLES, _PLAIN_CONFIDENCE, _PLAIN_NOVELTY = FFT_SAMPLES // 2, 0.95, 0.95
@@ -28,26 +28,21 @@ _EVIDENT_SAMPLES, _EVIDENT_CONFIDENCE = 6000, 0.98
 _STILL_NOVEL, _REJECTIONS_TO_ALERT = 0.97, 2
 
 
-def _label(predictions: Predictions) -> int:
-    return int(predictions.waveform.probabilities.argmax())
-
-
 def _is_familiar(predictions: Predictions) -> bool:
     waveform = predictions.waveform
     return (
-        waveform.novelty < _PLAIN_NOVELTY
-        and waveform.probabilities.max() > 0.8
-        and _label(predictions) not in _SILENCES
+        waveform.novelty < _PLAIN_NOVELTY and waveform.probabilities.max() > 0.8 and waveform.nearest not in _SILENCES
     )
 
 
 class _Tally:
-    def __init__(self, classes: tuple[str, ...]) -> None:
-        self.classes = classes
-        self._sums = np.zeros(len(classes) + 2)
+    def __init__(self) -> None:
+        self.classes: tuple[str, ...] = ()
+        self._sums = np.zeros(1)
         self.weight = 0.0
 
     def add(self, prediction: Prediction, weight: float) -> None:
+        self.classes = prediction.classes
         deviations = special.ndtri(np.clip(prediction.novelty, 1e-4, 1 - 1e-4))
         self._sums = _MEMORY * self._sums + weight * np.append(
             prediction.probabilities, (deviations, prediction.paper_score)
@@ -75,7 +70,7 @@ class LabelFusion:
     def __init__(self, novelty_threshold: float, snapshots_to_reject: float = 1) -> None:
         self._wanted = snapshots_to_reject
         self._threshold = novelty_threshold
-        self._waveform, self._jamming = _Tally(WAVEFORMS), _Tally(JAMMERS)
+        self._waveform, self._jamming = _Tally(), _Tally()
         self.is_sure = False
         self._samples = 0
         self._crowding = 0.0
@@ -85,10 +80,12 @@ class LabelFusion:
         """`halves` are the predictions for the two halves of a cut-out that was rejected."""
         weight = float(np.sqrt(min(len(cut.samples), FFT_SAMPLES) / FFT_SAMPLES))
         is_novel = predictions.waveform.novelty > self._threshold
-        silence = 0 if is_novel else float(predictions.waveform.probabilities[_SILENCES].sum())
+        silence = 0 if is_novel else predictions.waveform.probability_of(*_SILENCES)
         weight *= 1 - (1 - _SILENCE_WEIGHT) * silence
         # A box that holds two bursts of a known kind, at two levels or frequencies, is strange only as a whole.
-        are_known = len(halves) == 2 and all(map(_is_familiar, halves)) and _label(halves[0]) == _label(halves[1])
+        are_known = (
+            len(halves) == 2 and all(map(_is_familiar, halves)) and len({each.waveform.nearest for each in halves}) == 1
+        )
         for each in halves if are_known else [predictions]:
             self._waveform.add(each.waveform, weight / (1 + are_known))
         witnesses = [each.waveform.novelty > min(self._threshold, _STILL_NOVEL) for each in halves or [predictions]]
@@ -117,7 +114,7 @@ class LabelFusion:
     def is_plain(self) -> bool:
         """It has been seen at length to be an ordinary signal, and another snapshot would say the same."""
         waveform = self.waveform
-        is_modulated = WAVEFORMS.index(waveform.nearest) not in _SILENCES
+        is_modulated = waveform.nearest not in _SILENCES
         is_familiar = (
             self.is_sure
             and not self.is_crowded

@@ -5,12 +5,11 @@ A jammer that is as wide as its victim, or that fades in, never gets a track of 
 
 from dataclasses import dataclass
 
-from models.core.labels import WAVEFORMS
+from models.core.labels import is_link
 from models.recognition.features import Structure, structure
 from models.recognition.prediction import Predictions
 
 VOICES = ("fm", "am")
-LINKS = ("sc", "sc-fdma", "ofdm", "fsk", "ook", *VOICES)
 
 RISE = 1.6
 """The ratio of powers that calls for a check, 2 dB. A jammer of the victim's own power gives 3 dB."""
@@ -41,8 +40,7 @@ class Victim:
 
     def is_gone_from(self, predictions: Predictions) -> bool:
         now, clean = structure(predictions.features), self.structure
-        related = [WAVEFORMS.index(label) for label in _RELATIVES.get(self.label, (self.label,))]
-        if predictions.waveform.probabilities[related].sum() < _GONE_PROBABILITY:
+        if predictions.waveform.probability_of(*_RELATIVES.get(self.label, (self.label,))) < _GONE_PROBABILITY:
             return True
         if self.label == "ofdm":
             return now.repetition < min(_LEAST_PREFIX, clean.repetition / 3)
@@ -81,7 +79,7 @@ class TakeoverWatch:
         elif predictions.crowding > 0.5:
             self.victim = None
         elif (
-            label not in LINKS
+            not is_link(label)
             or confidence < _LEAST_CONFIDENCE
             or (victim and level > RISE * victim.level and label != victim.label)
         ):
@@ -99,5 +97,5 @@ class TakeoverWatch:
         if level < RISE * self.victim.level or not self.victim.is_gone_from(predictions):
             self.risen_s, self._checked_level = None, max(level, self.victim.level)
             return False
-        is_silence = sum(predictions.waveform.probabilities[WAVEFORMS.index(each)] for each in ("carrier", "am")) > 0.5
+        is_silence = predictions.waveform.probability_of("carrier", "am") > 0.5
         return now_s - self.risen_s >= (_SILENT_S if is_silence and self.victim.label in VOICES else _GONE_S)

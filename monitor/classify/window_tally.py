@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from models.core.arrays import IQ, Array
-from models.core.labels import JAMMERS, UNKNOWN
+from models.core.labels import UNKNOWN
 from models.dsp.cutout import WINDOW_SAMPLES
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class WindowTally:
         self._batch_samples = WINDOWS_PER_BATCH[recognisers.device] * WINDOW_SAMPLES
         self._pieces: list[IQ] = []
         self._filled = 0
-        self._counts = np.zeros(len(JAMMERS) + 1, int)
+        self._counts = np.zeros(len(recognisers.jamming.classes) + 1, int)
         self._started: deque[Callable[[], Array]] = deque()
 
     def add(self, samples: IQ) -> None:
@@ -46,7 +46,11 @@ class WindowTally:
         self._judge()
         self._collect(0)
         counts, self._counts = self._counts, np.zeros_like(self._counts)
-        return {label: int(count) for label, count in zip((*JAMMERS, UNKNOWN), counts, strict=True) if count}
+        return {
+            label: int(count)
+            for label, count in zip((*self._recognisers.jamming.classes, UNKNOWN), counts, strict=True)
+            if count
+        }
 
     def _judge(self) -> None:
         if self._filled < WINDOW_SAMPLES:

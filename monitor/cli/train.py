@@ -34,6 +34,10 @@ def train(
         list[str] | None,
         typer.Option(metavar="YOURS=OURS", help="Take a label in --data as one of ours, or as `skip`. Repeatable."),
     ] = None,
+    new_class: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Make this label in --data a class of the recogniser. Repeatable."),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     examples: Annotated[int | None, typer.Option(min=200, max=5_000_000, help="[default: as shipped]")] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="[default: as shipped]")] = None,
@@ -50,16 +54,22 @@ def train(
     from models.training import train as training
     from models.training.recipe import DEFAULTS
     from monitor.offline import training_set
+    from monitor.site.names import checked_name
 
     shipped = DEFAULTS[recogniser]
     examples = examples or shipped.examples
     validation = max(100, shipped.validation * min(examples, shipped.examples) // shipped.examples)
     recipe = replace(shipped, seed=seed, examples=examples, validation=validation, epochs=epochs or shipped.epochs)
+    recipe = replace(
+        recipe, new_classes=tuple(dict.fromkeys(checked_name(name).casefold() for name in new_class or ()))
+    )
     where, path = choose_device(device), model_path(out, recogniser)
     if path.exists() and not force:
         raise InputError(f"{path} already exists. Choose another --out, or replace it with --force.")
     if label and not data:
         raise InputError("--label renames the labels of your recordings. Give their folder with --data.")
+    if new_class and not data:
+        raise InputError("--new-class learns a label from your recordings. Give their folder with --data.")
     own = None
     if data:
         renames = training_set.parse_renames(label or [], recipe.classes)
@@ -67,6 +77,9 @@ def train(
         with progress_bars() as bars:
             advance = stages(bars)("Cutting out your annotations", len(boxes))
             own, barren = training_set.examples_of(boxes, recipe, advance)
+        for name in recipe.new_classes:
+            if recipe.classes.index(name) not in own.training["label"]:
+                raise InputError(f"{data} has no annotation labelled {name!r} to learn from. Check --new-class.")
         for reason, count in (left_out + Counter({"silent or too short to judge": barren})).items():
             print(f"Left out {count} annotation(s): {reason}.", file=sys.stderr)
     make_folder(out)

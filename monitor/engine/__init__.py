@@ -51,7 +51,9 @@ class Engine:
         """`site` has the groups, taught classes and baselines. Without one, groups last as long as the engine."""
         self._settings, self._info = settings, info
         self._shared = Shared(recognisers, settings.novelty_threshold, LoadShedder(), IqHistory(), on_spectra)
-        self._reporter = Reporter(settings, info, site or Site(None))
+        self._reporter = Reporter(
+            settings, info, site or Site(None), (*recognisers.waveform.classes, *recognisers.jamming.classes)
+        )
         self._state: RunState = "running"
         self._windows = WindowTally(recognisers) if settings.every_window else None
 

@@ -3,6 +3,7 @@
 import itertools
 import uuid
 from collections import OrderedDict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -46,7 +47,7 @@ class _Open:
 
 
 class Reporter:
-    def __init__(self, settings: Settings, info: StreamInfo, site: Site) -> None:
+    def __init__(self, settings: Settings, info: StreamInfo, site: Site, classes: Iterable[str]) -> None:
         self._settings, self._info, self._site = settings, info, site
         self._run = uuid.uuid4().hex[:12]
         self._seq, self._ids = itertools.count(), itertools.count(1)
@@ -56,7 +57,7 @@ class Reporter:
         self._evidence: OrderedDict[int, Evidence] = OrderedDict()
         self._center_hz = info.center_hz
         self._watch: TuningWatch | None = None
-        warn_of_idle(settings, site.taught, info.center_hz)
+        warn_of_idle(settings, (*site.taught, *classes), info.center_hz)
 
     @property
     def standing(self) -> tuple[OpenAlert, ...]:

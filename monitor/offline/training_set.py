@@ -152,11 +152,11 @@ def read_boxes(
     left_out: Counter[str] = Counter()
     strange: dict[str, Path] = {}
     for path in recordings_in(folder):
-        for box in _boxes_in(path, classes == JAMMERS):
+        for box in _boxes_in(path, classes[: len(JAMMERS)] == JAMMERS):
             label = renames.get(box.label, box.label)
             if label in (SKIP, "", "unlabelled"):
                 left_out["skipped by --label" if label == SKIP else "unlabelled"] += 1
-            elif label not in (*WAVEFORMS, *JAMMERS, UNKNOWN):
+            elif label not in (*WAVEFORMS, *JAMMERS, *classes, UNKNOWN):
                 strange.setdefault(label, path)
             elif label not in (*classes, UNKNOWN):
                 left_out["labelled for the other recogniser"] += 1
@@ -171,7 +171,8 @@ def read_boxes(
         more = f" and {len(strange) - _MOST_LISTED} more" if len(strange) > _MOST_LISTED else ""
         raise InputError(
             f"The recogniser has no class for {listed}{more}. It knows {', '.join(classes)} and {UNKNOWN}. Rename a "
-            f"label with --label YOURS=OURS, leave it out with --label YOURS={SKIP}, or add it with `bandwatch teach`."
+            f"label with --label YOURS=OURS, leave it out with --label YOURS={SKIP}, or add it with "
+            "`bandwatch train --new-class` or `bandwatch teach`."
         )
     if not boxes:
         reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items()) or "its recordings have none"

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from models.core.arrays import IQ, Array
-from models.core.labels import JAMMERS, UNKNOWN, WAVEFORMS
+from models.core.labels import UNKNOWN
 from models.dsp.cutout import LEAST_SAMPLES, CutOut
 from models.recognition.recognisers import Recognisers
 from monitor.core.errors import InputError
@@ -50,7 +50,7 @@ def class_names(recognisers: Recognisers, recogniser: str) -> tuple[str, ...]:
     """Those of the `waveform` or the `jamming` recogniser, in the order of its probabilities."""
     if recogniser not in ("waveform", "jamming"):
         raise InputError(f"There is no recogniser {recogniser!r}. Give 'waveform' or 'jamming'.")
-    return WAVEFORMS if recogniser == "waveform" else JAMMERS
+    return (recognisers.waveform if recogniser == "waveform" else recognisers.jamming).classes
 
 
 def recognise_windows(
