@@ -16,7 +16,7 @@ class DenseNet(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, widths: Sequence[int] = _PAPER_WIDTHS, normed: bool = False) -> None:
         super().__init__()
-        layers: list[nn.Module] = [nn.Dropout(0.1 if normed else 0.0)]
+        layers: list[nn.Module] = [nn.Dropout(0.2 if normed else 0.0)]
         for (wide, narrow), dropout in zip(pairwise((inputs, *widths)), _DROPOUT, strict=True):
             norm = nn.BatchNorm1d(narrow) if normed else nn.Identity()
             layers += [nn.Linear(wide, narrow, bias=not normed), norm, nn.GELU(), nn.Dropout(dropout)]

@@ -1,7 +1,8 @@
 """From several OOD scores to one novelty: the share of known examples that look more familiar."""
 
+import itertools
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +12,16 @@ _SNR_EDGES_DB = (4.0, 12.0)
 _LENGTH_EDGES = (4096,)
 _GROUPS = (len(_SNR_EDGES_DB) + 1) * (len(_LENGTH_EDGES) + 1)
 _LEVELS = np.concatenate((np.linspace(0, 0.9, 19), 1 - np.geomspace(0.08, 0.001, 20), [1.0]))
+_WEIGHT_STEPS = 10
+_FITTED_THRESHOLDS = np.array([0.98, 0.99, 0.995])
+
+
+class Judged(NamedTuple):
+    """`scores` is [examples, scores], and larger is stranger."""
+
+    scores: Array
+    snr_db: Array
+    length: Array
 
 
 def _group(snr_db: Array, length: Array) -> Array:
@@ -27,8 +38,18 @@ class Novelty:
     quantiles: Array
 
     @classmethod
-    def fit(cls, weights: tuple[float, ...], scores: Array, snr_db: Array, length: Array) -> Self:
-        """`scores` is [examples, scores] for known examples that training has not seen; larger is stranger."""
+    def fit(cls, known: Judged, outliers: Judged) -> Self:
+        """With the weights that reject most `outliers`. No network may have trained on either set.
+
+        Weights are tenths, and none is zero, so that the papers' scores always take part.
+        """
+        count = known.scores.shape[1]
+        cuts = itertools.combinations(range(1, _WEIGHT_STEPS), count - 1)
+        tried = [cls._weighted(np.diff((0, *each, _WEIGHT_STEPS)) / _WEIGHT_STEPS, *known) for each in cuts]
+        return max(tried, key=lambda each: np.mean(each.rank(*outliers)[:, None] > _FITTED_THRESHOLDS))
+
+    @classmethod
+    def _weighted(cls, weights: Array, scores: Array, snr_db: Array, length: Array) -> Self:
         groups = _group(snr_db, length)
         members = [scores[groups == g] if (groups == g).sum() >= 20 else scores for g in range(_GROUPS)]
         center = np.array([np.median(m, axis=0) for m in members], np.float32)
@@ -39,5 +60,9 @@ class Novelty:
 
     def rank(self, scores: Array, snr_db: Array, length: Array) -> Array:
         groups = _group(snr_db, length)
-        fused = (scores - self.center[groups]) / self.spread[groups] @ self.weights
-        return np.array([np.interp(f, self.quantiles[g], _LEVELS) for f, g in zip(fused, groups, strict=True)])
+        # The waveform model of 0.2.1 lacks the last score.
+        fused = (scores[:, : len(self.weights)] - self.center[groups]) / self.spread[groups] @ self.weights
+        ranks = np.empty(len(fused))
+        for group in set(groups.tolist()):
+            ranks[groups == group] = np.interp(fused[groups == group], self.quantiles[group], _LEVELS)
+        return ranks

@@ -59,8 +59,7 @@ def _on_device(network: nn.Module, array: Array) -> torch.Tensor:
 
 @dataclass(frozen=True)
 class WaveformScorer:
-    # The odds of an outlier, the distance of the features, and the forest.
-    WEIGHTS = (0.6, 0.25, 0.15)
+    """Its OOD scores are the odds of an outlier, the features' distance, the forest's, and its doubt of the class."""
 
     network: FeatureNet
     forests: Forests
@@ -76,21 +75,23 @@ class WaveformScorer:
         known[:, WAVEFORMS.index("carrier")] += np.log(_CARRIER_PRIOR)
         classes = known.argmax(axis=1)
         forest = self.forests.score(narrow, classes)
-        odds = _outlier_odds(logits)
+        odds, probabilities = _outlier_odds(logits), special.softmax(known, axis=1)
+        doubt = np.log(1.0001 - probabilities.max(axis=1))
         return Scores(
-            special.softmax(known, axis=1),
+            probabilities,
             forest,
-            np.stack((odds, self.spread.distance(feature_batch, classes), -forest), 1),
+            np.stack((odds, self.spread.distance(feature_batch, classes), -forest, doubt), 1),
             special.expit(crowding[:, 0]) if crowding.size else None,
         )
 
 
 @dataclass(frozen=True)
 class JammingScorer:
-    """HAFRNet and its prototypes, with a second prediction from a dense network on the features."""
+    """HAFRNet and its prototypes, with a second prediction from a dense network on the features.
 
-    # Of: the prototype score, minus the sum of the two largest logits, the features' distance, and the outlier odds.
-    WEIGHTS = (0.1, 0.15, 0.2, 0.55)
+    Its OOD scores are minus the prototype score, minus the sum of the two largest logits, the features' distance, and
+    the odds of an outlier.
+    """
 
     network: PrototypeNet
     adviser: FeatureNet

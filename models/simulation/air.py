@@ -123,8 +123,10 @@ def _receiver_faults(rng: Rng, x: IQ, center: float, width: float, kind: Kind, n
         x = impairments.iq_imbalance(x, rng.uniform(-45, -20))
     if chance(rng, 0.08):
         x = impairments.automatic_gain(x, int(log_uniform(rng, 300, 20000)), rng.uniform(0.2, 0.8))
-    if chance(rng, 0.3 if kind.waveform in ("ook", "fsk", "lfm") else 0.15):
-        x = impairments.clip(x, level * log_uniform(rng, 0.15 if kind.waveform in ("ook", "fsk") else 0.6, 2.5))
+    # Remotes and Wi-Fi stations are often next to the receiver.
+    is_close = kind.waveform in ("ook", "fsk") or kind.name in ("wifi", "noise")
+    if chance(rng, 0.3 if is_close or kind.waveform == "lfm" else 0.15):
+        x = impairments.clip(x, level * log_uniform(rng, 0.15 if is_close else 0.6, 2.5))
     elif chance(rng, 0.3 if kind.waveform == "noise" else 0.1 * _is_jammer(kind)):
         x = impairments.few_bits(rng, x)
     if chance(rng, 0.1):
@@ -172,8 +174,9 @@ def example(rng: Rng, kind: Kind, snr_db: float, count: int | None = None) -> Cu
         offset = rng.uniform(-0.5, 0.5) * max(0, 1 - 1.7 * width) * pick(rng, (0, 1, 1, min(1, width)))
         x = x * tone(rng, count, offset - center)
         center = offset
-        if chance(rng, 0.16):
-            # A channel filter ahead of the recording leaves the signal on a pedestal of noise.
+        if chance(rng, 0.35 if kind.name == "noise" else 0.16 * (snr_db > 3)):
+            # A channel filter ahead of the recording leaves the signal on a pedestal of noise. Under a weak one,
+            # the detector would box the pedestal.
             pedestal = min(1, width * log_uniform(rng, 1.05, max(1.6, slower)))
             middle = center + (pedestal - width) * rng.uniform(-0.45, 0.45)
             x += band_noise(rng, count, pedestal) * tone(rng, count, middle) * np.float32(np.sqrt(density * pedestal))

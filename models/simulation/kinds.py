@@ -7,13 +7,13 @@ from models.simulation import (
     agile,
     analog,
     held_out,
+    interferers,
     invented,
     keyed,
     multicarrier,
     shortwave,
     single_carrier,
     strange,
-    studied,
     textbook,
     unseen,
     uplink,
@@ -96,7 +96,9 @@ def _unknown(*generators: Generator) -> tuple[Kind, ...]:
     return tuple(Kind(generate.__name__.replace("_", "-"), generate, UNKNOWN, UNKNOWN) for generate in generators)
 
 
-STUDIED = _unknown(*unseen.GENERATORS, *studied.GENERATORS)
+# A superregenerator is so like a remote that training on it would make remotes unknown.
+INTERFERERS = _unknown(*(each for each in interferers.GENERATORS if each is not interferers.superregenerator))
+STUDIED = _unknown(*unseen.GENERATORS, interferers.superregenerator)
 HELD_OUT = _unknown(*held_out.GENERATORS)
 
 TEXTBOOK = (
@@ -105,4 +107,4 @@ TEXTBOOK = (
     Kind("steady-gmsk", textbook.steady_gmsk, "fsk", UNKNOWN),
 )
 
-KINDS = {kind.name: kind for kind in (*KNOWN, INVENTED, *STUDIED, *HELD_OUT, *TEXTBOOK)}
+KINDS = {kind.name: kind for kind in (*KNOWN, INVENTED, *INTERFERERS, *STUDIED, *HELD_OUT, *TEXTBOOK)}

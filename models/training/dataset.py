@@ -19,7 +19,7 @@ from models.recognition.windows import MOST_WINDOWS, window_count, windows
 from models.simulation.air import example
 from models.simulation.basics import chance, pick
 from models.simulation.crowd import LEADERS, crowded
-from models.simulation.kinds import INVENTED, KINDS, KNOWN, STUDIED, Kind
+from models.simulation.kinds import INTERFERERS, INVENTED, KINDS, KNOWN, STUDIED, Kind
 from models.training.recipe import Part, Recipe
 
 Examples = dict[str, Array]
@@ -27,6 +27,7 @@ Examples = dict[str, Array]
 WINDOW_STEP = 4 / 127
 _SHARD = 500
 _CROWDED_SHARE = 0.07
+_INVENTED_KINDS = (*INTERFERERS, *[INVENTED] * 2 * len(INTERFERERS))
 # Shares against 1 for a plain class. The large ones are wide families, or hard to tell from a neighbour.
 _CLASS_SHARE = {
     UNKNOWN: 2.9,
@@ -64,7 +65,8 @@ def _draw(rng: Rng, recipe: Recipe) -> tuple[Kind, int, float]:
         # A weak outlier is only noise, and would teach the network to doubt weak known signals.
         return kind, len(recipe.classes), rng.uniform(3, 38)
     snr_db = rng.triangular(-12, 4, 8) if chance(rng, 0.22) else rng.uniform(4, 42 if chance(rng, 0.85) else 70)
-    return kind, recipe.classes.index(label), snr_db
+    # Speech with no carrier has no structure that would tell it from noise below that.
+    return kind, recipe.classes.index(label), max(snr_db, 3.0) if kind.name == "sideband" else snr_db
 
 
 def row(rng: Rng, cut: CutOut, label: int, recipe: Recipe, part: Part, is_crowded: bool = False) -> dict[str, Any]:
@@ -92,7 +94,8 @@ def _shard(recipe: Recipe, part: Part, first: int, count: int, path: Path) -> in
     for index in range(first, first + count):
         if part in ("invented", "studied"):
             rng = np.random.default_rng([recipe.seed, 2, part == "studied", index])
-            kind = INVENTED if part == "invented" else STUDIED[index % len(STUDIED)]
+            kinds = STUDIED if part == "studied" else _INVENTED_KINDS
+            kind = kinds[index % len(kinds)]
             label, snr_db = len(recipe.classes), rng.uniform(8, 38)
         else:
             rng = np.random.default_rng([recipe.seed, recipe.recogniser == "jamming", part == "validation", index])

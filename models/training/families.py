@@ -26,6 +26,7 @@ def leave_each_out(
     folder.mkdir(parents=True, exist_ok=True)
     training = generate(recipe, "training", folder, stage("Generating examples", recipe.examples))
     validation = generate(recipe, "validation", folder, stage("Generating validation examples", recipe.validation))
+    studied = generate(recipe, "studied", folder, stage("Generating unseen kinds", recipe.size_of("studied")))
     results = {}
     for index, label in enumerate(WAVEFORMS):
         kept, held_out = (
@@ -34,7 +35,13 @@ def leave_each_out(
         smaller = replace(recipe, examples=len(kept["label"]))
         with TemporaryDirectory() as scratch:
             model = fit(
-                smaller, kept, held_out, device, Path(scratch), stage(f"Without {label}", epochs * smaller.examples)
+                smaller,
+                kept,
+                held_out,
+                studied,
+                device,
+                Path(scratch),
+                stage(f"Without {label}", epochs * smaller.examples),
             )
         chosen = (validation["label"] == index) & (validation["snr_db"] >= _LEAST_SNR_DB)
         test = {name: rows[chosen] for name, rows in validation.items()}

@@ -25,7 +25,7 @@ class Recipe:
     batch: int
     learning_rate: float
     seed: int = 0
-    invented_share: float = 0.1
+    invented_share: float = 0.16
     new_classes: tuple[str, ...] = ()
 
     def size_of(self, part: Part) -> int:

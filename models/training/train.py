@@ -17,7 +17,7 @@ from models.recognition import features, forests, modelfile
 from models.recognition.distance import ClassSpread
 from models.recognition.hafrnet import PrototypeNet
 from models.recognition.mlp import FeatureNet
-from models.recognition.novelty import Novelty
+from models.recognition.novelty import Judged, Novelty
 from models.recognition.recognisers import JammingScorer, Scores, WaveformScorer, load_weights
 from models.recognition.windows import CHANNELS, ODD_CHANNELS
 from models.training.dataset import WINDOW_STEP, Examples, generate
@@ -27,7 +27,7 @@ from models.training.recorded import Recorded
 
 Advance = Callable[[int], None]
 Stage = Callable[[str, int], Advance]
-Fitted = tuple[dict[str, Array], Callable[[Examples], Scores], tuple[float, ...]]
+Fitted = tuple[dict[str, Array], Callable[[Examples], Scores]]
 
 _ADVISER_PASSES = 3
 _FIT_LEAST_SNR_DB = 3
@@ -113,7 +113,7 @@ def _fit_waveform(recipe: Recipe, data: Examples, device: torch.device, checkpoi
         recipe.classes,
     )
     arrays |= modelfile.pack("forests", scorer.forests) | _stored_spread(scorer.spread)
-    return arrays, lambda part: scorer.score(part["views"].astype(np.float32)), scorer.WEIGHTS
+    return arrays, lambda part: scorer.score(part["views"].astype(np.float32))
 
 
 def _varied(windows: Tensor) -> Tensor:
@@ -145,29 +145,35 @@ def _fit_jamming(recipe: Recipe, data: Examples, device: torch.device, checkpoin
         logits = scorer.logits(list(part["windows"] * np.float32(WINDOW_STEP)))
         return scorer.score(logits, part["views"].astype(np.float32))
 
-    return arrays | _stored_spread(scorer.spread), score, scorer.WEIGHTS
+    return arrays | _stored_spread(scorer.spread), score
 
 
-def _judged(score: Callable[[Examples], Scores], data: Examples) -> tuple[Array, Array]:
+def _judged(score: Callable[[Examples], Scores], data: Examples) -> tuple[Judged, Array]:
     """The OOD scores, and whether each example is named right."""
     starts = range(0, len(data["label"]), 256)
     batches = [score({name: rows[at : at + 256] for name, rows in data.items()}) for at in starts]
     is_right = np.concatenate([batch.probabilities.argmax(axis=1) for batch in batches]) == data["label"]
-    return np.concatenate([batch.ood_scores for batch in batches]), is_right
+    return Judged(np.concatenate([batch.ood_scores for batch in batches]), data["snr_db"], data["length"]), is_right
 
 
 def fit(
-    recipe: Recipe, data: Examples, held_out: Examples, device: torch.device, work: Path, advance: Advance
+    recipe: Recipe,
+    data: Examples,
+    held_out: Examples,
+    studied: Examples,
+    device: torch.device,
+    work: Path,
+    advance: Advance,
 ) -> Model:
-    """Train on `data`, and calibrate on the known classes of `held_out`."""
+    """Train on `data`, calibrate on the known classes of `held_out`, and weigh the OOD scores on `studied`."""
     torch.manual_seed(recipe.seed)
     fit_network = _fit_waveform if recipe.recogniser == "waveform" else _fit_jamming
-    arrays, score, weights = fit_network(recipe, data, device, work / "checkpoint.safetensors", advance)
+    arrays, score = fit_network(recipe, data, device, work / "checkpoint.safetensors", advance)
 
     is_known = (held_out["label"] < len(recipe.classes)) & ~held_out["is_crowded"]
     known = {name: rows[is_known] for name, rows in held_out.items()}
-    ood_scores, is_right = _judged(score, known)
-    novelty = Novelty.fit(weights, ood_scores, known["snr_db"], known["length"])
+    judged, is_right = _judged(score, known)
+    novelty = Novelty.fit(judged, _judged(score, studied)[0])
     accuracy = float(is_right[known["snr_db"] >= 10].mean())
     return Model(arrays | modelfile.pack("novelty", novelty), score, novelty, accuracy)
 
@@ -187,19 +193,21 @@ def train(
     data["invented_views"] = generate(
         recipe, "invented", work, stage("Generating outliers", recipe.size_of("invented"))
     )["views"]
+    studied = generate(recipe, "studied", work, stage("Generating unseen kinds", recipe.size_of("studied")))
     if own:
         data, held_out = _joined(own.training, data), _joined(own.validation, held_out)
         work = work / f"recorded-{own.digest}"
         work.mkdir(exist_ok=True)
     whole = replace(recipe, examples=len(data["label"]))
     per_epoch = whole.examples + (recipe.size_of("invented") if recipe.recogniser == "waveform" else 0)
-    model = fit(whole, data, held_out, device, work, stage("Training", recipe.epochs * per_epoch))
+    model = fit(whole, data, held_out, studied, device, work, stage("Training", recipe.epochs * per_epoch))
     card: dict[str, Any] = {
         "recogniser": recipe.recogniser,
         "classes": recipe.classes,
         "views_version": features.VERSION,
         "cut_out": {"rate_per_width": cutout.RATE_PER_WIDTH, "fft_samples": cutout.FFT_SAMPLES},
         "recipe": asdict(recipe),
+        "ood_weights": [round(float(weight), 2) for weight in model.novelty.weights],
         "trained_on": device.type,
         "validation_accuracy_from_10_db": round(model.accuracy_from_10_db, 4),
     }

@@ -14,13 +14,13 @@ from monitor.site.channels import ChannelUser
 MOST_USERS = 4096
 WIDEST_VOICE_HZ = 25e3
 
-_LEAST_CONFIDENCE = 0.7
+_LEAST_CONFIDENCE, _LEAST_SNR_DB = 0.85, 9.0
 _STEADY_DUTY = 0.8
 # A user is forgotten after ten times as long as it has been known, within these bounds of observed time.
 _MEMORY_S = (600.0, 7 * 86400.0)
 # The 99% band of a keyed signal moves with its data and its SNR, and that of speech with the talker.
 _WIDTH_SLACK, _KEYED_WIDTH_SLACK = 1.5, 4.0
-_FM_CHANNEL_HZ = 11e3
+_FM_CHANNEL_HZ, _NARROWEST_SPEECH_HZ = 11e3, 1.5e3
 _LEVEL_SHARE = 0.3
 _FAMILIAR_RATIO = 2.0
 
@@ -49,7 +49,8 @@ class Channel:
     @property
     def width_hz(self) -> float:
         """That of its receiver, which for FM is a voice channel's however softly one speaks."""
-        return max(self.user.bandwidth_hz, _FM_CHANNEL_HZ if self.user.label == "fm" else 0)
+        is_speech = self.user.label == "fm" and self.user.bandwidth_hz > _NARROWEST_SPEECH_HZ
+        return max(self.user.bandwidth_hz, _FM_CHANNEL_HZ * is_speech)
 
     def shared_hz(self, emission: EmissionReport) -> float:
         middle, half = self.user.offset_hz, self.width_hz / 2
@@ -97,7 +98,10 @@ class ChannelMemory:
         channel = self._open.get(emission.key)
         if emission.evidence and emission.waveform:
             is_clear = (
-                emission.is_sure and emission.waveform.confidence >= _LEAST_CONFIDENCE and not emission.is_crowded
+                emission.is_sure
+                and emission.snr_db >= _LEAST_SNR_DB
+                and emission.waveform.confidence >= _LEAST_CONFIDENCE
+                and not emission.is_crowded
             )
             if is_clear and not (channel and channel.is_like(emission)):
                 channel = self._open[emission.key] = self._channel_of(emission, gain_db)

@@ -21,12 +21,14 @@ _WIDEST_AUDIO_FM_HZ = 400e3
 _LEAST_TOTAL_JSR_DB, _LEAST_JSR_DB, _LEAST_AGILE_JSR_DB = -3.0, -3.0, -12.0
 # How long an emission must last, in seconds: on a signal that is on the air, and on a channel that is idle.
 _PATIENCE_S = {
-    "jammer": (0.1, 0.25),
+    "sweep": (0.1, 0.25),
+    "noise": (0.4, 0.4),
     "carrier": (0.2, 0.5),
     "link": (0.2, 1.0),
     "voice": (0.5, 60.0),
 }
-_SILENT_TALKER_S = 1.4
+# A talker who has not begun sends a bare carrier, and so does a long dash.
+_OWN_CARRIER_S = 1.3
 # An idle channel must also be covered for so many times as long as its users stay on.
 _STAYS = 2.0
 _LEAST_FOLLOWED, _LONGEST_INTERVAL_S = 5, 10.0
@@ -43,7 +45,10 @@ def _conduct(emission: EmissionReport) -> str:
         return "carrier"
     if label in VOICES and emission.bandwidth_hz <= WIDEST_VOICE_HZ:
         return "voice"
-    return "link" if is_link(label) else "carrier" if label == "carrier" else "jammer"
+    if is_link(label):
+        return "link"
+    # A crash of static is noise too, or of no known kind.
+    return "carrier" if label == "carrier" else "sweep" if _is_agile(emission) else "noise"
 
 
 def _is_agile(emission: EmissionReport) -> bool:
@@ -98,9 +103,12 @@ def _has_stayed(emission: EmissionReport, victim: Channel, jsr_db: float) -> boo
         is_clear = emission.is_sure and jsr_db >= (3 if emission.waveform.label == user.label else 0)
         if not (is_whole and is_steady and is_clear) or (conduct == "voice" and user.label in VOICES):
             return False
+    if conduct == "carrier" and user.label in (*VOICES, "ook"):
+        on_air_s = idle_s = _OWN_CARRIER_S
+    lasted_s = emission.unbroken_s if conduct == "carrier" else emission.duration_s
     if _lands_on(emission, victim, jsr_db):
-        return emission.duration_s >= (_SILENT_TALKER_S if conduct == "carrier" and user.label in VOICES else on_air_s)
-    return emission.duty > 0.8 and emission.duration_s >= max(idle_s, _STAYS * user.stay_s)
+        return lasted_s >= on_air_s
+    return emission.duty > 0.8 and lasted_s >= max(idle_s, _STAYS * user.stay_s)
 
 
 def _follows(emission: EmissionReport, victim: Channel) -> bool:
