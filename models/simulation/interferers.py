@@ -1,7 +1,4 @@
-"""Kinds that are never trained on, but that set the weights of the rejection.
-
-They have been looked at, so the figure for the truly new comes from `held_out`.
-"""
+"""Real kinds of interference that belong to no class. The dense networks train on them as outliers."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Kinds kept out of training and calibration, on which changes to the rejection are tried.
+"""Kinds kept out of training and calibration, which set the weights of the OOD scores.
 
 Their failures showed what the outliers lacked, so the figure for the truly new comes from `held_out`.
 """

@@ -1,5 +1,6 @@
 """From the tracks of one tuning to its emissions: which get a snapshot, and which are published."""
 
+import itertools
 from collections import deque
 from dataclasses import replace
 
@@ -59,7 +60,11 @@ class Classifier:
         self._states = states
         narrow = [state for state in states.values() if state.track.kind == "narrow"]
         wholes = [state for state in states.values() if state.track.kind == "rows"] if narrow else []
-        self._parts = {whole: parts for whole in wholes if (parts := parts_of(whole.track, narrow))}
+        self._parts = {
+            whole: parts
+            for whole, parts in zip(wholes, parts_of([each.track for each in wholes], narrow), strict=True)
+            if parts
+        }
         # What published narrow signals account for is not worth a snapshot, and nor is a part of an undivided whole.
         idle = {whole for whole in self._parts if not whole.is_published and self._is_replaced(whole)}
         held = {part for parts in self._parts.values() for part in parts}
@@ -88,6 +93,7 @@ class Classifier:
                 reports += state.reports(floor) if state.is_published else []
                 continue
             if self._is_replaced(state):
+                hints += [(track, FloorHint.SIGNAL)] if track.hint is FloorHint.FAMILIAR else []
                 reports += (
                     [replace(each, is_over=True) for each in state.reports(floor)]
                     if state.is_published and not state.is_awaited
@@ -118,9 +124,8 @@ class Classifier:
         """A narrow signal is published with its fellows in place of a whole, or alone if no track holds it."""
         held = {part for parts in self._parts.values() for part in parts}
         narrow = [state for state in self._states.values() if state.track.kind == "narrow" and not state.is_published]
-        for ended in self._ended:
-            for part in parts_of(ended, narrow):
-                part.is_inside_known = True
+        for part in itertools.chain.from_iterable(parts_of(self._ended, narrow) if narrow else ()):
+            part.is_inside_known = True
         self._ended.extend(
             each.track
             for each in self._states.values()

@@ -1,5 +1,8 @@
 """The whole or its parts: choosing between a track and the narrow signals that a finer spectrum shows in it."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+
 from models.core.labels import UNKNOWN
 from monitor.classify.emission_state import EmissionState
 from monitor.track.report import TrackReport
@@ -13,12 +16,15 @@ _EXPLAINED_SHARE = 0.5
 _LEAST_CROWD, _CROWD_SHARE = 3, 0.15
 
 
-def parts_of(whole: TrackReport, narrow: list[EmissionState]) -> list[EmissionState]:
-    return [
-        each
-        for each in narrow
-        if abs(each.track.center - whole.center) <= 0.75 * whole.width + 1 and each.track.first_row <= whole.heard_row
-    ]
+def parts_of(wholes: Sequence[TrackReport], narrow: list[EmissionState]) -> list[list[EmissionState]]:
+    """For each whole, the narrow signals that lie in it."""
+    ranked = sorted(narrow, key=lambda each: each.track.center)
+    centers, found = [each.track.center for each in ranked], []
+    for whole in wholes:
+        reach = 0.75 * whole.width + 1
+        inside = ranked[bisect_left(centers, whole.center - reach) : bisect_right(centers, whole.center + reach)]
+        found.append([each for each in inside if each.track.first_row <= whole.heard_row])
+    return found
 
 
 def is_explained(whole: TrackReport, parts: list[EmissionState], share: float = _EXPLAINED_SHARE) -> bool:

@@ -41,7 +41,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     Attributes:
         sensor: The name that each message carries.
         novelty_threshold: A label becomes `unknown` above this novelty. Lower says unknown more readily.
-        protected_bands_hz: Where any strong signal with a jammer's shape counts as jamming.
+        protected_bands_hz: Where a strong signal counts as jamming, unless it is a link outside the GNSS bands.
         ignored: Spurs, which are not published.
         allowed: Signals that are published, and raise no alert.
         rules: Each raises `rule` alerts for what it selects.

@@ -4,8 +4,11 @@ Every so often the latest samples get one long transform. The peaks in it are fo
 tracker's own tracks. Whether the whole or its parts are published is decided when they have been classified.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from monitor.core.iq_history import Segment
 from monitor.detect.hints import FloorHint
@@ -20,7 +23,7 @@ _BUDGET_PER_S, _MOST_SAMPLES = 400e3, 1 << 19
 _BUSY_EVERY_S = 0.5
 _PAUSE_S, _PAUSE_SYMBOLS = 1.5, 60
 _LEAST_SNR = 1.0
-_RESOLVED_BINS = 12
+_LINE_BINS, _RESOLVED_BINS = 4, 12
 _KEPT_WEIGHT = 0.7
 _LEAST_WINDOWS, _LEAST_S = 3, 1.5
 
@@ -68,16 +71,27 @@ class NarrowTracker:
         length = min(frames, _LONGEST, _MOST_SAMPLES // self._fine_bins) * self._fine_bins
         if length >= _SHORTEST // 2 * self._fine_bins and self._is_due(now, length, tracks, is_last):
             self._examine(segment, now, length, [each for each in tracks if _is_closed(each)])
-        for channel in self._channels:
-            # Between windows, a channel is taken to go on for as long as a track around it does.
-            heard = [each.last_row for each in tracks if _holds(each, channel.box, resolution)]
-            if heard and channel.box.stop >= self._examined_to - self._window // 8:
-                channel.box = channel.box._replace(
-                    stop=max(channel.box.stop, min(now, resolution.sample_at(max(heard) + 1)))
-                )
+        self._prolong(tracks, now)
         reports = [self._report(each, step, is_last) for each in self._channels if each.windows >= _LEAST_WINDOWS]
         self._channels = [each for each in self._channels if not (each.is_over or is_last)]
         return reports
+
+    def _prolong(self, tracks: list[TrackReport], now: int) -> None:
+        """Between windows a channel lasts as a track around it does. A young one ends if that is one signal."""
+        if not (self._channels and tracks):
+            return
+        middles = np.array([(each.box.low + each.box.high + 1) / 2 * self._resolution.bins for each in self._channels])
+        lows, highs = np.array([each.band for each in tracks]).T
+        holds = (lows - 1 <= middles[:, None]) & (middles[:, None] <= highs + 1)
+        last_rows = np.where(holds, [each.last_row for each in tracks], -1).max(axis=1).tolist()
+        are_closed = holds.any(axis=1) & ~holds[:, [not _is_closed(each) for each in tracks]].any(axis=1)
+        for channel, last_row, is_closed in zip(self._channels, last_rows, are_closed, strict=True):
+            channel.is_over |= (
+                bool(is_closed) and channel.box.stop - channel.box.start < _LEAST_S * self._resolution.sample_rate_hz
+            )
+            if last_row >= 0 and channel.box.stop >= self._examined_to - self._window // 8:
+                heard_to = min(now, self._resolution.sample_at(last_row + 1))
+                channel.box = channel.box._replace(stop=max(channel.box.stop, heard_to))
 
     def _is_due(self, now: int, length: int, tracks: list[TrackReport], is_last: bool) -> bool:
         rate, since = self._resolution.sample_rate_hz, now - self._examined_to
@@ -128,7 +142,11 @@ class NarrowTracker:
     def _report(self, channel: _Channel, step: SpectrogramBlock, is_last: bool) -> TrackReport:
         box = channel.box
         middle, half = (box.low + box.high) / 2, max(box.high - box.low, 2 / self._fine_bins) / 2
-        near = [(each.low, each.high) for each in self._others if abs((each.low + each.high) / 2 - middle) < 16 * half]
+        first, stop = (
+            find(self._others, middle + side * 16 * half, key=lambda each: (each.low + each.high) / 2)
+            for find, side in ((bisect_right, -1), (bisect_left, 1))
+        )
+        near = [(each.low, each.high) for each in self._others[first:stop]]
         return replace(
             TrackReport.of_box(
                 channel.number,
@@ -145,10 +163,5 @@ class NarrowTracker:
 
 
 def _is_closed(track: TrackReport) -> bool:
-    """Known to be one signal, and wide enough for the tracker's bins to have shown a neighbour."""
-    return track.hint is FloorHint.FAMILIAR and track.width > _RESOLVED_BINS
-
-
-def _holds(track: TrackReport, box: Box, resolution: Resolution) -> bool:
-    middle = ((box.low + box.high) / 2 + 0.5) * resolution.bins
-    return track.band[0] - 1 <= middle <= track.band[1] + 1
+    """Known to be one signal, and wider than the line that any narrower signal makes."""
+    return track.hint is FloorHint.FAMILIAR and track.width > _LINE_BINS

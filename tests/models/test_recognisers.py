@@ -9,7 +9,9 @@ from models.core.labels import WAVEFORMS
 from models.recognition import forests, modelfile
 from models.recognition.hafrnet import HAFRNet, PrototypeNet
 from models.recognition.recognisers import SHIPPED, load_recognisers
+from models.recognition.novelty import Judged, Novelty
 from models.simulation.air import example
+from models.simulation.crowd import LEADERS, crowded
 from models.simulation.kinds import KINDS, KNOWN
 from monitor.classify.fusion import LabelFusion
 
@@ -123,3 +125,22 @@ def test_a_bad_model_is_refused_with_its_cause(tmp_path, damage, cause):
     damage(tmp_path / "waveform.safetensors")
     with pytest.raises(ModelError, match=cause):
         load_recognisers("cpu", tmp_path)
+
+
+def test_the_weights_of_the_ood_scores_go_to_the_one_that_tells_and_none_is_zero():
+    rng = np.random.default_rng(0)
+
+    def judged(count, shift):
+        return Judged(rng.normal(shift, 1, (count, 3)), np.full(count, 20.0), np.full(count, 8192))
+
+    novelty = Novelty.fit(judged(3000, 0), judged(500, (0, 3, 0)))
+    np.testing.assert_allclose(novelty.weights, (0.1, 0.8, 0.1), atol=1e-6)
+    assert np.mean(novelty.rank(*judged(5000, 0)) > 0.99) == pytest.approx(0.01, abs=0.006)
+
+
+def test_a_crowd_is_told_from_one_transmitter_and_is_never_unknown(recognisers, cuts):
+    kinds = [crowded(KINDS[name]) for name in LEADERS] * 2
+    crowds = [example(np.random.default_rng([989, n]), kind, 20, 32768) for n, kind in enumerate(kinds)]
+    assert np.mean([each.crowding > 0.5 for each in recognisers.classify(crowds)]) > 0.8
+    assert np.mean([each.crowding > 0.5 for each in recognisers.classify(cuts)]) < 0.03
+    assert labels(recognisers, crowds, "waveform").count("unknown") <= 2

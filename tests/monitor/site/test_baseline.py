@@ -1,5 +1,7 @@
 """A jammer that is on before the run begins."""
 
+import sqlite3
+
 import numpy as np
 import pytest
 
@@ -115,3 +117,11 @@ def test_the_alert_stands_over_a_gap_and_clears_when_the_jammer_stops(recogniser
     raised, cleared = alerts(*(barrage(seed=seed) for seed in range(4)), *map(quiet, range(4, 8)))
     assert "15 dB above its saved baseline" in raised.message
     assert (raised.stream_s < 0.4, cleared.state, 2.9 < cleared.stream_s < 3.3) == (True, "cleared", True)
+
+
+def test_a_damaged_channel_memory_costs_only_itself(start, tmp_path, caplog):
+    assert start(quiet()) == []
+    with sqlite3.connect(tmp_path / "site.sqlite3") as db:
+        assert db.execute("UPDATE channels SET users = x'c1'").rowcount == 1
+    assert start(barrage()) == ["floor-rise"]
+    assert "channel memory" in caplog.text
