@@ -45,15 +45,6 @@ def noise_reference(rng: Rng, count: int) -> IQ:
     return np.hstack((bursts, bursts * rng.choice([-1, 1], (rows, 1)), 0 * bursts)).ravel()[:count]
 
 
-def superregenerator(rng: Rng, count: int) -> IQ:
-    """A cheap receiver radiates: its oscillation grows out of noise and is quenched, pulling as it grows."""
-    period = int(rng.integers(80, 200))
-    rows = count // period + 1
-    along = np.arange(period) / period
-    level = np.tanh(np.exp(14 * (along - rng.normal(0.5, 0.05, (rows, 1))))) * np.clip((0.9 - along) * 12, 0, 1)
-    return (level * phasor(rng.random((rows, 1)) + np.cumsum(WIDTH * (0.5 * level - 0.3), axis=1))).ravel()[:count]
-
-
 def harmonic_calls(rng: Rng, count: int) -> IQ:
     """Stacks of harmonics that swell, glide and fade, like calls."""
     pitch = WIDTH / 7 * (1 + 0.25 * np.tanh(wander(rng, count, rng.uniform(400, 1200))))
@@ -88,7 +79,6 @@ GENERATORS = (
     switching_supply,
     screen_leakage,
     noise_reference,
-    superregenerator,
     harmonic_calls,
     pulled_oscillator,
     sliced_repeater,

@@ -96,9 +96,8 @@ def _unknown(*generators: Generator) -> tuple[Kind, ...]:
     return tuple(Kind(generate.__name__.replace("_", "-"), generate, UNKNOWN, UNKNOWN) for generate in generators)
 
 
-# A superregenerator is so like a remote that training on it would make remotes unknown.
-INTERFERERS = _unknown(*(each for each in interferers.GENERATORS if each is not interferers.superregenerator))
-STUDIED = _unknown(*unseen.GENERATORS, interferers.superregenerator)
+INTERFERERS = _unknown(*interferers.GENERATORS)
+STUDIED = _unknown(*unseen.GENERATORS)
 HELD_OUT = _unknown(*held_out.GENERATORS)
 
 TEXTBOOK = (

@@ -75,12 +75,13 @@ def magnetron(rng: Rng, count: int) -> IQ:
     return oscillator(WIDTH * (0.8 * np.sqrt(supply) - 0.5 + modes)) * supply.astype(np.float32) ** 0.3
 
 
-GENERATORS = (
-    lorenz,
-    sparks,
-    wavelets,
-    pulse_shapes,
-    rotor,
-    chirp_multiplex,
-    magnetron,
-)
+def superregenerator(rng: Rng, count: int) -> IQ:
+    """A cheap receiver radiates: its oscillation grows out of noise and is quenched, pulling as it grows."""
+    period = int(rng.integers(80, 200))
+    rows = count // period + 1
+    along = np.arange(period) / period
+    level = np.tanh(np.exp(14 * (along - rng.normal(0.5, 0.05, (rows, 1))))) * np.clip((0.9 - along) * 12, 0, 1)
+    return (level * phasor(rng.random((rows, 1)) + np.cumsum(WIDTH * (0.5 * level - 0.3), axis=1))).ravel()[:count]
+
+
+GENERATORS = (lorenz, sparks, wavelets, pulse_shapes, rotor, chirp_multiplex, magnetron, superregenerator)

@@ -8,8 +8,8 @@ from models.core.errors import ModelError
 from models.core.labels import WAVEFORMS
 from models.recognition import forests, modelfile
 from models.recognition.hafrnet import HAFRNet, PrototypeNet
-from models.recognition.recognisers import SHIPPED, load_recognisers
 from models.recognition.novelty import Judged, Novelty
+from models.recognition.recognisers import SHIPPED, load_recognisers
 from models.simulation.air import example
 from models.simulation.crowd import LEADERS, crowded
 from models.simulation.kinds import KINDS, KNOWN

@@ -7,7 +7,7 @@ from models.dsp.bands import occupied_band
 from models.simulation import agile, basics, impairments, multicarrier, single_carrier, textbook
 from models.simulation.air import example
 from models.simulation.demo import DemoBand
-from models.simulation.kinds import HELD_OUT, INVENTED, KINDS, KNOWN, STUDIED
+from models.simulation.kinds import HELD_OUT, INTERFERERS, INVENTED, KINDS, KNOWN, STUDIED
 from models.simulation.scene import Receiver, Transmission, render
 from tests import signals
 
@@ -25,7 +25,7 @@ def test_every_class_has_a_kind_and_no_unseen_kind_is_trained_on():
     assert all(KINDS[name].jamming == name for name in JAMMERS)
     assert len(HELD_OUT) >= 6
     trained, tried, held_out = (
-        {kind.generate.__module__ for kind in each} for each in ((*KNOWN, INVENTED), STUDIED, HELD_OUT)
+        {kind.generate.__module__ for kind in each} for each in ((*KNOWN, INVENTED, *INTERFERERS), STUDIED, HELD_OUT)
     )
     assert not (trained & tried or held_out & (trained | tried))
 

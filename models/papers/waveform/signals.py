@@ -11,7 +11,7 @@ from scipy import fft, ndimage
 from models.core.arrays import IQ, Array, Rng
 from models.core.labels import WAVEFORMS
 from models.dsp.cutout import FFT_SAMPLES
-from models.simulation import interferers
+from models.simulation import interferers, unseen
 from models.simulation.basics import band_noise, chance, oscillator, phasor, pick, unit, white
 
 KNOWN = WAVEFORMS[:7]
@@ -158,7 +158,8 @@ def white_noise(rng: Rng, width: float) -> IQ:
 
 def other_kind(rng: Rng, width: float) -> IQ:
     """At the width that the monitor's simulator gives it."""
-    return pick(rng, interferers.GENERATORS)(rng, FFT_SAMPLES).astype(np.complex64)
+    kinds = (*interferers.GENERATORS[:3], unseen.superregenerator, *interferers.GENERATORS[3:])
+    return pick(rng, kinds)(rng, FFT_SAMPLES).astype(np.complex64)
 
 
 GENERATORS: dict[str, Callable[[Rng, float], IQ]] = {

@@ -107,8 +107,9 @@ def test_a_wrong_renaming_is_refused(bandwatch, options):
     assert status == 2 and "--label" in errors
 
 
-def test_the_users_label_wins_in_a_model_that_analyze_loads(bandwatch, tmp_path, monkeypatch):
-    """Band-limited noise is `noise` to the shipped model. Here the user calls it `am`."""
+@pytest.mark.parametrize(("option", "label"), [("--label Hiss=am", "am"), ("--new-class Hiss", "hiss")])
+def test_the_users_label_wins_in_a_model_that_analyze_loads(bandwatch, tmp_path, monkeypatch, option, label):
+    """Band-limited noise is `noise` to the shipped model. Here the user calls it `am`, or a class of their own."""
     record(tmp_path / "data", *["hiss"] * 5)
     record(tmp_path / "carriers", "carrier")
     rows = examples_of(read_boxes(tmp_path / "carriers", WAVEFORMS, {})[0], SMALL, lambda count: None)[0].training
@@ -117,7 +118,7 @@ def test_the_users_label_wins_in_a_model_that_analyze_loads(bandwatch, tmp_path,
     monkeypatch.setattr(training, "generate", lambda *args: dict(rows))
     monkeypatch.setattr(training.modelfile, "write", _skipping_checkpoints(modelfile.write))
 
-    status, output, _ = bandwatch("train waveform --data data --label Hiss=am --examples 200 --epochs 40 --work work")
+    status, output, _ = bandwatch(f"train waveform --data data {option} --examples 200 --epochs 40 --work work")
     assert status == 0 and "Of those held out, 100.0% are named right" in output
     assert modelfile.read(tmp_path / "trained/waveform.safetensors")[1]["recorded"]["examples"] == 40
 
@@ -125,7 +126,21 @@ def test_the_users_label_wins_in_a_model_that_analyze_loads(bandwatch, tmp_path,
         lines = bandwatch(f"analyze data/one.sigmf-meta --json --novelty-threshold 1 {options}")[1].splitlines()
         return {m["waveform"]["label"] for m in map(json.loads, lines) if m["type"] == "emission" and m["waveform"]}
 
-    assert labels("--models trained") == {"am"} and "am" not in labels("")
+    assert labels("--models trained") == {label} and label not in labels("")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--new-class hiss", "--data"),
+        ("--data data --new-class FSK", "built-in"),
+        ("--data data --new-class hiss --new-class his", "no annotation labelled 'his'"),
+    ],
+)
+def test_a_new_class_needs_a_name_of_its_own_and_examples(bandwatch, tmp_path, options, cause):
+    record(tmp_path / "data", "hiss")
+    status, _, errors = bandwatch(f"train waveform --examples 200 {options}")
+    assert status == 2 and cause in errors
 
 
 def _skipping_checkpoints(write):
