@@ -32,10 +32,11 @@ class Prediction:
 class Predictions:
     """Both recognisers' predictions, and the features of the cut-out that they were given.
 
-    `crowding` is the probability that the cut-out holds several transmitters side by side.
+    `crowding` is the probability that the cut-out holds several transmitters side by side. It is 0.5 from a model
+    that cannot tell.
     """
 
     waveform: Prediction
     jamming: Prediction
     features: Array
-    crowding: float = 0.0
+    crowding: float

@@ -153,7 +153,7 @@ class Recognisers:
         waveform = predictions(self.waveform.classes, scores, self.waveform_novelty)
         scores_of_shape = self.jamming.score(logits, feature_batches[self.jamming.version])
         jamming = predictions(self.jamming.classes, scores_of_shape, self.jamming_novelty)
-        crowding = [0.0] * len(cut_outs) if scores.crowding is None else scores.crowding.tolist()
+        crowding = [0.5] * len(cut_outs) if scores.crowding is None else scores.crowding.tolist()
         rows = zip(waveform, jamming, feature_batches[features.VERSION], crowding, strict=True)
         return [Predictions(*each) for each in rows]
 

@@ -43,7 +43,7 @@ def _conduct(emission: EmissionReport) -> str:
     # A tone with its victim on either side of it looks like AM.
     if emission.jamming.nearest == "single-tone" and label in ("am", UNKNOWN):
         return "carrier"
-    if label in VOICES and emission.bandwidth_hz <= WIDEST_VOICE_HZ:
+    if (label in VOICES or emission.jamming.label == "noise-fm") and emission.bandwidth_hz <= WIDEST_VOICE_HZ:
         return "voice"
     if is_link(label):
         return "link"
@@ -98,7 +98,8 @@ def _has_stayed(emission: EmissionReport, victim: Channel, jsr_db: float) -> boo
     on_air_s, idle_s = _PATIENCE_S[conduct]
     if conduct in ("link", "voice"):
         # Only one steady transmitter that takes the whole channel. Less is a collision, or a piece of the user itself.
-        is_whole = victim.shared_hz(emission) > 0.7 * user.bandwidth_hz or emission.jamming.label != UNKNOWN
+        has_shape = emission.jamming.label != UNKNOWN and user.label not in VOICES
+        is_whole = victim.shared_hz(emission) > 0.7 * user.bandwidth_hz or has_shape
         is_steady = emission.duty > 0.8 or emission.jamming.label == "pulse"
         is_clear = emission.is_sure and jsr_db >= (3 if emission.waveform.label == user.label else 0)
         if not (is_whole and is_steady and is_clear) or (conduct == "voice" and user.label in VOICES):

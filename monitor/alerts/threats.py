@@ -133,7 +133,9 @@ def _is_explained(findings: Findings, rise_db: float, since_s: float) -> bool:
         if emission.waveform is None:
             return False
         if emission.span_share > 0.5:
-            is_mixture = emission.waveform.label == UNKNOWN and any(_is_mixed_with(emission, e) for e in everyone)
+            is_mixture = (emission.waveform.label == UNKNOWN or emission.is_crowded) and any(
+                _is_mixed_with(emission, other) for other in everyone
+            )
             return emission.waveform.label != "noise" and not is_mixture
         came_with_it = emission.start_s > since_s - _TOGETHER_S or emission.duty < 0.9
         return came_with_it and emission.noise_share > 10 ** (1 + rise_db / 10)

@@ -77,7 +77,8 @@ class Channeliser:
             if other is not track and other.box is None and is_in_view and is_meanwhile:
                 is_intruder = other.level > (0.1 if other.width < track.width / 12 else 3) * track.level
                 is_intruder &= other.width < track.width / 4
-                taken = np.zeros_like(mask)
+                # The 1% outside a far stronger intruder's band can still outweigh the track.
+                taken = other.profile > 0 if is_intruder else np.zeros_like(mask)
                 taken[other.core] = True
                 taken[track.core] &= is_intruder
                 mask |= taken & (other.profile > 3 * track.profile)

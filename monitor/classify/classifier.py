@@ -24,11 +24,18 @@ from monitor.track.report import TrackReport
 _FAINT, _FAINT_WIDE = 2.0, 2.5
 # For a signal that fills the span, under which the floor is only a guess.
 _ASSUMED_SNR_DB = 15.0
-_CRACKLE_S = 0.04
+_CRACKLE_S, _CRACKLE_RATIO = 0.04, 4.0
 
 
 def _may_stand_alone(part: EmissionState) -> bool:
     return part.has_lasted and part.track.is_modulated and part.track.local_snr > 3 and not part.is_inside_known
+
+
+def _may_be_passband(state: EmissionState) -> bool:
+    """It was there all along, and its first snapshot may be of noise. The next, which is longer, decides."""
+    track, verdict = state.track, state.verdict
+    is_steady = track.from_first_sample and track.duty > 0.9 and not track.is_over
+    return is_steady and state.looks == 1 and verdict is not None and verdict.probabilities()[0]["noise"] > 0.2
 
 
 class Classifier:
@@ -108,7 +115,7 @@ class Classifier:
             if number in results:
                 hints.append((track, self._hint(state)))
             if not state.is_published:
-                may_be_floor = state.is_new and self._is_faint(track, floor)
+                may_be_floor = (state.is_new and self._is_faint(track, floor)) or _may_be_passband(state)
                 state.is_published = not (may_be_floor or self._is_dc_offset(state))
             if state.is_published:
                 (remembered if state.is_awaited else reports).extend(state.reports(floor))
@@ -157,7 +164,8 @@ class Classifier:
     def _is_floor(self, state: EmissionState, floor: FloorLevels) -> bool:
         """Noise that was there all along, or what may be noise and is hardly above where the floor has been."""
         track = state.track
-        if floor.is_restless and track.rows * self._resolution.row_s < _CRACKLE_S and self._is_faint(track, floor):
+        is_crackle = floor.is_restless and track.rows * self._resolution.row_s < _CRACKLE_S
+        if is_crackle and self._is_faint(track, floor, _CRACKLE_RATIO):
             return True
         if state.verdict is None or state.label == UNKNOWN:
             return False
@@ -167,9 +175,9 @@ class Classifier:
             return state.verdict.jamming.label != "pulse"
         return self._is_faint(track, floor) and state.verdict.probabilities()[0]["noise"] > 0.3
 
-    def _is_faint(self, track: TrackReport, floor: FloorLevels) -> bool:
+    def _is_faint(self, track: TrackReport, floor: FloorLevels, most: float = _FAINT) -> bool:
         heard = float((track.spectrum + floor.power[track.core]).sum())
-        most = _FAINT_WIDE if track.width > len(floor.power) / 2 else _FAINT
+        most = _FAINT_WIDE if track.width > len(floor.power) / 2 else most
         return heard < most * float(floor.baseline[track.core].sum())
 
     def _is_dc_offset(self, state: EmissionState) -> bool:

@@ -40,7 +40,7 @@ class EmissionState:
         self.track = track
         self.verdict: LabelFusion | None = None
         self.is_published = self.was_delayed = self.is_inside_known = False
-        self.looked_to = self.modulated_snapshots = self.skipped_looks = 0
+        self.looks = self.looked_to = self.modulated_snapshots = self.skipped_looks = 0
         self._resolution, self._threshold = resolution, novelty_threshold
         # Rows are turned into stream time as they come, since the timeline forgets old gaps.
         self._timed_rows: tuple[int | None, int | None] = (None, None)
@@ -200,6 +200,7 @@ class EmissionState:
                 )
                 has_grown = False
             self.verdict.add(prediction, snapshot.cut, halves)
+        self.looks += 1
         if snapshots:
             self._features = predictions[-1].features if len(predictions) == len(snapshots) else None
         for snapshot in snapshots:
@@ -248,7 +249,10 @@ class EmissionState:
         if snapshot and snapshot.is_trimmed and track.is_over:
             start_s, stop_s = self._snapshot_s
             power = max(power, track.energy * resolution.row_samples / (snapshot.stop - snapshot.start))
-        low, high = self._fine_band or (track.band[0] / bins - 0.5, track.band[1] / bins - 0.5)
+        low, high = track.band[0] / bins - 0.5, track.band[1] / bins - 0.5
+        if self._fine_band and self._fine_band[0] < high and self._fine_band[1] > low:
+            # What the cut-out shows beyond the track's own bins is a neighbour or splatter.
+            low, high = max(self._fine_band[0], low - 1 / bins), min(self._fine_band[1], high + 1 / bins)
         floor, valid = levels.power, levels.valid
         noise = floor[track.core]
         return EmissionReport(

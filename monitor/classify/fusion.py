@@ -73,7 +73,7 @@ class LabelFusion:
         self._waveform, self._jamming = _Tally(), _Tally()
         self.is_sure = False
         self._samples = 0
-        self._crowding = 0.0
+        self.crowding = 0.0
         self._rejections = 0
 
     def add(self, predictions: Predictions, cut: CutOut, halves: Sequence[Predictions] = ()) -> None:
@@ -93,7 +93,7 @@ class LabelFusion:
         if can_reject:
             self._rejections = self._rejections + (len(witnesses) if is_novel else 0) if all(witnesses) else 0
         self._jamming.add(predictions.jamming, weight)
-        self._crowding += (predictions.crowding - self._crowding) * weight / self._waveform.weight
+        self.crowding += (predictions.crowding - self.crowding) * weight / self._waveform.weight
         self._samples += len(cut.samples)
         self._wanted -= can_reject
         self.is_sure = self._wanted <= 0
@@ -103,7 +103,7 @@ class LabelFusion:
     @property
     def is_crowded(self) -> bool:
         """Its box holds several transmitters. It then has the strongest one's label, and is never unknown."""
-        return self._crowding > 0.5
+        return self.crowding > 0.5
 
     @property
     def is_rejected(self) -> bool:

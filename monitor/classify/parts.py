@@ -12,6 +12,7 @@ _CONFIDENT = 0.8
 _VAGUE = (None, UNKNOWN, "carrier", "noise")
 # Jammers whose spectrum is a comb, whatever their waveform is called.
 _COMBS = ("linear-sweep", "quadratic-sweep", "hopping")
+_LEAST_COMB, _LONE_CROWDING = 8, 0.1
 _EXPLAINED_SHARE = 0.5
 _LEAST_CROWD, _CROWD_SHARE = 3, 0.15
 
@@ -67,7 +68,13 @@ def should_divide(whole: EmissionState, parts: list[EmissionState]) -> bool:
     modulated = [each for each in parts if each.track.is_modulated]
     if not may_divide(whole.track, parts) or 2 * sum(map(is_known, modulated)) < len(modulated):
         return False
-    is_comb = whole.verdict is not None and whole.verdict.jamming.label in _COMBS and len(modulated) > 8
+    verdict = whole.verdict
+    is_one = (
+        verdict and not verdict.is_crowded and (verdict.crowding < _LONE_CROWDING or verdict.jamming.label in _COMBS)
+    )
+    if is_one and len(modulated) > _LEAST_COMB:
+        # They are the lines of one periodic signal.
+        return False
     return not is_confident(whole) or (
-        not is_comb and len(modulated) > 1 and all(map(is_confident, modulated)) and is_explained(whole.track, parts)
+        len(modulated) > 1 and all(map(is_confident, modulated)) and is_explained(whole.track, parts)
     )

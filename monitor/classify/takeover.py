@@ -19,12 +19,13 @@ _GONE_S, _SILENT_S = 0.2, 1.3
 _LEAST_CONFIDENCE, _GONE_PROBABILITY = 0.8, 0.15
 # Noise of twice a signal's power takes its kurtosis above this, and two talkers together stay under it.
 _NOISY_KURTOSIS, _KURTOSIS_RISE, _KURTOSIS_SLACK = 1.75, 0.25, 0.1
+_CARRIED_KURTOSIS = 1.4
 # A cyclic prefix is seldom under a sixteenth of its symbol.
 _LEAST_PREFIX = 0.045
 # What a signal can pass for while it is still there. Two talkers at once can pass for noise, but for their kurtosis.
 _RELATIVES = {
     "fm": ("fm", "fsk", "noise"),
-    "am": (*VOICES, "ook"),
+    "am": (*VOICES, "ook", "noise", "ofdm"),
     "ofdm": ("ofdm", "sc-fdma"),
     "sc-fdma": ("ofdm", "sc-fdma"),
 }
@@ -44,7 +45,9 @@ class Victim:
             return True
         if self.label == "ofdm":
             return now.repetition < min(_LEAST_PREFIX, clean.repetition / 3)
-        return now.kurtosis > max(_NOISY_KURTOSIS, clean.kurtosis + _KURTOSIS_RISE) and self.label not in ("ook", "am")
+        # The envelope of a keyed carrier or of SSB varies by itself.
+        is_telling = self.label != "ook" and (self.label != "am" or clean.kurtosis < _CARRIED_KURTOSIS)
+        return is_telling and now.kurtosis > max(_NOISY_KURTOSIS, clean.kurtosis + _KURTOSIS_RISE)
 
     def is_as_clean(self, now: Structure) -> bool:
         if self.label == "ofdm":
