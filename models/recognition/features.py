@@ -29,7 +29,8 @@ _STATISTICS_SAMPLES, _SYMBOL_SAMPLES = 16384, 8192
 _LEAST_SPECTRUM = 2048
 _MOST_STRONGEST = 1000
 # Places in the vector.
-_BEST_MATCH, _MEDIAN_KURTOSIS = 452, 574
+_BEST_MATCH, _SIGNIFICANCE, _MEDIAN_KURTOSIS = 452, 454, 574
+_BY_CHANCE = 0.19
 _LEAST_SHARPNESS_AND_ENERGY = np.array([[1e-6], [1e-4]], np.float32)
 
 
@@ -186,11 +187,15 @@ class Structure(NamedTuple):
     Attributes:
         kurtosis: E|x|^4 / (E|x|^2)^2 within short blocks: 1 for FM and FSK, 1.2 to 1.5 for PSK and QAM, 2 for noise.
         repetition: The highest autocorrelation beyond 24 samples, which for OFDM is the prefix's share of a symbol.
+        repeats: That is clearly more than noise of the same length would give.
     """
 
     kurtosis: float
     repetition: float
+    repeats: bool
 
 
 def structure(features: Array) -> Structure:
-    return Structure(float(features[_MEDIAN_KURTOSIS]), float(features[_BEST_MATCH]))
+    return Structure(
+        float(features[_MEDIAN_KURTOSIS]), float(features[_BEST_MATCH]), bool(features[_SIGNIFICANCE] > _BY_CHANCE)
+    )

@@ -15,7 +15,7 @@ MOST_USERS = 4096
 WIDEST_VOICE_HZ = 25e3
 
 _LEAST_CONFIDENCE, _LEAST_SNR_DB = 0.85, 9.0
-_STEADY_DUTY = 0.8
+_STEADY_DUTY, _LONGEST_PACKET_S = 0.8, 0.5
 # A user is forgotten after ten times as long as it has been known, within these bounds of observed time.
 _MEMORY_S = (600.0, 7 * 86400.0)
 # The 99% band of a keyed signal moves with its data and its SNR, and that of speech with the talker.
@@ -86,11 +86,13 @@ class ChannelMemory:
         return [self._channels[k] for k in ((low < emission.high_hz) & (high > emission.low_hz)).nonzero()[0]]
 
     def knows(self, emission: EmissionReport) -> bool:
-        """Whether its nearest class is that of a user there, who has been on for far longer than it has."""
+        """Whether a user there has been on for far longer than it has, and has its nearest class or is a voice."""
         assert emission.waveform is not None
         nearest, on_s = emission.waveform.nearest, emission.duty * emission.duration_s
         return any(
-            each.is_like(emission, nearest) and each.user.on_s > _FAMILIAR_RATIO * on_s for each in self.under(emission)
+            (each.is_like(emission, nearest) or each.is_like(emission, "fm"))
+            and each.user.on_s > _FAMILIAR_RATIO * on_s
+            for each in self.under(emission)
         )
 
     def learn(self, emission: EmissionReport, gain_db: float) -> None:
@@ -98,8 +100,7 @@ class ChannelMemory:
         channel = self._open.get(emission.key)
         if emission.evidence and emission.waveform:
             is_clear = (
-                emission.is_sure
-                and emission.snr_db >= _LEAST_SNR_DB
+                emission.snr_db >= _LEAST_SNR_DB
                 and emission.waveform.confidence >= _LEAST_CONFIDENCE
                 and not emission.is_crowded
             )
@@ -114,7 +115,9 @@ class ChannelMemory:
         user.last_s = channel.counted_s = max(user.last_s, emission.last_heard_s)
         if emission.evidence or emission.is_over:
             user.stay_s = max(user.stay_s, emission.unbroken_s)
-        is_steady = emission.duty >= _STEADY_DUTY and not emission.is_brief
+        # Whatever lands on it then hides it, which lowers its duty.
+        was_steady = channel.steady_from_s == emission.first_heard_s and emission.unbroken_s > _LONGEST_PACKET_S
+        is_steady = was_steady or (emission.duty >= _STEADY_DUTY and not emission.is_brief)
         channel.steady_from_s = emission.first_heard_s if is_steady else None
         if channel.covers and emission.last_heard_s > max(stop_s for _, stop_s in channel.covers.values()):
             channel.covers = {}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from models.core.labels import UNKNOWN, is_link
 from monitor.alerts.channel_memory import WIDEST_VOICE_HZ, Channel, ChannelMemory
@@ -28,7 +29,8 @@ _PATIENCE_S = {
     "voice": (0.5, 60.0),
 }
 # A talker who has not begun sends a bare carrier, and so does a long dash.
-_OWN_CARRIER_S = 1.3
+_OWN_CARRIER_S, _LONG_OVER_S, _LONGEST_CHIRPS_S = 1.3, 10.0, 3.0
+_SPEECH_HZ, _LEAST_OWN_JSR_DB = 3e3, 3.0
 # An idle channel must also be covered for so many times as long as its users stay on.
 _STAYS = 2.0
 _LEAST_FOLLOWED, _LONGEST_INTERVAL_S = 5, 10.0
@@ -36,12 +38,19 @@ _STRONG_SNR_DB, _STRONG_NOISE_SHARE = 10.0, 0.25
 _LEAST_TEETH, _TOGETHER_S = 4, 0.003
 
 
+class Harm(NamedTuple):
+    """`victim_hz` is the offset of the user that it is done to."""
+
+    words: str
+    victim_hz: float | None = None
+
+
 def _conduct(emission: EmissionReport) -> str:
     """Which row of `_PATIENCE_S` it is. What may be a user of the band gets more time than what carries nothing."""
     assert emission.waveform is not None and emission.jamming is not None
     label = emission.waveform.label
     # A tone with its victim on either side of it looks like AM.
-    if emission.jamming.nearest == "single-tone" and label in ("am", UNKNOWN):
+    if emission.has_line and label in ("am", UNKNOWN):
         return "carrier"
     if (label in VOICES or emission.jamming.label == "noise-fm") and emission.bandwidth_hz <= WIDEST_VOICE_HZ:
         return "voice"
@@ -92,6 +101,19 @@ def _lands_on(emission: EmissionReport, victim: Channel, jsr_db: float) -> bool:
     return last_s > start_s + _SUSTAINED_S or (last_s > start_s - _EARLIER_S and jsr_db >= 3)
 
 
+def _patience_for_own(emission: EmissionReport, victim: Channel) -> tuple[float, float] | None:
+    """As in `_PATIENCE_S`, if it may be the user itself: a silent talker, a long dash, a scrap or a longer packet."""
+    assert emission.waveform is not None
+    conduct, label = _conduct(emission), victim.user.label
+    if conduct != "carrier" and emission.bandwidth_hz > 1.5 * max(victim.width_hz, _SPEECH_HZ):
+        return None
+    if label == "lfm":
+        return (_LONGEST_CHIRPS_S, _LONGEST_CHIRPS_S) if conduct == "sweep" else None
+    if label in (*VOICES, "ook") and (conduct == "carrier" or emission.waveform.label == UNKNOWN):
+        return _OWN_CARRIER_S, _LONG_OVER_S if label in VOICES else _OWN_CARRIER_S
+    return None
+
+
 def _has_stayed(emission: EmissionReport, victim: Channel, jsr_db: float) -> bool:
     assert emission.waveform is not None and emission.jamming is not None
     conduct, user = _conduct(emission), victim.user
@@ -104,8 +126,10 @@ def _has_stayed(emission: EmissionReport, victim: Channel, jsr_db: float) -> boo
         is_clear = emission.is_sure and jsr_db >= (3 if emission.waveform.label == user.label else 0)
         if not (is_whole and is_steady and is_clear) or (conduct == "voice" and user.label in VOICES):
             return False
-    if conduct == "carrier" and user.label in (*VOICES, "ook"):
-        on_air_s = idle_s = _OWN_CARRIER_S
+    if patience_s := _patience_for_own(emission, victim):
+        if jsr_db < _LEAST_OWN_JSR_DB:
+            return False
+        on_air_s, idle_s = patience_s
     lasted_s = emission.unbroken_s if conduct == "carrier" else emission.duration_s
     if _lands_on(emission, victim, jsr_db):
         return lasted_s >= on_air_s
@@ -140,6 +164,15 @@ def _follows(emission: EmissionReport, victim: Channel) -> bool:
     return min(bursts, packets + 1) >= _LEAST_FOLLOWED and is_in_rhythm and packets * interval_s >= 0.25
 
 
+def _may_take_turns(emission: EmissionReport, drowned: str) -> bool:
+    """One track can hold two users of a channel, one after the other."""
+    assert emission.waveform is not None
+    conduct = _conduct(emission)
+    if conduct == "voice" and drowned in ("ook", *VOICES):
+        return True
+    return conduct in ("link", "voice") and emission.waveform.label != drowned and emission.duration_s < _OWN_CARRIER_S
+
+
 def _user_words(channel: Channel, center_hz: float | None) -> str:
     return f"the {channel.user.label} signal at {place(channel.user.offset_hz, center_hz)}"
 
@@ -152,15 +185,14 @@ def place(offset_hz: float, center_hz: float | None) -> str:
     return format_hz(center_hz + offset_hz) if center_hz is not None else f"offset {format_hz(offset_hz)}"
 
 
-def to_users(emission: EmissionReport, memory: ChannelMemory, center_hz: float | None, gain_db: float) -> str | None:
+def to_users(emission: EmissionReport, memory: ChannelMemory, center_hz: float | None, gain_db: float) -> Harm | None:
     if emission.is_crowded:
         # Its power and its duration are those of several transmitters.
         return None
-    # Voice and keyed carriers take turns on a channel, and one track can hold both.
-    if emission.drowned and not (_conduct(emission) == "voice" and emission.drowned[0] in ("ook", *VOICES)):
+    if emission.drowned and not _may_take_turns(emission, emission.drowned[0]):
         label, power_dbfs = emission.drowned
         rise_db = emission.power_dbfs - power_dbfs
-        return f"drowns the {label} signal there: the power rose by {rise_db:.0f} dB, and its modulation is gone"
+        return Harm(f"drowns the {label} signal there: the power rose by {rise_db:.0f} dB, and its modulation is gone")
     channels, harmed = memory.under(emission), []
     for victim in channels:
         user = victim.user
@@ -181,7 +213,8 @@ def to_users(emission: EmissionReport, memory: ChannelMemory, center_hz: float |
     jsr_db, verb, victim = max(harmed, key=lambda each: each[2].user.on_s)
     others = sum(abs(each.user.offset_hz - victim.user.offset_hz) > victim.user.bandwidth_hz / 2 for *_, each in harmed)
     more = f", as well as {others} more" if others else ""
-    return f"{verb} {_user_words(victim, center_hz)}{more}, and is {_margin_words(jsr_db)} in its channel"
+    words = f"{verb} {_user_words(victim, center_hz)}{more}, and is {_margin_words(jsr_db)} in its channel"
+    return Harm(words, victim.user.offset_hz)
 
 
 def _may_fill_span(emission: EmissionReport) -> bool:

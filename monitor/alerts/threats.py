@@ -9,7 +9,7 @@ from models.core.labels import UNKNOWN
 from monitor.alerts import harm
 from monitor.alerts.channel_memory import ChannelMemory
 from monitor.alerts.floor_watch import RISE_DB, Rise
-from monitor.alerts.harm import place
+from monitor.alerts.harm import Harm, place
 from monitor.alerts.selection import selects
 from monitor.classify.report import EmissionReport, Findings, Reception
 from monitor.core.units import format_hz
@@ -19,6 +19,8 @@ from monitor.schema.settings import Band, Settings
 # The first snapshot sees 40 ms. An emission that goes on gets its later snapshots before it is called unknown.
 _PATIENCE_S = 0.25
 _MIXED_SHARE = 0.1
+# A scrap with fewer degrees of freedom, such as one syllable of speech, can look like anything.
+_LEAST_TIME_BANDWIDTH = 2000
 _TOGETHER_S = 0.2
 
 
@@ -62,8 +64,7 @@ def harm_done(
     memory: ChannelMemory,
     reception: Reception,
     settings: Settings,
-) -> str | None:
-    """What harm the emission does, in words; None if it does none."""
+) -> Harm | None:
     if emission.waveform is None or emission.jamming is None:
         return None
     center_hz = reception.tuning.center_hz
@@ -71,10 +72,11 @@ def harm_done(
         return done
     if not is_settled(emission) or harm.is_barrage(emission):
         return None
-    return harm.to_protected(emission, settings.protected_bands_hz, center_hz) or harm.to_span(emission, others)
+    words = harm.to_protected(emission, settings.protected_bands_hz, center_hz) or harm.to_span(emission, others)
+    return Harm(words) if words else None
 
 
-def of_harm(emission: EmissionReport, done: str, taught: str | None, center_hz: float | None) -> Threat:
+def of_harm(emission: EmissionReport, done: Harm, taught: str | None, center_hz: float | None) -> Threat:
     """A taught name makes a signal known, and does not excuse its harm."""
     assert emission.waveform is not None and emission.jamming is not None
     shape, waveform = emission.jamming.label, emission.waveform.label
@@ -84,7 +86,14 @@ def of_harm(emission: EmissionReport, done: str, taught: str | None, center_hz: 
         what = f"A signal taught as {taught}"
     else:
         what = "A jammer of no known shape" + ("" if waveform == UNKNOWN else f", with the waveform {waveform},")
-    return _threat("jamming", what, done, emission, taught or (waveform if shape == UNKNOWN else shape), center_hz)
+    threat = _threat(
+        "jamming", what, done.words, emission, taught or (waveform if shape == UNKNOWN else shape), center_hz
+    )
+    if done.victim_hz is None or threat.band_hz is None:
+        return threat
+    # All that harms one user is one attack.
+    victim_hz = (center_hz or 0) + done.victim_hz
+    return replace(threat, band_hz=(min(threat.band_hz[0], victim_hz - 1), max(threat.band_hz[1], victim_hz + 1)))
 
 
 def _is_mixed_with(emission: EmissionReport, other: EmissionReport) -> bool:
@@ -102,7 +111,10 @@ def of_unknown(emission: EmissionReport, others: list[EmissionReport], center_hz
     if not (emission.is_sure and is_settled(emission)):
         return None
     covers_span = harm.covers_span(emission)
-    if not (emission.is_rejected or covers_span) or any(_is_mixed_with(emission, each) for each in others):
+    is_rich = emission.duration_s * emission.bandwidth_hz >= _LEAST_TIME_BANDWIDTH
+    if not ((emission.is_rejected and is_rich) or covers_span) or any(
+        _is_mixed_with(emission, each) for each in others
+    ):
         return None
     if covers_span:
         return _threat("unknown", "A possible new jammer", "covers most of the span", emission, UNKNOWN, center_hz)

@@ -2,6 +2,7 @@
 
 from monitor.alerts.channel_memory import ChannelMemory
 from monitor.alerts.floor_watch import RISE_DB, FloorWatch, receiver_name
+from monitor.alerts.harm import Harm
 from monitor.alerts.threats import Threat, harm_done, of_floor, of_unknown
 from monitor.classify.report import EmissionReport, Findings, Key
 from monitor.core.stream import StreamInfo, Tuning
@@ -17,9 +18,9 @@ class TuningWatch:
         self._floor = FloorWatch(site, settings, self._receiver, tuning)
         self._memory = ChannelMemory(site.channel_users(self._receiver) if self._receiver else ())
         self._observed_s = self._saved_s = self._calm_at_s = 0.0
-        self._harmful: dict[Key, str] = {}
+        self._harmful: dict[Key, Harm] = {}
 
-    def harm(self, findings: Findings, reports: list[EmissionReport], others: list[EmissionReport]) -> dict[Key, str]:
+    def harm(self, findings: Findings, reports: list[EmissionReport], others: list[EmissionReport]) -> dict[Key, Harm]:
         """What each of the step's `reports` harms, if anything. Those that do no harm are learnt as users.
 
         An emission that has done harm does so until it ends, since its victim can no longer be heard.

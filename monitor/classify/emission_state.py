@@ -17,12 +17,13 @@ from monitor.classify.takeover import CHECK_EVERY_S, RISE, TakeoverWatch, Victim
 from monitor.detect.noise_floor import FloorLevels
 from monitor.detect.spectra import Resolution
 from monitor.detect.timeline import Timeline
-from monitor.track.pair import are_alike
+from monitor.track.pair import are_alike, is_one_line
 from monitor.track.report import TrackReport
 from monitor.track.tracker import HOLD_S
 
 _SNAPSHOT_GROWTH = 2.5
 _LASTING_S = 1.5
+_LINE_SHARE = 0.6
 _WIDEST_TONE_BINS, _LEAST_TURNS = 6, 3.0
 # One known packet in a hundred looks novel, and a busy band has hundreds a second.
 _SNAPSHOTS_TO_REJECT = {"packets": 3}
@@ -126,9 +127,9 @@ class EmissionState:
     def _heard_s(self) -> float:
         return (self.track.last_row + 1) * self._resolution.row_s
 
-    def _fills_a_window(self, since_s: float) -> bool:
-        window_s = WINDOW_SAMPLES / RATE_PER_WIDTH / (max(self.track.width, 8) * self._resolution.bin_hz)
-        return self._heard_s - since_s >= max(CHECK_EVERY_S, window_s)
+    def _has_sent(self, samples: int, since_s: float) -> bool:
+        needed_s = samples / RATE_PER_WIDTH / (max(self.track.width, 8) * self._resolution.bin_hz)
+        return self._heard_s - since_s >= max(CHECK_EVERY_S, needed_s)
 
     def _take_turn(self, row: int, drowned: Victim | None, timeline: Timeline) -> None:
         """End its emission at this row, and begin another."""
@@ -144,10 +145,10 @@ class EmissionState:
     def is_due(self) -> bool:
         """At once and then on a shared beat. While in doubt, also as its age grows 2.5-fold, and at its end."""
         rows, before = self.track.rows, self._looked_rows
-        if self._watch.risen_s is not None:
-            return self._fills_a_window(self._watch.checked_s)
+        if self._watch.victim and self._watch.risen_s is not None:
+            return self._has_sent(self._watch.victim.samples_to_check, self._watch.checked_s)
         if not before and self._turn:
-            return self._fills_a_window(self._turn_row * self._resolution.row_s)
+            return self._has_sent(WINDOW_SAMPLES, self._turn_row * self._resolution.row_s)
         if not before:
             return not self.is_awaited and self.track.kind != "sparks"
         if self.track.last_row - self.track.uncovered_row < min(
@@ -271,6 +272,7 @@ class EmissionState:
             is_sure=self.verdict is not None and self.verdict.is_sure,
             is_rejected=self.verdict is not None and self.verdict.is_rejected,
             is_crowded=self.verdict is not None and self.verdict.is_crowded,
+            has_line=is_one_line(track.profile[track.core] if len(track.profile) else track.spectrum, _LINE_SHARE),
             from_outset=track.from_outset and not self._turn,
             span_share=(high - low) * bins / (valid.stop - valid.start),
             duty=track.duty,

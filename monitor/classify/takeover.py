@@ -6,6 +6,7 @@ A jammer that is as wide as its victim, or that fades in, never gets a track of 
 from dataclasses import dataclass
 
 from models.core.labels import is_link
+from models.dsp.cutout import FFT_SAMPLES, WINDOW_SAMPLES
 from models.recognition.features import Structure, structure
 from models.recognition.prediction import Predictions
 
@@ -20,8 +21,9 @@ _LEAST_CONFIDENCE, _GONE_PROBABILITY = 0.8, 0.15
 # Noise of twice a signal's power takes its kurtosis above this, and two talkers together stay under it.
 _NOISY_KURTOSIS, _KURTOSIS_RISE, _KURTOSIS_SLACK = 1.75, 0.25, 0.1
 _CARRIED_KURTOSIS = 1.4
-# A cyclic prefix is seldom under a sixteenth of its symbol.
-_LEAST_PREFIX = 0.045
+# A cyclic prefix is seldom under a sixteenth of its symbol, or over a fifth.
+_LEAST_PREFIX, _LONGEST_PREFIX = 0.045, 0.17
+_MOST_RECHECKS = 12
 # What a signal can pass for while it is still there. Two talkers at once can pass for noise, but for their kurtosis.
 _RELATIVES = {
     "fm": ("fm", "fsk", "noise"),
@@ -39,19 +41,25 @@ class Victim:
     level: float
     structure: Structure
 
+    @property
+    def samples_to_check(self) -> int:
+        """For OFDM, so many that the autocorrelation of noise, about 4.5 / sqrt(n), is under half of the prefix's."""
+        needed = (10 / max(self.structure.repetition, _LEAST_PREFIX)) ** 2 if self.label == "ofdm" else 0
+        return int(min(max(needed, WINDOW_SAMPLES), FFT_SAMPLES / 2))
+
     def is_gone_from(self, predictions: Predictions) -> bool:
         now, clean = structure(predictions.features), self.structure
         if predictions.waveform.probability_of(*_RELATIVES.get(self.label, (self.label,))) < _GONE_PROBABILITY:
             return True
         if self.label == "ofdm":
-            return now.repetition < min(_LEAST_PREFIX, clean.repetition / 3)
+            return now.repetition < clean.repetition / 2 and (now.repetition < _LEAST_PREFIX or not now.repeats)
         # The envelope of a keyed carrier or of SSB varies by itself.
         is_telling = self.label != "ook" and (self.label != "am" or clean.kurtosis < _CARRIED_KURTOSIS)
         return is_telling and now.kurtosis > max(_NOISY_KURTOSIS, clean.kurtosis + _KURTOSIS_RISE)
 
     def is_as_clean(self, now: Structure) -> bool:
         if self.label == "ofdm":
-            return now.repetition > min(1.3 * _LEAST_PREFIX, 0.8 * self.structure.repetition)
+            return now.repeats and now.repetition > 0.8 * min(self.structure.repetition, _LONGEST_PREFIX)
         return now.kurtosis < self.structure.kurtosis + _KURTOSIS_SLACK
 
 
@@ -67,11 +75,13 @@ class TakeoverWatch:
         self.victim: Victim | None = None
         self.risen_s: float | None = None
         self.checked_s = self._checked_level = 0.0
+        self._rechecks = 0
 
     def follow(self, level: float, now_s: float) -> None:
         """Only a new high is checked, so that fading costs few snapshots."""
         if self.victim and self.risen_s is None and level > RISE * self._checked_level:
             self.risen_s = self.checked_s = now_s
+            self._rechecks = _MOST_RECHECKS
 
     def learn(self, label: str, confidence: float, predictions: Predictions, level: float, now_s: float) -> None:
         """From a routine snapshot. The level is taken only while the signal is clean, so no rise is too slow."""
@@ -90,15 +100,18 @@ class TakeoverWatch:
         elif victim is None or victim.label != label:
             self.victim = Victim(label, level, now)
         elif victim.is_as_clean(now):
-            cleanest = Structure(min(now.kurtosis, victim.structure.kurtosis), now.repetition)
+            cleanest = now._replace(kurtosis=min(now.kurtosis, victim.structure.kurtosis))
             self.victim = Victim(label, level, cleanest)
 
     def check(self, predictions: Predictions, level: float, now_s: float) -> bool:
         """From a snapshot of what came since `checked_s`: whether the band has been taken over."""
         assert self.victim is not None and self.risen_s is not None
-        self.checked_s = now_s
-        if level < RISE * self.victim.level or not self.victim.is_gone_from(predictions):
-            self.risen_s, self._checked_level = None, max(level, self.victim.level)
-            return False
-        is_silence = predictions.waveform.probability_of("carrier", "am") > 0.5
-        return now_s - self.risen_s >= (_SILENT_S if is_silence and self.victim.label in VOICES else _GONE_S)
+        self.checked_s, is_risen = now_s, level >= RISE * self.victim.level
+        if is_risen and self.victim.is_gone_from(predictions):
+            is_silence = predictions.waveform.probability_of("carrier", "am") > 0.5 and self.victim.label in VOICES
+            return now_s - self.risen_s >= (_SILENT_S if is_silence else _GONE_S)
+        # What is stronger and yet less clean may be a jammer that is still fading in.
+        self._rechecks -= 1
+        is_suspect = is_risen and self._rechecks > 0 and not self.victim.is_as_clean(structure(predictions.features))
+        self.risen_s, self._checked_level = now_s if is_suspect else None, max(level, self.victim.level)
+        return False

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from models.core.labels import UNKNOWN
+from monitor.alerts.harm import Harm
 from monitor.alerts.selection import labels_of, selects, warn_of_idle
 from monitor.alerts.standing import Alerts, Change
 from monitor.alerts.threats import Threat, broken_rules, is_settled, of_harm
@@ -118,7 +119,7 @@ class Reporter:
         return any(selects(spur, report, (), self._center_hz, wholly=True) for spur in self._settings.ignored)
 
     def _consider(
-        self, report: EmissionReport, harm: str | None, others: list[EmissionReport], now: Moment
+        self, report: EmissionReport, harm: Harm | None, others: list[EmissionReport], now: Moment
     ) -> tuple[_Open, list[Threat]]:
         assert self._watch is not None
         settings, center_hz = self._settings, self._center_hz
