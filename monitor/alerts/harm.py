@@ -16,6 +16,7 @@ MOST_OF_SPAN = 0.7
 _SUSTAINED_S, _EARLIER_S = 0.02, 0.05
 _ESTABLISHED_S = 0.1
 _NO_VICTIMS = ("carrier", "noise", UNKNOWN)
+_CLASSLESS = ("multitone", "hopping", "quadratic-sweep")
 _AGILE = ("linear-sweep", "quadratic-sweep", "hopping")
 _WIDEST_AUDIO_FM_HZ = 400e3
 # A receiver is wider than its signal, and a sweep that passes through it still breaks each frame.
@@ -126,6 +127,9 @@ def _has_stayed(emission: EmissionReport, victim: Channel, jsr_db: float) -> boo
         is_clear = emission.is_sure and jsr_db >= (3 if emission.waveform.label == user.label else 0)
         if not (is_whole and is_steady and is_clear) or (conduct == "voice" and user.label in VOICES):
             return False
+    if conduct == "link" and emission.waveform.label == "ook":
+        # A remote repeats its frames for about a second.
+        on_air_s = idle_s = _OWN_CARRIER_S
     if patience_s := _patience_for_own(emission, victim):
         if jsr_db < _LEAST_OWN_JSR_DB:
             return False
@@ -221,6 +225,8 @@ def _may_fill_span(emission: EmissionReport) -> bool:
     """A narrow capture of a link often does. A sweep that follows a sine is FM too, but no station swings so far."""
     assert emission.waveform is not None and emission.jamming is not None
     is_wide_sweep = emission.jamming.nearest.endswith("-sweep") and emission.bandwidth_hz > _WIDEST_AUDIO_FM_HZ
+    if emission.bandwidth_hz <= _WIDEST_AUDIO_FM_HZ and emission.waveform.nearest in ("fm", "lfm"):
+        return emission.waveform.nearest == "fm" or emission.waveform.confidence < 0.9
     return is_link(emission.waveform.label) and not (emission.waveform.label == "fm" and is_wide_sweep)
 
 
@@ -257,7 +263,9 @@ def covers_span(emission: EmissionReport) -> bool:
 def to_span(emission: EmissionReport, others: Sequence[EmissionReport]) -> str | None:
     assert emission.waveform is not None and emission.jamming is not None
     if covers_span(emission):
-        has_shape = emission.jamming.label != UNKNOWN or emission.waveform.label == "lfm"
+        # Of the shapes, only these have no waveform class. For any other, the two recognisers disagree.
+        is_doubted = emission.waveform.label == UNKNOWN and emission.jamming.label not in _CLASSLESS
+        has_shape = (emission.jamming.label != UNKNOWN and not is_doubted) or emission.waveform.label == "lfm"
         return "covers most of the span" if has_shape else None
     if emission.waveform.label == "noise" and (teeth := _teeth(emission, others)):
         return f"is the lowest of {teeth} bands of noise that came on together across the span"

@@ -24,7 +24,7 @@ _PLAIN_SAMPLES, _PLAIN_CONFIDENCE, _PLAIN_NOVELTY = FFT_SAMPLES // 2, 0.95, 0.95
 # A data link shows what it is within a thousand symbols. Speech, pulses and sweeps take longer.
 _DATA_LINKS = ("sc", "sc-fdma", "ofdm", "fsk")
 _EVIDENT_SAMPLES, _EVIDENT_CONFIDENCE = 6000, 0.98
-# A run of rejections begins above the threshold, and is broken only below this.
+# A run of rejections begins above the threshold, and is broken only below this. A marginal one counts half.
 _STILL_NOVEL, _REJECTIONS_TO_ALERT = 0.97, 2
 
 
@@ -74,7 +74,7 @@ class LabelFusion:
         self.is_sure = False
         self._samples = 0
         self.crowding = 0.0
-        self._rejections = 0
+        self._rejections = 0.0
 
     def add(self, predictions: Predictions, cut: CutOut, halves: Sequence[Predictions] = ()) -> None:
         """`halves` are the predictions for the two halves of a cut-out that was rejected."""
@@ -91,7 +91,8 @@ class LabelFusion:
         witnesses = [each.waveform.novelty > min(self._threshold, _STILL_NOVEL) for each in halves or [predictions]]
         can_reject = cut.snr_db >= LEAST_SNR_DB and len(cut.samples) >= LEAST_SAMPLES_TO_REJECT
         if can_reject:
-            self._rejections = self._rejections + (len(witnesses) if is_novel else 0) if all(witnesses) else 0
+            strength = (is_novel + (predictions.waveform.novelty > (1 + self._threshold) / 2)) / 2
+            self._rejections = self._rejections + len(witnesses) * strength if all(witnesses) else 0
         self._jamming.add(predictions.jamming, weight)
         self.crowding += (predictions.crowding - self.crowding) * weight / self._waveform.weight
         self._samples += len(cut.samples)

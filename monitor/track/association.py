@@ -108,7 +108,8 @@ def _is_same_place(pair: Pair) -> bool:
     may_visit = parent.is_agile and (are_alike(parent.level, new.level, 6) or not is_sustained)
     if pair.overlap <= 0 or not (pair.touches or may_visit):
         return False
-    if parent.uncovered_row > max(parent.first_row, new.first_row) and new.profile.max() > 10 * parent.spectrum.max():
+    is_covered = parent.uncovered_row > max(parent.first_row, new.first_row) and not parent.is_agile
+    if is_covered and new.profile.max() > 10 * parent.spectrum.max():
         # It belongs to the far stronger newcomer that lies on the parent.
         return False
     is_steady_and_far_wider = is_sustained and new.duty > 0.9 and new.width > 8 * parent.width + 64

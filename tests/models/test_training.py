@@ -40,7 +40,7 @@ def test_an_interrupted_run_resumes_to_the_same_usable_model(tmp_path, name):
     done.clear()
     train(recipe, CPU, work, model_path(tmp_path, name), counting)
 
-    assert done == ([106, 53, 53] if name == "waveform" else [96, 48, 48])
+    assert done == ([111, 56, 55] if name == "waveform" else [96, 48, 48])
     unbroken, resumed = (modelfile.read(path)[0] for path in (tmp_path / "unbroken", model_path(tmp_path, name)))
     for key, array in unbroken.items():
         np.testing.assert_array_equal(resumed[key], array, key)

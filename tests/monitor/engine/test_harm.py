@@ -91,10 +91,10 @@ def test_noise_that_follows_each_packet_is_jamming(hear):
 
 @pytest.mark.parametrize(("pressed", "kinds"), [(True, ["jamming"]), (False, [])])
 def test_a_carrier_is_a_blocker_only_on_a_channel_that_a_remote_uses(hear, pressed, kinds):
-    air = Air(3, RATE)
+    air = Air(3.5, RATE)
     if pressed:
         add(air, signals.ook(air.rng, air.count(0.4), RATE, 1e3), 0.2)
-    add(air, np.ones(air.count(1)), 1.8, 10, OFFSET_HZ + 500)
+    add(air, np.ones(air.count(1.6)), 1.8, 10, OFFSET_HZ + 500)
     assert hear(air).kinds == kinds
 
 
