@@ -4,6 +4,7 @@ import numpy as np
 from scipy import fft
 
 from models.core.arrays import IQ, Array
+from models.dsp.kernels.profiles import tail_edge
 
 
 def occupied_bins(power: Array, share: float = 0.99) -> tuple[float, float]:
@@ -11,17 +12,8 @@ def occupied_bins(power: Array, share: float = 0.99) -> tuple[float, float]:
 
     Negative values, as left by subtracting noise, cancel against their neighbours.
     """
-    tail = (1 - share) / 2
-
-    def edge(values: Array) -> float:
-        rising = np.maximum.accumulate(np.concatenate(([0.0], np.cumsum(values, dtype=np.float64))))
-        target = tail * float(values.sum(dtype=np.float64))
-        if target <= 0:
-            return 0.0
-        k = int(np.searchsorted(rising, target))
-        return k - 1 + float((target - rising[k - 1]) / (rising[k] - rising[k - 1]))
-
-    return edge(power) - 0.5, len(power) - 0.5 - edge(power[::-1])
+    values, tail = np.array(power, np.float64), (1 - share) / 2
+    return tail_edge(values, tail, False) - 0.5, len(power) - 0.5 - tail_edge(values, tail, True)
 
 
 def mean_spectrum(samples: IQ, bins: int) -> Array:

@@ -107,9 +107,10 @@ class JammingScorer:
         sums = np.add.reduceat(self.network.logits(latent).cpu().numpy(), np.cumsum(counts) - counts)
         return sums / counts[:, None].astype(np.float32)
 
-    def windows(self, samples: IQ) -> Array:
-        """As many as it was calibrated for."""
-        return windows(samples, MOST_WINDOWS if self.version == 1 else window_count(len(samples)))
+    def logits_of(self, cut_outs: Sequence[CutOut]) -> Array:
+        """On as many windows of each as it was calibrated for."""
+        counts = (MOST_WINDOWS if self.version == 1 else window_count(len(cut.samples)) for cut in cut_outs)
+        return self.logits([windows(cut.samples, count) for cut, count in zip(cut_outs, counts, strict=True)])
 
     @torch.inference_mode()
     def score(self, logits: Array, feature_batch: Array) -> Scores:
@@ -134,7 +135,7 @@ class Recognisers:
         """Both recognisers on a batch of cut-outs, each of at least `LEAST_SAMPLES`."""
         if not cut_outs:
             return []
-        logits = self.jamming.logits([self.jamming.windows(cut.samples) for cut in cut_outs])
+        logits = self.jamming.logits_of(cut_outs)
         feature_batches = {
             version: np.stack([features.extract(cut.samples, version) for cut in cut_outs])
             for version in {features.VERSION, self.waveform.version, self.jamming.version}

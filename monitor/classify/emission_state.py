@@ -120,6 +120,13 @@ class EmissionState:
         return self._resolution.sample_at(row) or None
 
     @property
+    def _has_line(self) -> bool:
+        track = self.track
+        if self.label not in ("am", UNKNOWN):
+            return self.label == "carrier"
+        return is_one_line(track.profile[track.core] if len(track.profile) else track.spectrum, _LINE_SHARE)
+
+    @property
     def _level(self) -> float:
         return self.track.level / self._gain
 
@@ -134,7 +141,7 @@ class EmissionState:
     def _take_turn(self, row: int, drowned: Victim | None, timeline: Timeline) -> None:
         """End its emission at this row, and begin another."""
         self._start_s = max(self._start_s, timeline.start_s(row))
-        if self._reported:
+        if self.is_published and self._reported and not self._reported.is_over:
             self._superseded.append(
                 replace(self._reported, is_over=True, stop_s=round(self._start_s, 7), evidence=None)
             )
@@ -272,7 +279,7 @@ class EmissionState:
             is_sure=self.verdict is not None and self.verdict.is_sure,
             is_rejected=self.verdict is not None and self.verdict.is_rejected,
             is_crowded=self.verdict is not None and self.verdict.is_crowded,
-            has_line=is_one_line(track.profile[track.core] if len(track.profile) else track.spectrum, _LINE_SHARE),
+            has_line=self._has_line,
             from_outset=track.from_outset and not self._turn,
             span_share=(high - low) * bins / (valid.stop - valid.start),
             duty=track.duty,

@@ -40,7 +40,7 @@ class EmissionReport:
         is_sure: There was enough signal to reject it as unknown.
         is_rejected: Both recognisers have rejected it, on enough evidence for an alert.
         is_crowded: Its box holds several transmitters.
-        has_line: Most of its recent power lies in one line of the spectrum.
+        has_line: It is a carrier, or is AM or unknown with most of its recent power in one line.
         from_outset: It was on as soon as the band was observed.
         span_share: Its bandwidth over the span.
         unbroken_s: The longest that it has gone without a pause.

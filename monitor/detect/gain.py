@@ -34,9 +34,9 @@ def gain_step(step: SpectrogramBlock, valid: slice, steady: list[tuple[slice, fl
     free = np.flatnonzero(is_free)
     if len(free := free[: len(free) // _GROUPS * _GROUPS]) < 8 * _GROUPS:
         return None
-    latest = step.power[-_LATEST_ROWS:].mean(axis=0)[free] / step.floor[free]
-    groups_db = np.sort(_db(latest.reshape(_GROUPS, -1).mean(axis=1)))
-    step_db = float(np.median(groups_db))
+    latest = (step.power[-_LATEST_ROWS:].sum(axis=0) / step.floor)[free]
+    groups_db = np.sort(_db(latest.reshape(_GROUPS, -1).sum(axis=1) * (_GROUPS / _LATEST_ROWS / len(free))))
+    step_db = float(groups_db[_GROUPS // 2 - 1] + groups_db[_GROUPS // 2]) / 2
     if not _LEAST_STEP_DB <= abs(step_db) <= _MOST_STEP_DB or groups_db[-3] - groups_db[1] > _AGREEMENT_DB:
         return None
     rows_db = np.median(

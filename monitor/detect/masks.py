@@ -1,9 +1,9 @@
 """Stretches of true values along one axis."""
 
 import numpy as np
-from scipy import ndimage
 
 from models.core.arrays import Array
+from models.dsp.kernels.profiles import widened
 
 
 def stretches(mask: Array) -> list[tuple[int, int]]:
@@ -15,14 +15,8 @@ def stretches(mask: Array) -> list[tuple[int, int]]:
 
 
 def widen(values: Array, each_side: int) -> Array:
-    """Each value becomes the largest within so many places. For a few places, shifts beat a filter tenfold."""
-    if each_side > 4:
-        return ndimage.maximum_filter1d(values, 2 * each_side + 1)
-    wide = values.copy()
-    for shift in range(1, each_side + 1):
-        np.maximum(wide[shift:], values[:-shift], out=wide[shift:])
-        np.maximum(wide[:-shift], values[shift:], out=wide[:-shift])
-    return wide
+    """Each value becomes the largest within so many places."""
+    return widened(values, each_side)
 
 
 def split_at_gaps(indices: Array, longest_gap: int) -> list[Array]:

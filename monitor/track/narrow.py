@@ -98,7 +98,7 @@ class NarrowTracker:
         # A wide newcomer will most likely prove to be one signal, and its first snapshot is near.
         may_wait = bool(self._examined_to) and not is_last
         doubtful = (each for each in tracks if not (may_wait and each.hint is None and each.width > _RESOLVED_BINS))
-        if all(map(_is_closed, doubtful)) and not self._channels:
+        if all(map(_is_closed, doubtful)) and all(each.is_over for each in self._channels):
             return False
         if not self._examined_to:
             return True

@@ -102,7 +102,7 @@ class PacketTracker:
         coarse, floor = _grouped(step.power, fast.bins), _grouped(step.floor[None], fast.bins)[0]
         background = self._background(coarse, floor, tracked)
         hot = coarse > self._hot_ratio * (background + widen(background - floor, 3))
-        is_brief = _brief_bins(hot)
+        is_brief = _brief_bins(hot) if hot.any() else hot[0]
         self._muted -= self._muted > 0
         start, self._deferred = self._deferred, None
         is_watched = step.first_row * resolution.row_samples < self._watched_until

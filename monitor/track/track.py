@@ -8,16 +8,15 @@ from scipy import ndimage
 
 from models.core.arrays import Array
 from models.dsp.bands import occupied_bins
+from models.dsp.kernels import profiles
 from monitor.detect.hints import FloorHint
-from monitor.detect.masks import split_at_gaps, stretches, widen
+from monitor.detect.masks import split_at_gaps, stretches
 from monitor.detect.spectra import Resolution, SpectrogramBlock, noise_ceiling
 
 RECENT_ROWS = 512
 _ON_DEVIATIONS = 4.5
 # Below this share of its usual power a transmitter is off, however far above the noise that still is.
 _OFF_SHARE = 0.01
-_COVERED_RISE = 4.0
-_CEILING_DECAY = 0.8
 _REMEASURE_AT = 1.5
 # Remotes repeat their frames, and slow keying has long spaces. Both scale with the symbol.
 _PAUSE_SYMBOLS, _LONGEST_REPEAT_PAUSE_S = 1500, 0.15
@@ -252,35 +251,26 @@ class Track:
         self.recent[rows - len(step.power)] = np.maximum(excess, 1e-30)
 
         everything = step.surplus if len(rows) == len(step.power) else step.mean_of(rows) - step.floor
-        seen = everything - hearing.others
-        # Under a newer emission, a rise is that one's.
-        clear = (
-            hearing.clear & (seen < _COVERED_RISE * self.profile + step.floor) if hearing.is_covered else hearing.clear
-        )
-        own = np.where(clear, seen, self.profile)
-        near = self.nearby(2)
-        body, profile, floor, mine = self.body[near], self.profile[near], step.floor[near], own[near]
-        # A drifting carrier takes its bins along.
-        level = typical(excess)
-        if level < 2 * self.level:
-            body |= widen(body, 2) & (mine > np.maximum(0.03 * mine[body].max(), 3 * floor))
-        self.reach[near] |= body
+        level, near = typical(excess), self.nearby(2)
         share = min(0.5, len(rows) / min(self.on_rows + len(rows), 4 * len(step.power))) if self.on_rows else 1.0
-        profile += np.float32(share) * (body * np.maximum(mine, 0) - profile)
+        profiles.learn(
+            (everything, hearing.others, hearing.clear, step.floor, step.peak),
+            (self.body, self.reach),
+            (self.profile, self.brief_ceiling, self.mean_ceiling),
+            (self._energy, self.around),
+            (near.start, near.stop),
+            len(rows),
+            share,
+            hearing.is_covered,
+            bool(level < 2 * self.level),
+        )
         # Too weak to judge row by row, it is as strong as its mean; `typical` would measure the noise.
         self.level += share * (
             (level if self.blur_rows <= 3 else max(float(excess.mean()), level / 20, 1e-30)) - self.level
         )
-        for total, power in ((self._energy, own), (self.around, everything)):
-            total += (power * len(rows)).astype(np.float64)
         self._full_rows += int(np.count_nonzero(excess > 0.15 * self.level)) if self.blur_rows == 1 else len(rows)
         self.on_rows += len(rows)
 
-        visible = self.reach[near] & clear[near]
-        ceilings = (self.brief_ceiling[near], step.peak[near] - 4 * floor), (self.mean_ceiling[near], seen[near])
-        for ceiling, now in ceilings:
-            np.maximum(ceiling * np.float32(_CEILING_DECAY), now, out=ceiling, where=visible)
-            np.maximum(ceiling, profile, out=ceiling)
         first, *others = map(len, split_at_gaps(np.concatenate(([self.last_row - step.first_row], rows)), 1))
         lengths = [self.unbroken_rows + first - 1, *others]
         self.unbroken_rows = lengths[-1]
@@ -304,15 +294,7 @@ class Track:
         ratio = energy / step.floor[low:high] / self.on_rows
         size = max(3, margin // 6) | 1
         least = 0.04 + 3.2 / np.sqrt(step.resolution.independent(self.on_rows, size))
-        shows = ndimage.uniform_filter1d(ratio, size, mode="nearest") > least
-        # Outside its body, anything loud is somebody else.
-        shows &= self.body[low:high] | ~ndimage.maximum_filter1d(
-            (ratio > 2 + 2 * least) & ~self.body[low:high], 2 * size + 1
-        )
-        shows &= widen(self.body[low:high], margin)
-        for first, stop in stretches(shows):
-            if stop - first <= size and not self.body[low + first : low + stop].any():
-                shows[first:stop] = False
+        shows = profiles.shown_bins(ratio, self.body[low:high], size, least, margin)
         if self.was_clipped:
             shows &= _without_clipping_products(np.where(shows, energy, 0))
         kept = np.where(shows, energy, 0)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from models.core.arrays import Array
+from models.dsp.kernels import profiles
 from monitor.detect import cfar
 from monitor.detect.hints import FloorHint
 from monitor.detect.masks import split_at_gaps, widen
@@ -189,16 +190,14 @@ class Tracker:
         `before` holds the rows found before the step's newcomers were known.
         """
         near = track.nearby(1)
-        profile, floor = track.profile[near], step.floor[near]
+        profile = track.profile[near]
         # An agile signal spends its power anywhere in its body. Any other is best heard where it is strong.
         strong = widen(track.body[near], 1) if track.is_agile else profile > profile.max() / 30
-        clear = others < 0.3 * step.floor + 0.01 * track.profile
-        own, listened = float(profile.sum()), strong & clear[near]
-        if profile @ listened < 0.25 * own:
-            clear |= track.profile > np.maximum(2 * younger, 0.25 * others)
-            listened = strong & clear[near]
-        weights = listened.astype(np.float32)
-        heard_share = float(profile @ weights) / (own + 1e-30)
+        excess, clear, bins, heard, noise, crowd = profiles.listen(
+            step.power, step.floor, track.profile, strong, near.start, others, younger
+        )
+        own = float(profile.sum())
+        heard_share = heard / (own + 1e-30)
         is_covered = bool(younger[track.core].sum() > 0.1 * own)
         if heard_share <= 0.1:
             # Whether it goes on beneath something newer is known only when that stops.
@@ -209,11 +208,7 @@ class Tracker:
             excess = np.full(len(step.power), track.level, np.float32)
             return Hearing(rows, excess, others, clear, heard_row, is_over, is_covered, track.blur_rows)
 
-        noise, crowd = float(floor @ weights), float(others[near] @ weights)
-        bins = listened.nonzero()[0]
-        band = slice(bins[0], bins[-1] + 1)
-        excess = step.power[:, near][:, band] @ weights[band] - np.float32(noise + crowd)
-        rows, blur = rows_on(excess, noise + crowd, len(bins), track.level * heard_share, crowd, self._resolution)
+        rows, blur = rows_on(excess, noise + crowd, bins, track.level * heard_share, crowd, self._resolution)
         blur = blur if track.rows < 4 * len(step.power) else track.blur_rows
         pause = pause_rows(self._resolution, track.rows, blur)
         run, *later = split_at_gaps(np.concatenate(([track.heard_row - step.first_row], rows)), pause)
