@@ -13,9 +13,10 @@ from monitor.site.channels import ChannelUser
 
 MOST_USERS = 4096
 WIDEST_VOICE_HZ = 25e3
+STEADY_DUTY = 0.8
 
 _LEAST_CONFIDENCE, _LEAST_SNR_DB = 0.85, 9.0
-_STEADY_DUTY, _LONGEST_PACKET_S = 0.8, 0.5
+_LONGEST_PACKET_S = 0.5
 # A user is forgotten after ten times as long as it has been known, within these bounds of observed time.
 _MEMORY_S = (600.0, 7 * 86400.0)
 # The 99% band of a keyed signal moves with its data and its SNR, and that of speech with the talker.
@@ -117,7 +118,7 @@ class ChannelMemory:
             user.stay_s = max(user.stay_s, emission.unbroken_s)
         # Whatever lands on it then hides it, which lowers its duty.
         was_steady = channel.steady_from_s == emission.first_heard_s and emission.unbroken_s > _LONGEST_PACKET_S
-        is_steady = was_steady or (emission.duty >= _STEADY_DUTY and not emission.is_brief)
+        is_steady = was_steady or (emission.duty >= STEADY_DUTY and not emission.is_brief)
         channel.steady_from_s = emission.first_heard_s if is_steady else None
         if channel.covers and emission.last_heard_s > max(stop_s for _, stop_s in channel.covers.values()):
             channel.covers = {}

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from models.core.labels import UNKNOWN
-from monitor.alerts import harm
+from monitor.alerts import span
 from monitor.alerts.channel_memory import ChannelMemory
 from monitor.alerts.floor_watch import RISE_DB, Rise
-from monitor.alerts.harm import Harm, place
+from monitor.alerts.harm import Harm, harm_to_users, place
 from monitor.alerts.selection import selects
 from monitor.classify.report import EmissionReport, Findings, Reception
 from monitor.core.units import format_hz
@@ -68,11 +68,13 @@ def harm_done(
     if emission.waveform is None or emission.jamming is None:
         return None
     center_hz = reception.tuning.center_hz
-    if done := harm.to_users(emission, memory, center_hz, reception.gain_db):
+    if done := harm_to_users(emission, memory, center_hz, reception.gain_db):
         return done
-    if not is_settled(emission) or harm.is_barrage(emission):
+    if not is_settled(emission) or span.is_barrage(emission):
         return None
-    words = harm.to_protected(emission, settings.protected_bands_hz, center_hz) or harm.to_span(emission, others)
+    words = span.harm_to_protected(emission, settings.protected_bands_hz, center_hz) or span.harm_to_span(
+        emission, others
+    )
     return Harm(words) if words else None
 
 
@@ -110,7 +112,7 @@ def of_unknown(emission: EmissionReport, others: list[EmissionReport], center_hz
     """For a well-boxed signal that both recognisers reject, or one of no jammer's shape that covers the span."""
     if not (emission.is_sure and is_settled(emission)):
         return None
-    covers_span = harm.covers_span(emission)
+    covers_span = span.covers_span(emission)
     is_rich = emission.duration_s * emission.bandwidth_hz >= _LEAST_TIME_BANDWIDTH
     if not ((emission.is_rejected and is_rich) or covers_span) or any(
         _is_mixed_with(emission, each) for each in others

@@ -1,6 +1,7 @@
 """Choosing the stretch of a track to show to the recognisers, and cutting it out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -25,6 +26,7 @@ _BRIEF_ROWS = 24
 _NARROW_BINS = 24
 _MOST_SNAPSHOTS_AT_ONCE = 3
 _CLEAR_SNR_DB = 10.0
+_LEAST_TURNS = 3.0
 _LEAST_FACTOR, _LEAST_SAMPLES_TO_THIN = 2, 1 << 16
 
 
@@ -44,6 +46,15 @@ class Snapshot:
     center: float
     band: tuple[float, float] | None
     is_trimmed: bool
+
+    @cached_property
+    def is_off_centre(self) -> bool:
+        """It is mostly one tone, which turns several times against the tuning."""
+        count = len(self.cut.samples)
+        spectrum = np.abs(fft.fft(self.cut.upright * np.hanning(count).astype(np.float32))) ** 2
+        peak = int(spectrum.argmax())
+        turns = (fft.fftfreq(count)[peak] + self.center / self.cut.rate) * count
+        return bool(abs(turns) > _LEAST_TURNS and np.roll(spectrum, 2 - peak)[:5].sum() > 0.5 * spectrum.sum())
 
 
 class Channeliser:

@@ -3,9 +3,6 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-from scipy import fft
-
 from models.core.arrays import Array
 from models.core.labels import UNKNOWN
 from models.dsp.cutout import FFT_SAMPLES, RATE_PER_WIDTH, WINDOW_SAMPLES
@@ -24,7 +21,7 @@ from monitor.track.tracker import HOLD_S
 _SNAPSHOT_GROWTH = 2.5
 _LASTING_S = 1.5
 _LINE_SHARE = 0.6
-_WIDEST_TONE_BINS, _LEAST_TURNS = 6, 3.0
+_WIDEST_TONE_BINS = 6
 # One known packet in a hundred looks novel, and a busy band has hundreds a second.
 _SNAPSHOTS_TO_REJECT = {"packets": 3}
 _SNAPSHOT_EVERY_S, _PLAIN_SNAPSHOT_EVERY_S = 2.0, 6.0
@@ -73,14 +70,7 @@ class EmissionState:
 
     @property
     def is_off_centre(self) -> bool:
-        """Its latest snapshot is mostly one tone, which turns several times against the tuning."""
-        if self._snapshot is None or self.track.width > _WIDEST_TONE_BINS:
-            return False
-        cut, center = self._snapshot.cut, self._snapshot.center
-        spectrum = np.abs(fft.fft(cut.upright * np.hanning(len(cut.samples)).astype(np.float32))) ** 2
-        peak = int(spectrum.argmax())
-        turns = fft.fftfreq(len(spectrum))[peak] * len(spectrum) + center / cut.rate * len(spectrum)
-        return bool(abs(turns) > _LEAST_TURNS and np.roll(spectrum, 2 - peak)[:5].sum() > 0.5 * spectrum.sum())
+        return self._snapshot is not None and self.track.width <= _WIDEST_TONE_BINS and self._snapshot.is_off_centre
 
     @property
     def has_lasted(self) -> bool:

@@ -56,17 +56,29 @@ def test_the_quick_evaluation_holds_its_level(recognisers):
     assert min(results["measurement"].values()) >= 0.9
 
 
-def test_real_recordings_are_found_named_and_quiet(recognisers, field_dir):
+def scored(recognisers, field_dir, manifest):
     spec = importlib.util.spec_from_file_location("score", field_dir / "score.py")
     spec.loader.exec_module(scorer := importlib.util.module_from_spec(spec))
     total, lines = Counter(), []
-    for entry in json.loads((field_dir / "manifest.json").read_text()):
-        rate_hz = None if entry["format"] == "wav" else entry["sample_rate_hz"]
+    for entry in json.loads((field_dir / manifest).read_text()):
+        rate_hz = None if entry["format"] in ("wav", "sigmf") else entry["sample_rate_hz"]
         options = SourceOptions(sample_rate_hz=rate_hz, center_hz=entry["center_hz"])
         found = analyse(field_dir / "recordings" / entry["file"], recognisers, options)
         tally, line = scorer.judge(entry, msgspec.to_builtins(found))
         total.update(tally)
         lines.append(f"{entry['file']} {line}")
+    return total, lines
+
+
+def test_hard_real_recordings_keep_their_level(recognisers, field_dir):
+    """The bounds allow for the few marginal labels that differ between half and single precision."""
+    total, lines = scored(recognisers, field_dir, "more.json")
+    is_good = total["apart"] >= 108 and total["found"] >= 63 and total["named"] >= 55 and total["false_alerts"] <= 6
+    assert is_good and total["quiet"] == 3, "\n".join(lines)
+
+
+def test_real_recordings_are_found_named_and_quiet(recognisers, field_dir):
+    total, lines = scored(recognisers, field_dir, "manifest.json")
     scores = [total[name] for name in ("found", "named", "false_alerts", "jammers_alerted", "quiet")]
     # The figures of the README.
     assert scores == [38, 38, 0, 1, 5], "\n".join(lines)

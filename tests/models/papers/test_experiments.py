@@ -108,7 +108,7 @@ def test_no_test_example_moves_the_score_or_the_threshold_of_another():
 def test_only_the_test_of_the_waveform_task_has_unknown_classes(tmp_path, monkeypatch):
     names = set()
     monkeypatch.setattr(dataset, "received", lambda rng, name, *rest: names.add(name) or np.ones(8, np.complex64))
-    monkeypatch.setattr(dataset.features, "extract", np.abs)
+    monkeypatch.setattr(dataset.features, "extract", lambda x, version: np.abs(x))
     for part, condition in (("training", "all"), ("validation", "all"), ("impairment", "fading"), ("test", "all")):
         assert not names & {"ble", "white-noise", "other-kinds"}
         dataset.examples(Setup(1, 1, 1), part, condition, tmp_path, lambda count: None)

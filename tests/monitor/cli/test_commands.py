@@ -58,7 +58,7 @@ def test_the_table_has_a_row_per_emission(bandwatch, scene):
         ("analyze noise.cu8 --rate 1M --plot nowhere/x.png", "no folder"),
         ("analyze noise.cu8 --rate 1M --plot x.jpg", ".png"),
         ("analyze noise.cu8 --rate 1M --models nowhere", "holds neither"),
-        ("simulate x --kinds morse", "no signal kind"),
+        ("simulate x --kinds semaphore", "no signal kind"),
         ("simulate x --duration 1e9", "--duration"),
         ("simulate broken", "already exists"),
         ("train waveform --out noise.cu8", "noise.cu8"),
