@@ -64,6 +64,8 @@ def patience_for_own(emission: EmissionReport, victim: Channel) -> Patience | No
         return None
     if label == "lfm":
         return Patience(_LONGEST_CHIRPS_S, _LONGEST_CHIRPS_S) if conduct is Conduct.SWEEP else None
+    if label in VOICES and conduct is Conduct.NOISE and emission.bandwidth_hz < victim.user.bandwidth_hz / 2:
+        return Patience(_LONG_OVER_S, _LONG_OVER_S)
     if label in (*VOICES, "ook") and (conduct is Conduct.CARRIER or emission.waveform.label == UNKNOWN):
         return Patience(TURN_S, _LONG_OVER_S if label in VOICES else TURN_S)
     return None

@@ -17,6 +17,7 @@ _LEAST_TOTAL_JSR_DB, _LEAST_JSR_DB, _LEAST_AGILE_JSR_DB = -3.0, -3.0, -12.0
 # Above this it is not the user itself in another mode, which would keep its level.
 _CLEAR_JSR_DB = 3.0
 _SAME_LEVEL_DB = 6.0
+_MINOR_RATIO = 3.0
 # An idle channel must be covered for so many times as long as its users stay on. Some never go off.
 _STAYS, _LONGEST_WAIT_S = 2.0, 20.0
 _LEAST_FOLLOWED, _LONGEST_INTERVAL_S = 5, 10.0
@@ -53,6 +54,17 @@ def _is_user(emission: EmissionReport, victim: Channel, channels: list[Channel],
                 and emission.power_dbfs - gain_db < each.user.power_dbfs + _SAME_LEVEL_DB
             )
         )
+        for each in channels
+    )
+
+
+def _is_misnamed_voice(victim: Channel, channels: list[Channel]) -> bool:
+    """Now and then a stretch of speech gets another label. That makes no second user of a voice channel."""
+    user = victim.user
+    return user.label not in VOICES and any(
+        each.user.label in VOICES
+        and each.user.on_s > _MINOR_RATIO * user.on_s
+        and abs(each.user.offset_hz - user.offset_hz) < max(each.width_hz, user.bandwidth_hz)
         for each in channels
     )
 
@@ -145,8 +157,10 @@ def harm_to_users(
     if emission.is_crowded:
         # Its power and its duration are those of several transmitters.
         return None
-    if emission.drowned and not _may_take_turns(emission, emission.drowned[0]):
+    if emission.drowned:
         label, power_dbfs = emission.drowned
+        if _may_take_turns(emission, label):
+            return None
         rise_db = emission.power_dbfs - power_dbfs
         return Harm(f"drowns the {label} signal there: the power rose by {rise_db:.0f} dB, and its modulation is gone")
     channels, harmed = memory.under(emission), []
@@ -161,6 +175,8 @@ def harm_to_users(
         if not (is_earlier and user.label not in _NO_VICTIMS and user.last_s - user.first_s >= _ESTABLISHED_S):
             continue
         if (jsr_db := _jsr_db(emission, victim, gain_db)) is None or _is_user(emission, victim, channels, gain_db):
+            continue
+        if _is_misnamed_voice(victim, channels):
             continue
         if _has_stayed(emission, victim, jsr_db):
             harmed.append((jsr_db, "covers", victim))

@@ -68,7 +68,7 @@ def harm_done(
     if emission.waveform is None or emission.jamming is None:
         return None
     center_hz = reception.tuning.center_hz
-    if done := harm_to_users(emission, memory, center_hz, reception.gain_db):
+    if done := harm_to_users(emission, memory, center_hz, reception.gain_db(emission)):
         return done
     if not is_settled(emission) or span.is_barrage(emission):
         return None

@@ -32,7 +32,7 @@ class TuningWatch:
         harmful = dict(self._harmful)
         for report in reports:
             if report.key not in harmful:
-                self._memory.learn(report, reception.gain_db)
+                self._memory.learn(report, reception.gain_db(report))
             if report.is_over:
                 self._memory.release(report.key)
                 self._harmful.pop(report.key, None)

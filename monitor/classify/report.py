@@ -10,6 +10,8 @@ from monitor.schema.messages import Jamming, Waveform
 
 CLIPPED_SHARE = 0.002
 
+_LEAST_GAIN_STEP_DB, _WIDE_SHARE = 2.0, 0.7
+
 Key = tuple[int, int]
 
 
@@ -110,10 +112,13 @@ class Reception:
     clipped_share: float
     overrun: str | None = None
 
-    @property
-    def gain_db(self) -> float:
-        """The steps of the receiver's gain that have been found, in all."""
-        return 10 * math.log10(self.floor.gain) if self.floor else 0.0
+    def gain_db(self, emission: EmissionReport) -> float:
+        """The receiver's gain over its first: the steps that were found, and a move of the floor that may be another.
+
+        An emission that is wide enough may have moved the floor itself.
+        """
+        may_be_gain = abs(self.floor_rise_db) > _LEAST_GAIN_STEP_DB and emission.span_share < _WIDE_SHARE
+        return (10 * math.log10(self.floor.gain) if self.floor else 0.0) + self.floor_rise_db * may_be_gain
 
     @property
     def is_clipped(self) -> bool:

@@ -23,6 +23,9 @@ _NOISY_KURTOSIS, _KURTOSIS_RISE, _KURTOSIS_SLACK = 1.75, 0.25, 0.1
 _CARRIED_KURTOSIS = 1.4
 # A cyclic prefix is seldom under a sixteenth of its symbol, or over a fifth.
 _LEAST_PREFIX, _LONGEST_PREFIX = 0.045, 0.17
+_PREFIX_RISE = 2.5
+# A jammer never lowers the power. A signal that stops or fades also loses its structure.
+_LEAST_KEPT_SHARE = 0.5
 _MOST_RECHECKS = 12
 # What a signal can pass for while it is still there. Two talkers at once can pass for noise, but for their kurtosis.
 _RELATIVES = {
@@ -47,12 +50,17 @@ class Victim:
         needed = (10 / max(self.structure.repetition, _LEAST_PREFIX)) ** 2 if self.label == "ofdm" else 0
         return int(min(max(needed, WINDOW_SAMPLES), FFT_SAMPLES / 2))
 
-    def is_gone_from(self, predictions: Predictions) -> bool:
+    def is_drowned_in(self, predictions: Predictions, level: float) -> bool:
+        """Whether a snapshot at this level is stronger than it was, and has lost its structure."""
+        if level < RISE * self.level:
+            return False
         now, clean = structure(predictions.features), self.structure
         if predictions.waveform.probability_of(*_RELATIVES.get(self.label, (self.label,))) < _GONE_PROBABILITY:
             return True
         if self.label == "ofdm":
-            return now.repetition < clean.repetition / 2 and (now.repetition < _LEAST_PREFIX or not now.repeats)
+            # Only a jammer stronger than the signal halves the prefix's share. Fading can too, with a smaller rise.
+            is_halved = now.repetition < clean.repetition / 2 and level > _PREFIX_RISE * self.level
+            return is_halved and (now.repetition < _LEAST_PREFIX or not now.repeats)
         # The envelope of a keyed carrier or of SSB varies by itself.
         is_telling = self.label != "ook" and (self.label != "am" or clean.kurtosis < _CARRIED_KURTOSIS)
         return is_telling and now.kurtosis > max(_NOISY_KURTOSIS, clean.kurtosis + _KURTOSIS_RISE)
@@ -74,7 +82,7 @@ class TakeoverWatch:
     def __init__(self) -> None:
         self.victim: Victim | None = None
         self.risen_s: float | None = None
-        self.checked_s = self._checked_level = 0.0
+        self.checked_s = self._checked_level = self._intact_level = 0.0
         self._rechecks = 0
 
     def follow(self, level: float, now_s: float) -> None:
@@ -87,7 +95,7 @@ class TakeoverWatch:
         """From a routine snapshot. The level is taken only while the signal is clean, so no rise is too slow."""
         victim, now = self.victim, structure(predictions.features)
         self._checked_level = max(level, victim.level if victim else 0)
-        if victim and level > RISE * victim.level and victim.is_gone_from(predictions):
+        if self._is_drowned(predictions, level):
             self.risen_s = self.checked_s = now_s
         elif predictions.crowding > 0.5:
             self.victim = None
@@ -107,11 +115,17 @@ class TakeoverWatch:
         """From a snapshot of what came since `checked_s`: whether the band has been taken over."""
         assert self.victim is not None and self.risen_s is not None
         self.checked_s, is_risen = now_s, level >= RISE * self.victim.level
-        if is_risen and self.victim.is_gone_from(predictions):
+        if self._is_drowned(predictions, level):
             is_silence = predictions.waveform.probability_of("carrier", "am") > 0.5 and self.victim.label in VOICES
             return now_s - self.risen_s >= (_SILENT_S if is_silence else _GONE_S)
         # What is stronger and yet less clean may be a jammer that is still fading in.
         self._rechecks -= 1
         is_suspect = is_risen and self._rechecks > 0 and not self.victim.is_as_clean(structure(predictions.features))
         self.risen_s, self._checked_level = now_s if is_suspect else None, max(level, self.victim.level)
+        return False
+
+    def _is_drowned(self, predictions: Predictions, level: float) -> bool:
+        if self.victim and self.victim.is_drowned_in(predictions, level):
+            return level > _LEAST_KEPT_SHARE * self._intact_level
+        self._intact_level = level
         return False
