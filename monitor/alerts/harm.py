@@ -176,7 +176,8 @@ def harm_to_users(
             continue
         if (jsr_db := _jsr_db(emission, victim, gain_db)) is None or _is_user(emission, victim, channels, gain_db):
             continue
-        if _is_misnamed_voice(victim, channels):
+        # The narrow search also finds the carrier and the harmonics of a voice, and Morse beside it.
+        if _is_misnamed_voice(victim, channels) or (emission.is_narrow and user.label in (*VOICES, "ook")):
             continue
         if _has_stayed(emission, victim, jsr_db):
             harmed.append((jsr_db, "covers", victim))

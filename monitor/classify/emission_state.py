@@ -278,5 +278,6 @@ class EmissionState:
             evidence=self._evidence(),
             merges=track.merges,
             drowned=(self._drowned.label, _db(self._drowned.level * self._gain)) if self._drowned else None,
+            is_narrow=track.kind == "narrow",
             is_brief=track.kind in ("packets", "sparks"),
         )

@@ -51,6 +51,7 @@ class EmissionReport:
         merges: How many pieces were merged into it, by reason.
         drowned: The label and the power in dBFS of the signal whose track it took over.
         is_brief: It is a train of packets or sparks.
+        is_narrow: It was found by the narrow search, which does not see its pauses.
     """
 
     key: Key
@@ -78,6 +79,7 @@ class EmissionReport:
     merges: dict[str, int]
     drowned: tuple[str, float] | None
     is_brief: bool
+    is_narrow: bool
 
     @property
     def duration_s(self) -> float:

@@ -101,7 +101,7 @@ class TakeoverWatch:
             self.victim = None
         elif (
             not is_link(label)
-            or confidence < _LEAST_CONFIDENCE
+            or min(confidence, predictions.waveform.probability_of(label)) < _LEAST_CONFIDENCE
             or (victim and level > RISE * victim.level and label != victim.label)
         ):
             return

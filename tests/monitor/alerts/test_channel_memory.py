@@ -16,7 +16,7 @@ DAY_S = 86400.0
 def emission(label, start_s, stop_s, power_dbfs=-30.0, offset_hz=0.0, shape="unknown"):
     waveform = SimpleNamespace(label=label, nearest=label, confidence=1.0)
     return EmissionReport(
-        **dict.fromkeys(("is_rejected", "is_crowded", "has_line", "from_outset", "is_brief"), False),
+        **dict.fromkeys(("is_rejected", "is_crowded", "has_line", "from_outset", "is_brief", "is_narrow"), False),
         **dict(zip(("start_s", "stop_s", "first_heard_s", "last_heard_s"), (start_s, stop_s) * 2, strict=True)),
         key=(hash((start_s, offset_hz)), 0),
         is_over=True,
