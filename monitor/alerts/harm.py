@@ -108,10 +108,11 @@ def _follows(emission: EmissionReport, victim: Channel) -> bool:
     is_regular = user.last_s - user.first_s >= 3 * interval_s and 0 < interval_s <= _LONGEST_INTERVAL_S
     is_burst = emission.duty <= STEADY_DUTY or emission.duration_s < interval_s
     covers = victim.shared_hz(emission) >= 0.8 * min(user.bandwidth_hz, emission.bandwidth_hz)
-    # One dash of Morse is a carrier.
+    # Speech comes in no packets, and one dash of Morse is a carrier.
     if (
         not (is_regular and is_burst and covers)
         or victim.is_like(emission)
+        or user.label in VOICES
         or (user.label, conduct_of(emission)) == ("ook", Conduct.CARRIER)
     ):
         return False

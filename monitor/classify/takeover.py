@@ -109,7 +109,8 @@ class TakeoverWatch:
             self.victim = Victim(label, level, now)
         elif victim.is_as_clean(now):
             cleanest = now._replace(kurtosis=min(now.kurtosis, victim.structure.kurtosis))
-            self.victim = Victim(label, level, cleanest)
+            # A snapshot can be from before a fall, so the level follows one slowly.
+            self.victim = Victim(label, max(level, victim.level / 4), cleanest)
 
     def check(self, predictions: Predictions, level: float, now_s: float) -> bool:
         """From a snapshot of what came since `checked_s`: whether the band has been taken over."""
