@@ -86,7 +86,10 @@ def _has_stayed(emission: EmissionReport, victim: Channel, jsr_db: float) -> boo
         has_shape = emission.jamming.label != UNKNOWN and user.label not in VOICES
         is_whole = victim.shared_hz(emission) > 0.7 * user.bandwidth_hz or has_shape
         is_steady = emission.duty > STEADY_DUTY or emission.jamming.label == "pulse"
-        is_clear = emission.is_sure and jsr_db >= (_CLEAR_JSR_DB if emission.waveform.label == user.label else 0)
+        # A link on a voice may be that voice misnamed. One on its own kind is a neighbour, unless jammers use it.
+        is_alike = emission.waveform.label == user.label
+        is_clear = emission.is_sure and jsr_db >= (_CLEAR_JSR_DB if is_alike or user.label in VOICES else 0)
+        is_clear &= not is_alike or emission.jamming.label in ("bpsk", "qpsk", "noise-fm")
         if not (is_whole and is_steady and is_clear) or (conduct is Conduct.VOICE and user.label in VOICES):
             return False
     if conduct is Conduct.LINK and emission.waveform.label == "ook":
