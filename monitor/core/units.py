@@ -62,7 +62,9 @@ def typed_hz(text: str, quantity: Quantity = FREQUENCY, *, bare_mhz: bool = Fals
     may_be_mhz = abs(hz) < quantity.most_mhz
     if bare_mhz and may_be_mhz:
         return parse_hz(f"{text}M")
-    if abs(hz) < quantity.least_hz or (may_be_mhz and not hz.is_integer()):
+    # A program that passes on a measured rate prints a decimal point. A person who means kS/s does not.
+    is_printed = quantity is RATE and not may_be_mhz and "." in text
+    if (abs(hz) < quantity.least_hz and not is_printed) or (may_be_mhz and not hz.is_integer()):
         raise InputError(f'{text} has no unit. Write "{text} MHz", "{text} kHz" or "{text} Hz".')
     return hz
 

@@ -57,3 +57,8 @@ def test_a_band_can_be_at_baseband(text, band_hz):
 def test_a_doubtful_band_is_not_guessed(text):
     with pytest.raises(InputError, match="not a band"):
         parse_band(text)
+
+
+@pytest.mark.parametrize("text", ["1674.107142857143", "2000.0"])
+def test_a_low_rate_that_a_program_printed_is_in_hertz(text):
+    assert typed_hz(text, RATE) == float(text)
