@@ -44,11 +44,9 @@ def _teeth(emission: EmissionReport, others: Sequence[EmissionReport]) -> int:
 def is_barrage(emission: EmissionReport) -> bool:
     """Plain noise over the span. It may be a step of the receiver's gain, so alone it is only a rise of the floor."""
     assert emission.waveform is not None and emission.jamming is not None
-    return (
-        emission.waveform.label == "noise"
-        and emission.jamming.label == UNKNOWN
-        and emission.span_share >= _MOST_OF_SPAN
-    )
+    # A receiver that crackles has weak pulses of noise from the start.
+    is_plain = emission.jamming.label == UNKNOWN or (emission.from_outset and emission.snr_db < _STRONG_SNR_DB)
+    return emission.waveform.label == "noise" and is_plain and emission.span_share >= _MOST_OF_SPAN
 
 
 def covers_span(emission: EmissionReport) -> bool:
