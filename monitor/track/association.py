@@ -38,11 +38,13 @@ class Merge(NamedTuple):
 
 
 def _is_new_floor(pair: Pair) -> bool:
-    """Steady, clear and wider than an old signal that did not change when it came, and so no sidelobe of it."""
+    """Steady, clear and wider than an old signal that did not change when it came, and so no part of it."""
     parent, new = pair.parent, pair.new
     is_late = (new.first_row - parent.first_row) * pair.step.resolution.row_s > 10 * SUSTAINED_S
-    is_broad = new.width > parent.width and new.duty > 0.9 and pair.new_snr >= 4
-    return is_late and is_broad and parent.duty > 0.9 and pair.parent_share_meanwhile < 1.5
+    is_broad = (
+        not new.is_over and new.width > parent.width and pair.share < 0.1 and new.duty > 0.9 and pair.new_snr >= 4
+    )
+    return is_late and is_broad and parent.duty > 0.9 and pair.parent_share_meanwhile < 1.5 and not is_line(parent, 0.6)
 
 
 def _is_sidelobe(pair: Pair) -> bool:
@@ -50,8 +52,6 @@ def _is_sidelobe(pair: Pair) -> bool:
     if not pair.is_within or pair.share > 0.5 or (pair.overlap > 0 and pair.touches):
         return False
     has_carrier = is_line(pair.parent, 0.6)
-    if not has_carrier and _is_new_floor(pair):
-        return False
     if not (pair.is_near or has_carrier):
         return False
     is_faint = pair.new_snr < 4
@@ -100,7 +100,7 @@ def _may_splatter(louder: Pair, pair: Pair) -> bool:
 def _is_on_skirt(pair: Pair) -> bool:
     """A ripple far down the skirt of a strong signal, which is at least as high all the way there."""
     parent, core = pair.parent, pair.new.core
-    if not pair.is_within or pair.share > 0.01 or pair.overlap > 0 or _is_new_floor(pair):
+    if not pair.is_within or pair.share > 0.01 or pair.overlap > 0:
         return False
     path = (
         slice(core.stop, parent.core.start) if core.stop <= parent.core.start else slice(parent.core.stop, core.start)
@@ -287,7 +287,10 @@ def find_parent(new: Track, tracks: Sequence[Track], step: SpectrogramBlock, env
     """
     pairs = _pairs(new, tracks, step)
     for pair, role, reason in _evidence(new, pairs, tracks, step, envelopes):
-        if reason not in _CIRCUMSTANTIAL or not (_is_apart(pair) and envelopes.is_modulated(new)):
+        is_own = reason in _CIRCUMSTANTIAL and (
+            _is_new_floor(pair) or (_is_apart(pair) and envelopes.is_modulated(new))
+        )
+        if not is_own:
             return Merge(pair.parent, Role.SPURIOUS if _is_haze(pair) else role, reason)
     return None
 

@@ -170,3 +170,11 @@ def test_a_channels_users_are_remembered_from_run_to_run_until_forgotten(recogni
     assert (run(used), run(blocked), run(blocked)) == ([], ["jamming"], ["jamming"])
     forget_baselines(tmp_path, [each.receiver for each in list_baselines(tmp_path)])
     assert run(blocked) == []
+
+
+def test_a_barrage_is_no_sidelobe_of_a_far_stronger_station(hear):
+    air = Air(1.6, 1e6)
+    air.samples[air.count(1.0) :] *= 3.3
+    programme = signals.flat_noise(air.rng, len(air.samples), air.rate, 30e3).real
+    air.add(signals.from_frequency(22e3 * programme / programme.std(), air.rate), 0, 200e3, 46)
+    assert hear(air).kinds == ["floor-rise"]
