@@ -41,9 +41,8 @@ def _is_new_floor(pair: Pair) -> bool:
     """Steady, clear and wider than an old signal that did not change when it came, and so no part of it."""
     parent, new = pair.parent, pair.new
     is_late = (new.first_row - parent.first_row) * pair.step.resolution.row_s > 10 * SUSTAINED_S
-    is_broad = (
-        not new.is_over and new.width > parent.width and pair.share < 0.1 and new.duty > 0.9 and pair.new_snr >= 4
-    )
+    is_on = not new.is_over and (new.duty > 0.9 or new.unbroken_rows * pair.step.resolution.row_s >= SUSTAINED_S)
+    is_broad = is_on and new.width > parent.width and pair.share < 0.1 and pair.new_snr >= 4
     return is_late and is_broad and parent.duty > 0.9 and pair.parent_share_meanwhile < 1.5 and not is_line(parent, 0.6)
 
 
