@@ -6,10 +6,7 @@ from typing import NamedTuple
 from models.core.labels import UNKNOWN, is_link
 from monitor.alerts.channel_memory import WIDEST_VOICE_HZ, Channel
 from monitor.classify.report import EmissionReport
-from monitor.classify.takeover import VOICES
-
-TURN_S = 1.3
-"""A talker who has not begun sends a bare carrier for about a second. A remote repeats its frames for as long."""
+from monitor.classify.takeover import TURN_S, VOICES
 
 _AGILE = ("linear-sweep", "quadratic-sweep", "hopping")
 _LONG_OVER_S, _LONGEST_CHIRPS_S = 10.0, 3.0

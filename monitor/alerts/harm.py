@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from models.core.labels import UNKNOWN, is_link
 from monitor.alerts.channel_memory import STEADY_DUTY, Channel, ChannelMemory
-from monitor.alerts.conduct import TURN_S, Conduct, conduct_of, is_agile, patience_for_own
+from monitor.alerts.conduct import Conduct, conduct_of, is_agile, patience_for_own
 from monitor.classify.report import EmissionReport
-from monitor.classify.takeover import VOICES
+from monitor.classify.takeover import TURN_S, VOICES
 from monitor.core.units import format_hz
 
 _SUSTAINED_S, _EARLIER_S, _ESTABLISHED_S = 0.02, 0.05, 0.1

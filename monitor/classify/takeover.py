@@ -15,8 +15,10 @@ VOICES = ("fm", "am")
 RISE = 1.6
 """The ratio of powers that calls for a check, 2 dB. A jammer of the victim's own power gives 3 dB."""
 CHECK_EVERY_S = 0.1
-# The structure must stay away so long. A pause in speech is a bare carrier, and so is a talker who has not begun.
-_GONE_S, _SILENT_S = 0.2, 1.3
+TURN_S = 1.3
+"""A talker who has not begun sends a bare carrier for about a second. A remote repeats its frames for as long."""
+# The structure must stay away so long, or for `TURN_S` where that may be a talker's silence.
+_GONE_S = 0.2
 _LEAST_CONFIDENCE, _GONE_PROBABILITY = 0.8, 0.15
 # Noise of twice a signal's power takes its kurtosis above this, and two talkers together stay under it.
 _NOISY_KURTOSIS, _KURTOSIS_RISE, _KURTOSIS_SLACK = 1.75, 0.25, 0.1
@@ -118,7 +120,7 @@ class TakeoverWatch:
         self.checked_s, is_risen = now_s, level >= RISE * self.victim.level
         if self._is_drowned(predictions, level):
             is_silence = predictions.waveform.probability_of("carrier", "am") > 0.5 and self.victim.label in VOICES
-            return now_s - self.risen_s >= (_SILENT_S if is_silence else _GONE_S)
+            return now_s - self.risen_s >= (TURN_S if is_silence else _GONE_S)
         # What is stronger and yet less clean may be a jammer that is still fading in.
         self._rechecks -= 1
         is_suspect = is_risen and self._rechecks > 0 and not self.victim.is_as_clean(structure(predictions.features))
