@@ -7,7 +7,7 @@ import msgspec
 SCHEMA = 1
 
 EmissionState = Literal["start", "update", "end"]
-AlertKind = Literal["unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage", "overrun"]
+AlertKind = Literal["unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage", "overrun", "new-emitter"]
 AlertState = Literal["raised", "cleared"]
 RunState = Literal["running", "reconnecting", "ended"]
 Shedding = Literal["nothing", "repeats", "new"]
@@ -54,6 +54,12 @@ class Emission(Envelope, frozen=True, kw_only=True, tag="emission"):
     group: str | None = None
     start_time: str | None = None
     merges: dict[str, int] = {}
+    emitter: str | None = None
+    protocol: str | None = None
+    protocol_evidence: str | None = None
+    station: str | None = None
+    parameters: dict[str, float] = {}
+    power_dbm: float | None = None
 
 
 class Alert(Envelope, frozen=True, kw_only=True, tag="alert"):
