@@ -1,4 +1,4 @@
-"""The names of groups, and those that a user may give."""
+"""The names of groups and emitters, and those that a user may give."""
 
 import re
 import unicodedata
@@ -10,6 +10,7 @@ LONGEST_NAME = 64
 BUILT_IN = frozenset((*WAVEFORMS, *JAMMERS, UNKNOWN))
 
 _GROUP = re.compile(rf"{UNKNOWN}-([0-9]{{1,15}})")
+_EMITTER = re.compile(r"(?:emitter[- ]?)?([0-9]{1,15})")
 
 
 def folded(name: str) -> str:
@@ -24,6 +25,22 @@ def group_name(number: int) -> str:
 def group_number(name: str) -> int | None:
     match = _GROUP.fullmatch(folded(name))
     return int(match[1]) if match else None
+
+
+def emitter_name(number: int) -> str:
+    return f"emitter-{number}"
+
+
+def emitter_number(typed: str) -> int:
+    """Of `emitter-12`, or of `12`."""
+    if not (match := _EMITTER.fullmatch(folded(typed))):
+        raise InputError(f"{typed[:40]!r} is not an emitter. Write it as `bandwatch emitters` does, like emitter-12.")
+    return int(match[1])
+
+
+def checked_emitter(typed: str) -> str:
+    """As messages spell it."""
+    return emitter_name(emitter_number(typed))
 
 
 def checked_name(typed: str) -> str:
