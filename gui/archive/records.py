@@ -8,12 +8,12 @@ from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QPushButton, QSplitter, QVBoxLayout, QWidget
 
 from gui import theme
-from gui.archive.listing import Listing
 from gui.archive.preview import Preview
 from gui.panels.naming import NameDialog
 from gui.state import text
 from gui.state.preferences import Preferences
 from gui.widgets.label import Plain
+from gui.widgets.listing import Listing
 from monitor.client.archive import Archive, Details, Found, Row
 from monitor.core.errors import InputError
 from monitor.schema.messages import Alert

@@ -1,5 +1,6 @@
 """Holding the noise floor against the one that was saved, which shows noise that was on before the run began."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from monitor.classify.report import Reception
 from monitor.core.stream import StreamInfo, Tuning
 from monitor.core.units import format_hz
 from monitor.detect.noise_floor import FloorLevels
-from monitor.schema.settings import Settings
+from monitor.schema.settings import Band, Settings
 from monitor.site.baselines import PARTS
 from monitor.site.site import Site
 
@@ -59,13 +60,17 @@ class FloorWatch:
     def __init__(self, site: Site, settings: Settings, receiver: str | None, tuning: Tuning) -> None:
         self._site, self._receiver = site, receiver
         self._edges_hz = np.linspace(*tuning.offsets_hz, PARTS + 1)
-        self._is_protected = np.zeros(PARTS, bool)
-        if tuning.center_hz is not None:
-            edges_hz = self._edges_hz + tuning.center_hz
-            for low_hz, high_hz in settings.protected_bands_hz:
-                self._is_protected |= (edges_hz[1:] > low_hz) & (edges_hz[:-1] < high_hz)
+        self._center_hz = tuning.center_hz
         self._save_in_s = _FIRST_SAVE_S
         self._sound: FloorLevels | None = None
+        self.protect(settings.protected_bands_hz)
+
+    def protect(self, bands_hz: Sequence[Band]) -> None:
+        self._is_protected = np.zeros(PARTS, bool)
+        if self._center_hz is not None:
+            edges_hz = self._edges_hz + self._center_hz
+            for low_hz, high_hz in bands_hz:
+                self._is_protected |= (edges_hz[1:] > low_hz) & (edges_hz[:-1] < high_hz)
 
     def step(self, reception: Reception) -> Rise | None:
         floor, rise_db = reception.floor, reception.floor_rise_db

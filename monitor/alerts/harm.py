@@ -24,10 +24,11 @@ _LEAST_FOLLOWED, _LONGEST_INTERVAL_S = 5, 10.0
 
 
 class Harm(NamedTuple):
-    """`victim_hz` is the offset of the user that it is done to."""
+    """`victim_hz` is the offset of the user that it is done to. `is_to_band`: it is done to a protected band."""
 
     words: str
     victim_hz: float | None = None
+    is_to_band: bool = False
 
 
 def _jsr_db(emission: EmissionReport, channel: Channel, gain_db: float) -> float | None:

@@ -20,6 +20,12 @@ class TuningWatch:
         self._observed_s = self._saved_s = self._calm_at_s = 0.0
         self._harmful: dict[Key, Harm] = {}
 
+    def amend(self, settings: Settings) -> None:
+        """Harm to a protected band is judged afresh, since the band may be protected no longer."""
+        self._settings = settings
+        self._floor.protect(settings.protected_bands_hz)
+        self._harmful = {key: done for key, done in self._harmful.items() if not done.is_to_band}
+
     def harm(self, findings: Findings, reports: list[EmissionReport], others: list[EmissionReport]) -> dict[Key, Harm]:
         """What each of the step's `reports` harms, if anything. Those that do no harm are learnt as users.
 

@@ -126,6 +126,14 @@ class Engine:
         """Recognise less from now on, to keep up with a radio. Results then depend on when this was called."""
         self._shared.shedder.shedding = shedding
 
+    def amend(self, settings: Settings) -> None:
+        """Take these protected, allowed and ignored bands from now on."""
+        if settings != self._settings:
+            self._settings = settings
+            self._reporter.amend(settings)
+            for watch in self._watches.values():
+                watch.amend(settings)
+
     def notice(self, notice: Notice) -> list[Message]:
         """Raise or clear the `source` alert. A lost source also ends the open emissions."""
         messages = self._suspend() if notice.kind == "lost" else self.flush()

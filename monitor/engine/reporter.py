@@ -4,7 +4,7 @@ import itertools
 import uuid
 from collections import OrderedDict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import msgspec
@@ -55,6 +55,7 @@ class Reporter:
         self._sent_s = 0.0
         self._alerts = Alerts()
         self._open: dict[Key, _Open] = {}
+        self._before_amendment: set[Key] = set()
         self._evidence: OrderedDict[int, Evidence] = OrderedDict()
         self._center_hz = info.center_hz
         self._watch: TuningWatch | None = None
@@ -85,6 +86,9 @@ class Reporter:
         """Call it before the first step, and after each change of settings."""
         self._center_hz, self._watch = tuning.center_hz, watch
 
+    def amend(self, settings: Settings) -> None:
+        self._settings, self._before_amendment = settings, set(self._open)
+
     def fault(self, kind: AlertKind, problem: str | None, now: Moment) -> list[Message]:
         return [self._alert(change, now) for change in self._alerts.fault(kind, problem, now.stream_s)]
 
@@ -99,6 +103,7 @@ class Reporter:
         reception = findings.reception
         now = Moment(reception.stream_s, reception.epoch_s)
         reports = [each for each in findings.reports if each.key in self._open or not self._is_spur(each)]
+        reports = [self._end_if_now_ignored(each) for each in reports] if self._before_amendment else reports
         others = reports + [each for each in findings.remembered if not self._is_spur(each)]
         messages: list[Message] = []
         changes = []
@@ -114,6 +119,11 @@ class Reporter:
         return messages + [
             self._emission(self._open.pop(each.key), "end", each, now) for each in reports if each.is_over
         ]
+
+    def _end_if_now_ignored(self, report: EmissionReport) -> EmissionReport:
+        is_ignored = report.key in self._before_amendment and self._is_spur(report)
+        self._before_amendment.discard(report.key)
+        return replace(report, is_over=True) if is_ignored else report
 
     def _is_spur(self, report: EmissionReport) -> bool:
         return any(selects(spur, report, (), self._center_hz, wholly=True) for spur in self._settings.ignored)

@@ -54,8 +54,9 @@ class Runner:
         site: Site | None = None,
         stop_at_s: float | None = None,
         on_message: Callable[[Message], None] = lambda message: None,
+        settings_now: Callable[[], Settings] | None = None,
     ) -> None:
-        """`site` is for a run with no `store`, which brings its own."""
+        """`site` is for a run with no `store`, which brings its own. `settings_now` is asked each second."""
         self.feed = feed
         self.info = _dated(feed)
         self.engine = Engine(
@@ -72,7 +73,7 @@ class Runner:
         self.load = 0.0
         self._publisher = publisher
         self.stop_at_s = stop_at_s
-        self._on_message = on_message
+        self._on_message, self._settings_now = on_message, settings_now
         self.on_block: Callable[[Block], None] = lambda block: None
         self._pacer = Pacer()
         self._framer = Framer()
@@ -160,6 +161,8 @@ class Runner:
         if now - self._measured_at >= _LOAD_WINDOW_S:
             self.load = min(self._busy_s / (now - self._measured_at), 1.0)
             self._busy_s, self._measured_at = 0.0, now
+            if self._settings_now:
+                self.engine.amend(self._settings_now())
         if now - self._heard_at >= 1.0:
             self._heard_at = now
             self._outbox.put([*self.engine.flush(), self.engine.status()])

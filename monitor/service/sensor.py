@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from monitor.config.marked import MarkedSettings
 from monitor.feed import Feed
 from monitor.schema.messages import Message
 from monitor.schema.settings import Launch
@@ -26,7 +27,7 @@ class Sensor:
         self, launch: Launch, own_endpoints: Sequence[str] = (), recognisers: "Recognisers | None" = None
     ) -> None:
         """The recognisers are loaded last, unless given, so that a port in use or a bad folder is refused at once."""
-        self._settings = launch.settings
+        self._settings = MarkedSettings(launch.settings, Path(launch.data_dir) if launch.data_dir else None)
         with ExitStack() as stack:
             self.publisher = stack.enter_context(Publisher([*own_endpoints, *filter(None, [launch.publish])]))
             folder, port = launch.data_dir, launch.metrics_port
@@ -52,11 +53,12 @@ class Sensor:
         return Runner(
             feed,
             self._recognisers,
-            self._settings,
+            self._settings.current(),
             self.publisher,
             store=self.store if stores else None,
             site=Site(self.store.folder, read_only=True) if self.store and not stores else None,
             on_message=tell,
+            settings_now=self._settings.current,
         )
 
     def __enter__(self) -> Self:
