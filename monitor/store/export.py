@@ -3,14 +3,15 @@
 from datetime import UTC, datetime
 
 from models.core.labels import UNKNOWN
+from monitor.core.calibration import format_power
 from monitor.core.text import printable
 from monitor.core.units import format_hz
 from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Alert, Emission
 from monitor.store.records import Run
 
-_LINE = "{:<24} {:<15} {:<22} {:>14} {:>9} {:>9} {:>6} {:>6}"
-HEADING = _LINE.format("time (UTC)", "emission", "label", "frequency", "width", "length s", "dBFS", "SNR dB")
+_LINE = "{:<24} {:<15} {:<22} {:>14} {:>9} {:>9} {:>11} {:>6}"
+HEADING = _LINE.format("time (UTC)", "emission", "label", "frequency", "width", "length s", "power", "SNR dB")
 
 
 def line(run: Run, message: Emission | Alert) -> str:
@@ -20,7 +21,7 @@ def line(run: Run, message: Emission | Alert) -> str:
         columns = f"{when(run, message):<24} {about:<15}"
         if message.bandwidth_hz is not None:
             place = (frequency_of(message), format_hz(message.bandwidth_hz, 3))
-            power = "" if message.power_dbfs is None else f"{message.power_dbfs:.1f}"
+            power = "" if message.power_dbfs is None else format_power(message.power_dbfs, message.power_dbm)
             columns = _LINE.format(when(run, message), about, message.label or "", *place, "", power, "")
         return printable(f"{columns} {state} {message.kind}: {message.message}")
     return printable(
@@ -31,7 +32,7 @@ def line(run: Run, message: Emission | Alert) -> str:
             frequency_of(message),
             format_hz(message.bandwidth_hz, 3),
             f"{message.stop_s - message.start_s:.4f}",
-            f"{message.power_dbfs:.1f}",
+            format_power(message.power_dbfs, message.power_dbm),
             f"{message.snr_db:.1f}",
         )
     )
@@ -74,5 +75,5 @@ def frequency_of(message: Emission | Alert) -> str:
 def subject_of(alert: Alert) -> str:
     """What the alert states of its emission or band. Empty for a fault, and for an alert of an earlier release."""
     width = None if alert.bandwidth_hz is None else f"{format_hz(alert.bandwidth_hz, 3)} wide"
-    power = None if alert.power_dbfs is None else f"{alert.power_dbfs:.1f} dBFS"
+    power = None if alert.power_dbfs is None else format_power(alert.power_dbfs, alert.power_dbm)
     return ", ".join(filter(None, (alert.label, frequency_of(alert), width, power)))
