@@ -15,6 +15,7 @@ from gui.state.preferences import Preferences
 from gui.widgets.label import Plain
 from gui.widgets.listing import Listing
 from monitor.client.archive import Archive, Details, Found, Row
+from monitor.core.calibration import format_power
 from monitor.core.errors import InputError
 from monitor.schema.messages import Alert
 from monitor.store import export
@@ -168,7 +169,7 @@ def _cells(row: Row) -> tuple[tuple[str, ...], str]:
     details = (
         f"{export.frequency_of(message)}, {text.width(message.bandwidth_hz)} wide, "
         f"{length if message.state == 'end' else f'at least {length}'}, "
-        f"{message.power_dbfs:.1f} dBFS, {message.snr_db:.0f} dB SNR"
+        f"{format_power(message.power_dbfs, message.power_dbm)}, {message.snr_db:.0f} dB SNR"
     )
     is_unknown = export.is_unknown(message)
     cells = (export.when(row.run, message), f"? {label}" if is_unknown else label, evidence, details)

@@ -8,7 +8,7 @@ from monitor.alerts.channel_memory import STEADY_DUTY, Channel, ChannelMemory
 from monitor.alerts.conduct import Conduct, conduct_of, is_agile, patience_for_own
 from monitor.classify.report import EmissionReport
 from monitor.classify.takeover import TURN_S, VOICES
-from monitor.core.units import format_hz
+from monitor.core.units import format_hz, round_to_width
 
 _SUSTAINED_S, _EARLIER_S, _ESTABLISHED_S = 0.02, 0.05, 0.1
 _NO_VICTIMS = ("carrier", "noise", UNKNOWN)
@@ -145,15 +145,16 @@ def _may_take_turns(emission: EmissionReport, drowned: str) -> bool:
 
 
 def _user_words(channel: Channel, center_hz: float | None) -> str:
-    return f"the {channel.user.label} signal at {place(channel.user.offset_hz, center_hz)}"
+    return f"the {channel.user.label} signal at {place(channel.user.offset_hz, channel.user.bandwidth_hz, center_hz)}"
 
 
 def _margin_words(jsr_db: float) -> str:
     return f"{abs(jsr_db):.0f} dB {'stronger' if jsr_db >= 0 else 'weaker'}"
 
 
-def place(offset_hz: float, center_hz: float | None) -> str:
-    return format_hz(center_hz + offset_hz) if center_hz is not None else f"offset {format_hz(offset_hz)}"
+def place(offset_hz: float, bandwidth_hz: float, center_hz: float | None) -> str:
+    words = format_hz(round_to_width((center_hz or 0) + offset_hz, bandwidth_hz), 12)
+    return f"offset {words}" if center_hz is None else words
 
 
 def harm_to_users(

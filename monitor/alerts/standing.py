@@ -11,6 +11,7 @@ import msgspec
 
 from monitor.alerts.threats import Threat
 from monitor.classify.report import Reception
+from monitor.core.calibration import format_power, to_dbm
 from monitor.schema.messages import AlertKind, AlertState, OpenAlert
 from monitor.schema.settings import Band
 
@@ -151,7 +152,11 @@ class Alerts:
         if subject := threat.subject:
             center_hz = self._reception.tuning.center_hz
             center_hz = None if center_hz is None else center_hz + subject.offset_hz
-            alert = msgspec.structs.replace(alert, center_hz=center_hz, **subject._asdict())
+            power_dbm = to_dbm(subject.power_dbfs, self._reception.tuning.front_end.dbm_offset_db)
+            if subject.power_dbfs is not None and (power_dbm is not None or threat.kind == "rule"):
+                text += f" Its power is {format_power(subject.power_dbfs, power_dbm, 0)}."
+            facts = subject._asdict() | {"center_hz": center_hz, "power_dbm": power_dbm}
+            alert = msgspec.structs.replace(alert, message=text, **facts)
         self._standing.append(_Cause(alert, threat, now_s, hold_s, emission, group, watched_hz))
         return [Change(alert, "raised")]
 

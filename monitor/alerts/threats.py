@@ -51,7 +51,8 @@ def is_settled(emission: EmissionReport) -> bool:
 def _threat(
     kind: AlertKind, what: str, why: str | None, emission: EmissionReport, label: str | None, center_hz: float | None
 ) -> Threat:
-    where = f"at {place(emission.offset_hz, center_hz)}, {format_hz(emission.bandwidth_hz, 3)} wide"
+    width_hz = emission.bandwidth_hz
+    where = f"at {place(emission.offset_hz, width_hz, center_hz)}, {format_hz(width_hz, 2)} wide"
     # A carrier's band is so narrow that a little drift would make each burst a new signal.
     middle, half = (center_hz or 0) + emission.offset_hz, max(emission.bandwidth_hz, 2000) / 2
     subject = Subject(emission.offset_hz, emission.bandwidth_hz, emission.power_dbfs, label)
@@ -128,10 +129,10 @@ def broken_rules(
 ) -> list[Threat]:
     if not is_settled(emission):
         return []
-    label, level = taught or (emission.waveform.label if emission.waveform else None), f"{emission.power_dbfs:.0f} dBFS"
+    label = taught or (emission.waveform.label if emission.waveform else None)
     what = f"a signal labelled {label}" if label else "a signal"
     return [
-        replace(_threat("rule", f"{rule.name or 'A rule'}: {what}", level, emission, label, center_hz), rule=n)
+        replace(_threat("rule", f"{rule.name or 'A rule'}: {what}", None, emission, label, center_hz), rule=n)
         for n, rule in enumerate(settings.rules)
         # Only its end shows that an emission is short.
         if (rule.max_duration_s is None or emission.is_over)
@@ -171,7 +172,8 @@ def of_floor(findings: Findings, risen_at_s: float, over_saved: Rise | None) -> 
         return Threat("floor-rise", text, subject=_band(*findings.reception.tuning.offsets_hz))
     if over_saved is None or _is_explained(findings, max(rise_db, 0), -math.inf):
         return None
-    low, high = (place(round(edge_hz), center_hz) for edge_hz in (over_saved.low_hz, over_saved.high_hz))
+    width_hz = over_saved.high_hz - over_saved.low_hz
+    low, high = (place(edge_hz, width_hz, center_hz) for edge_hz in (over_saved.low_hz, over_saved.high_hz))
     return Threat(
         "floor-rise",
         f"The noise floor from {low} to {high} stands {over_saved.db:.0f} dB above its saved baseline, as under a "

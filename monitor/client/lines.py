@@ -1,5 +1,6 @@
 """Messages as lines for a person to read, shared by `run` and `listen`."""
 
+from monitor.core.calibration import format_power
 from monitor.core.text import printable
 from monitor.core.units import format_hz
 from monitor.schema.merges import SPARKS, is_sparks
@@ -46,7 +47,7 @@ class Narrator:
         state = f"lasted {emission.stop_s - emission.start_s:.4g} s" if emission.state == "end" else "on air"
         return (
             f"#{emission.id:<5} {label:<11} {frequency:>14} {format_hz(emission.bandwidth_hz, 3):>9} wide "
-            f"{emission.power_dbfs:6.1f} dBFS  SNR {emission.snr_db:4.1f} dB  {state}"
+            f"{format_power(emission.power_dbfs, emission.power_dbm):>11}  SNR {emission.snr_db:4.1f} dB  {state}"
         )
 
     def _status(self, status: Status) -> str | None:

@@ -1,5 +1,6 @@
 """A sensor's TOML configuration. docs/configuration.md describes each key."""
 
+import logging
 import re
 import tomllib
 from collections.abc import Iterable
@@ -13,13 +14,16 @@ from models.core.paths import PathLike
 from monitor.config import keys
 from monitor.config.selectors import protected_band, selector, spur
 from monitor.config.table import Table
+from monitor.core.calibration import gain_setting
 from monitor.core.errors import InputError
-from monitor.schema.options import SourceOptions
+from monitor.schema.options import SourceOptions, front_end_of
 from monitor.schema.settings import GNSS_BANDS_HZ, Settings, Storage
 
 __all__ = ["Config", "Storage", "load_config"]
 
 MOST_BYTES = 1 << 20
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,12 @@ class Config:
         """
         if source and self.source and Path(source).resolve() != Path(self.source).resolve():
             return source, options
-        return source or self.source, self.options.merged(options)
+        merged = self.options.merged(options)
+        is_other_gain = gain_setting(front_end_of(merged)) != gain_setting(front_end_of(self.options))
+        if is_other_gain and merged.dbm_offset_db != options.dbm_offset_db:
+            logger.warning("The configuration's dbm_offset is for another gain or antenna, so levels are in dBFS.")
+            merged = msgspec.structs.replace(merged, dbm_offset_db=None)
+        return source or self.source, merged
 
     def models_with(self, device: str | None, models: Path | None) -> tuple[str, Path | None]:
         """The device and the folder of models, under `--device` and `--models`."""

@@ -7,7 +7,15 @@ from typing import Any
 from monitor.config.table import DECIBELS, MEGABYTES, SECONDS, Key, Table
 from monitor.core.units import FREQUENCY, RATE, WIDTH, Quantity, format_hz
 from monitor.formats.samples import parse_format
-from monitor.schema.options import MAX_CENTER_HZ, MAX_RATE_HZ, MAX_WAIT_S, MIN_RATE_HZ, SourceOptions, parse_gain
+from monitor.schema.options import (
+    MAX_CENTER_HZ,
+    MAX_DBM_OFFSET_DB,
+    MAX_RATE_HZ,
+    MAX_WAIT_S,
+    MIN_RATE_HZ,
+    SourceOptions,
+    parse_gain,
+)
 
 VERSION = 1
 MOST_SECTIONS = 1000
@@ -109,6 +117,7 @@ SOURCE = {
     "rate": _hz("sample_rate_hz", MIN_RATE_HZ, MAX_RATE_HZ, RATE),
     "center": _hz("center_hz", 0, MAX_CENTER_HZ, FREQUENCY),
     "converter_offset": _hz("converter_offset_hz", -MAX_CENTER_HZ, MAX_CENTER_HZ, FREQUENCY),
+    "dbm_offset": Key(_number(-MAX_DBM_OFFSET_DB, MAX_DBM_OFFSET_DB, {"db": 1}).read, "dbm_offset_db"),
     "swap_iq": _FLAG,
     "format": Key(_format),
     "gain": Key(_gain),

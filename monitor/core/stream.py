@@ -20,6 +20,7 @@ class StreamInfo:
         samples: None for an endless stream.
         start_time: When a recording began, or when a live source was opened. Blocks carry the time from then on.
         is_radio: Its settings are read back from a radio.
+        dbm_offset_db: As in `FrontEnd`, at the gain with which it opens.
     """
 
     name: str
@@ -29,6 +30,7 @@ class StreamInfo:
     samples: int | None = None
     start_time: datetime | None = None
     is_radio: bool = False
+    dbm_offset_db: float | None = None
 
     @property
     def epoch_s(self) -> float | None:
@@ -40,6 +42,7 @@ class FrontEnd:
     """The receiver's settings, other than rate and centre, that shape the samples. None or empty: not known.
 
     `usable_hz` is the width around the centre that its filters pass. The rest of the span does not count as observed.
+    `dbm_offset_db` is added to dBFS to get dBm. It is None unless this very gain is calibrated.
     """
 
     gain: float | Literal["auto"] | None = None
@@ -48,6 +51,7 @@ class FrontEnd:
     bandwidth_hz: float | None = None
     ppm: float | None = None
     usable_hz: float | None = None
+    dbm_offset_db: float | None = None
 
     @property
     def has_fixed_gain(self) -> bool:

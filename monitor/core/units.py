@@ -4,6 +4,7 @@ A number with no unit is in hertz, unless it is so small that MHz or kHz may be 
 window, where it is in MHz.
 """
 
+import math
 import re
 from dataclasses import dataclass
 from decimal import Decimal
@@ -80,6 +81,11 @@ def band_edges(text: str) -> list[str]:
     shared = low if low[-1].isalpha() else low + _UNIT.findall(high)[0]
     is_hz = parse_hz(low) >= _SURELY_HZ and parse_hz(shared) > parse_hz(high)
     return [low if is_hz else shared, high]
+
+
+def round_to_width(frequency_hz: float, bandwidth_hz: float) -> float:
+    """The middle of a band is known to a tenth or a hundredth of its width, and further digits are noise."""
+    return float(round(frequency_hz, 1 - math.floor(math.log10(max(bandwidth_hz, 10))))) + 0.0
 
 
 def format_hz(value_hz: float, digits: int = 9, unit: str = "Hz") -> str:

@@ -165,6 +165,7 @@ class Engine:
             device=self._shared.recognisers.device,
             novelty_threshold=self._settings.novelty_threshold,
             open_alerts=self._reporter.standing,
+            dbm_offset_db=(self._origin.front_end if self._origin else self._info).dbm_offset_db,
             shedding=shedder.most_shed(),
             skipped_looks=shedder.skipped_looks,
             delayed_emissions=shedder.delayed_emissions,

@@ -16,6 +16,7 @@ from monitor.alerts.standing import Alerts, Change
 from monitor.alerts.threats import Threat, broken_rules, is_settled, of_harm
 from monitor.alerts.watch import TuningWatch
 from monitor.classify.report import EmissionReport, Evidence, Findings, Key
+from monitor.core.calibration import to_dbm
 from monitor.core.stream import StreamInfo, Tuning, timestamp
 from monitor.schema.messages import Alert, AlertKind, Emission, EmissionState, Message, OpenAlert
 from monitor.schema.settings import Settings
@@ -57,7 +58,7 @@ class Reporter:
         self._open: dict[Key, _Open] = {}
         self._before_amendment: set[Key] = set()
         self._evidence: OrderedDict[int, Evidence] = OrderedDict()
-        self._center_hz = info.center_hz
+        self._center_hz, self._dbm_offset_db = info.center_hz, info.dbm_offset_db
         self._watch: TuningWatch | None = None
         warn_of_idle(settings, (*site.taught, *classes), info.center_hz)
 
@@ -85,6 +86,7 @@ class Reporter:
     def retune(self, tuning: Tuning, watch: TuningWatch) -> None:
         """Call it before the first step, and after each change of settings."""
         self._center_hz, self._watch = tuning.center_hz, watch
+        self._dbm_offset_db = tuning.front_end.dbm_offset_db
 
     def amend(self, settings: Settings) -> None:
         self._settings, self._before_amendment = settings, set(self._open)
@@ -192,6 +194,7 @@ class Reporter:
             center_hz=None if self._center_hz is None else self._center_hz + report.offset_hz,
             bandwidth_hz=report.bandwidth_hz,
             power_dbfs=report.power_dbfs,
+            power_dbm=to_dbm(report.power_dbfs, self._dbm_offset_db),
             snr_db=report.snr_db,
             waveform=waveform,
             jamming=jamming,
@@ -213,5 +216,6 @@ class Reporter:
             offset_hz=alert.offset_hz,
             bandwidth_hz=alert.bandwidth_hz,
             power_dbfs=alert.power_dbfs,
+            power_dbm=alert.power_dbm,
             label=alert.label,
         )

@@ -7,7 +7,9 @@ import msgspec
 SCHEMA = 1
 
 EmissionState = Literal["start", "update", "end"]
-AlertKind = Literal["unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage", "overrun", "new-emitter"]
+AlertKind = Literal[
+    "unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage", "overrun", "new-emitter"
+]
 AlertState = Literal["raised", "cleared"]
 RunState = Literal["running", "reconnecting", "ended"]
 Shedding = Literal["nothing", "repeats", "new"]
@@ -73,6 +75,7 @@ class Alert(Envelope, frozen=True, kw_only=True, tag="alert"):
     bandwidth_hz: float | None = None
     power_dbfs: float | None = None
     label: str | None = None
+    power_dbm: float | None = None
 
 
 class OpenAlert(msgspec.Struct, frozen=True):
@@ -88,6 +91,7 @@ class OpenAlert(msgspec.Struct, frozen=True):
     bandwidth_hz: float | None = None
     power_dbfs: float | None = None
     label: str | None = None
+    power_dbm: float | None = None
 
 
 class Status(Envelope, frozen=True, kw_only=True, tag="status"):
@@ -101,6 +105,7 @@ class Status(Envelope, frozen=True, kw_only=True, tag="status"):
     device: str
     novelty_threshold: float
     open_alerts: tuple[OpenAlert, ...]
+    dbm_offset_db: float | None = None
     shedding: Shedding = "nothing"
     skipped_looks: int = 0
     delayed_emissions: int = 0

@@ -12,6 +12,7 @@ MIN_RATE_HZ = 100.0
 MAX_RATE_HZ = 10e9
 MAX_CENTER_HZ = 1e12
 MAX_WAIT_S = 60.0
+MAX_DBM_OFFSET_DB = 300.0
 
 
 class MissingRate(InputError):
@@ -34,6 +35,7 @@ class SourceOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
         stall_s: How long a live source may be silent before it counts as lost.
         swap_iq: Exchange I and Q, for a source whose spectrum is mirrored.
         converter_offset_hz: Added to the radio's tuning to give the frequency at the antenna.
+        dbm_offset_db: Added to dBFS to give dBm, at the gain with which the source is opened.
     """
 
     sample_rate_hz: float | None = None
@@ -51,6 +53,7 @@ class SourceOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
     stall_s: float | None = None
     swap_iq: bool | None = None
     converter_offset_hz: float | None = None
+    dbm_offset_db: float | None = None
 
     def given(self) -> set[str]:
         """The names of the fields that are set."""
@@ -80,6 +83,7 @@ class SourceOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
             ("--channel", self.channel, 0, 255),
             ("--bandwidth", self.bandwidth_hz, 1, MAX_RATE_HZ),
             ("--converter-offset", self.converter_offset_hz, -MAX_CENTER_HZ, MAX_CENTER_HZ),
+            ("--dbm-offset", self.dbm_offset_db, -MAX_DBM_OFFSET_DB, MAX_DBM_OFFSET_DB),
             ("--ppm", self.ppm, -1000, 1000),
             ("--settle", self.settle_s, 0, MAX_WAIT_S),
             ("--stall", self.stall_s, 0.1, MAX_WAIT_S),
@@ -87,6 +91,8 @@ class SourceOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
         for option, value, low, high in limits:
             if value is not None and not low <= value <= high:
                 raise InputError(f"{option} is {value}. Give a value from {low:g} to {high:g}.")
+        if self.dbm_offset_db is not None and self.gain == "auto":
+            raise InputError("--dbm-offset holds at one gain, and the gain is auto. Give --gain in dB, or no offset.")
 
 
 class RadioState(msgspec.Struct, frozen=True, kw_only=True):
@@ -116,7 +122,8 @@ def front_end_of(settings: SourceOptions | RadioState) -> FrontEnd:
     """Under AGC the stages' gains are only what the radio chose for a moment, and are left out."""
     stages = () if settings.gain == "auto" else tuple(sorted((settings.stage_gains_db or {}).items()))
     usable_hz = settings.usable_hz if isinstance(settings, RadioState) else None
-    return FrontEnd(settings.gain, stages, settings.antenna, settings.bandwidth_hz, settings.ppm, usable_hz)
+    offset_db = settings.dbm_offset_db if isinstance(settings, SourceOptions) else None
+    return FrontEnd(settings.gain, stages, settings.antenna, settings.bandwidth_hz, settings.ppm, usable_hz, offset_db)
 
 
 def check_rate(rate_hz: float, origin: str) -> None:
