@@ -126,6 +126,14 @@ class Engine:
         """Recognise less from now on, to keep up with a radio. Results then depend on when this was called."""
         self._shared.shedder.shedding = shedding
 
+    def amend(self, settings: Settings) -> None:
+        """Take these protected, allowed and ignored bands from now on."""
+        if settings != self._settings:
+            self._settings = settings
+            self._reporter.amend(settings)
+            for watch in self._watches.values():
+                watch.amend(settings)
+
     def notice(self, notice: Notice) -> list[Message]:
         """Raise or clear the `source` alert. A lost source also ends the open emissions."""
         messages = self._suspend() if notice.kind == "lost" else self.flush()
@@ -157,6 +165,7 @@ class Engine:
             device=self._shared.recognisers.device,
             novelty_threshold=self._settings.novelty_threshold,
             open_alerts=self._reporter.standing,
+            dbm_offset_db=(self._origin.front_end if self._origin else self._info).dbm_offset_db,
             shedding=shedder.most_shed(),
             skipped_looks=shedder.skipped_looks,
             delayed_emissions=shedder.delayed_emissions,
