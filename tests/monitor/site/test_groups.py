@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from monitor.core.errors import InputError
-from monitor.report.emitters import Emitters
+from monitor.emitters import Summary
 from monitor.schema.settings import Selector, Settings
 from monitor.site import Site, list_groups
 from monitor.site.database import FILE_NAME
@@ -53,7 +53,7 @@ def test_a_member_with_a_known_label_keeps_it_and_is_not_excused_with_its_group(
     (known,), alerts = listen(recognisers, parade([crossing], seed=1), Site(tmp_path), never_unknown)
     assert (excused, [alert.kind for alert in alerts]) == ([], ["rule"])
 
-    emitters = Emitters()
+    emitters = Summary()
     for emission in (unknown, known):
         emitters.add(emission, 0, 1)
     shown = {each.label: each.is_unknown for each in emitters.foremost(2)}
