@@ -57,6 +57,7 @@ class Emission(Envelope, frozen=True, kw_only=True, tag="emission"):
     start_time: str | None = None
     merges: dict[str, int] = {}
     emitter: str | None = None
+    pause_s: float | None = None
     protocol: str | None = None
     protocol_evidence: str | None = None
     station: str | None = None
