@@ -11,6 +11,7 @@ import msgspec
 from monitor.schema.frames import Picture
 from monitor.schema.messages import Emission
 from monitor.schema.options import RadioState, SourceOptions
+from monitor.schema.scan import Scan
 
 QUEUE_LIMIT = 256
 """In each direction. What does not fit is dropped, and its sender counts it."""
@@ -48,7 +49,19 @@ class Open(_Tagged, frozen=True):
 
 
 class Tune(_Tagged, frozen=True):
+    """`scan_hz` starts or replaces a scan. During a scan, `center_hz` parks it at that centre."""
+
     changes: SourceOptions
+
+
+class Park(_Tagged, frozen=True):
+    """Stops a scan at a centre that shows this band whole, and clear of DC."""
+
+    band_hz: Band
+
+
+class Resume(_Tagged, frozen=True):
+    """Lets a parked scan go on."""
 
 
 class Record(_Tagged, frozen=True):
@@ -118,6 +131,7 @@ class Pulse(_Tagged, frozen=True):
     recorded_bytes: int | None = None
     unrecorded_samples: int = 0
     dropped_events: int = 0
+    scan: Scan | None = None
 
 
 class Magnified(_Tagged, frozen=True):
@@ -160,7 +174,7 @@ class Radios(_Tagged, frozen=True):
     note: str = ""
 
 
-Request = Open | Play | Tune | Record | Magnify | AskDetail | AskEvidence | Export | FindRadios
+Request = Open | Play | Tune | Park | Resume | Record | Magnify | AskDetail | AskEvidence | Export | FindRadios
 Event = Opened | Failed | Saved | Pulse | Magnified | Detail | Overview | Evidence | Radios
 
 encode = msgspec.msgpack.encode

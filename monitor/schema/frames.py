@@ -6,6 +6,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.schema.scan import Scan
+
 TOPIC = "spectrum"
 FRAME_SCHEMA = 1
 CODE_ZERO_DB = -200.0
@@ -60,7 +62,10 @@ class Picture(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Frame(msgspec.Struct, frozen=True, kw_only=True):
-    """The newest stretch of the whole span. `index` counts the frames of a run; `floor` is laid out as `mean` is."""
+    """The newest stretch of the whole span. `index` counts the frames of a run; `floor` is laid out as `mean` is.
+
+    While a scan sweeps, a frame has `scan`, and is one visit: a single row, cropped to the usable part of the hop.
+    """
 
     schema: int = FRAME_SCHEMA
     sensor: str
@@ -71,6 +76,7 @@ class Frame(msgspec.Struct, frozen=True, kw_only=True):
     gap: bool
     floor: bytes
     picture: Picture
+    scan: Scan | None = None
 
     def __post_init__(self) -> None:
         if self.schema != FRAME_SCHEMA or len(self.floor) != 2 * self.picture.bins:

@@ -4,6 +4,8 @@ from typing import Literal, get_args
 
 import msgspec
 
+from monitor.schema.scan import Scan
+
 SCHEMA = 1
 
 EmissionState = Literal["start", "update", "end"]
@@ -111,6 +113,7 @@ class Status(Envelope, frozen=True, kw_only=True, tag="status"):
     skipped_looks: int = 0
     delayed_emissions: int = 0
     windows: dict[str, int] = {}
+    scan: Scan | None = None
 
 
 Message = Emission | Alert | Status

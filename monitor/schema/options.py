@@ -7,12 +7,14 @@ import msgspec
 
 from monitor.core.errors import InputError
 from monitor.core.stream import FrontEnd
+from monitor.schema.scan import Band, tidy_ranges
 
 MIN_RATE_HZ = 100.0
 MAX_RATE_HZ = 10e9
 MAX_CENTER_HZ = 1e12
 MAX_WAIT_S = 60.0
 MAX_DBM_OFFSET_DB = 300.0
+LEAST_DWELL_S = 0.001
 
 
 class MissingRate(InputError):
@@ -36,6 +38,8 @@ class SourceOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
         swap_iq: Exchange I and Q, for a source whose spectrum is mirrored.
         converter_offset_hz: Added to the radio's tuning to give the frequency at the antenna.
         dbm_offset_db: Added to dBFS to give dBm, at the gain with which the source is opened.
+        scan_hz: The ranges to scan, in place of `center_hz`.
+        dwell_s: The length of a scan's quick visit to each hop.
     """
 
     sample_rate_hz: float | None = None
@@ -54,6 +58,8 @@ class SourceOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
     swap_iq: bool | None = None
     converter_offset_hz: float | None = None
     dbm_offset_db: float | None = None
+    scan_hz: tuple[Band, ...] | None = None
+    dwell_s: float | None = None
 
     def given(self) -> set[str]:
         """The names of the fields that are set."""
@@ -67,6 +73,8 @@ class SourceOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
         elif changes.stage_gains_db:
             values["stage_gains_db"] = {**(self.stage_gains_db or {}), **changes.stage_gains_db}
             values["gain"] = None if self.gain == "auto" else self.gain
+        if changes.center_hz is not None or changes.scan_hz is not None:
+            values |= {"center_hz": changes.center_hz, "scan_hz": changes.scan_hz}
         if changes.driver_settings:
             values["driver_settings"] = {**(self.driver_settings or {}), **changes.driver_settings}
         return msgspec.structs.replace(self, **values)
@@ -77,6 +85,10 @@ class SourceOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
             check_rate(self.sample_rate_hz, "--rate")
         if self.center_hz is not None:
             check_center(self.center_hz, "--center")
+        if self.scan_hz is not None:
+            check_center(tidy_ranges(self.scan_hz)[-1][1], "--scan")
+            if self.center_hz is not None:
+                raise InputError("--scan takes the place of --center. Give one of the two.")
         limits = [
             ("--gain", None if self.gain == "auto" else self.gain, -200, 200),
             *(("--gain", gain_db, -200, 200) for gain_db in (self.stage_gains_db or {}).values()),
@@ -86,6 +98,7 @@ class SourceOptions(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
             ("--dbm-offset", self.dbm_offset_db, -MAX_DBM_OFFSET_DB, MAX_DBM_OFFSET_DB),
             ("--ppm", self.ppm, -1000, 1000),
             ("--settle", self.settle_s, 0, MAX_WAIT_S),
+            ("--dwell", self.dwell_s, LEAST_DWELL_S, MAX_WAIT_S),
             ("--stall", self.stall_s, 0.1, MAX_WAIT_S),
         ]
         for option, value, low, high in limits:
