@@ -20,6 +20,7 @@ from monitor.capture.ring import Ring
 from monitor.capture.shelf import Shelf
 from monitor.capture.supervisor import Supervisor
 from monitor.capture.thread import CaptureThread
+from monitor.core.calibration import Calibration
 from monitor.core.errors import InputError
 from monitor.core.stream import Block, FrontEnd, Notice, StreamInfo
 from monitor.schema.options import RadioState, SourceOptions, front_end_of
@@ -63,12 +64,17 @@ class Feed:
         can_wait: Callable[[], bool] = lambda: True,
         front_end: FrontEnd | None = None,
         converted: Conversion = _UNCONVERTED,
+        dbm_offset_db: float | None = None,
     ) -> None:
         """`front_end` is the user's word, for a source that reads nothing back.
 
-        `converted` is what the source's blocks and settings have yet to go through.
+        `converted` is what the source's blocks and settings have yet to go through. `dbm_offset_db` is a radio's.
         """
         self._can_wait, self._front_end, self._conversion = can_wait, front_end, converted
+        self._calibration = None
+        if radio and dbm_offset_db is not None:
+            self._calibration = Calibration(dbm_offset_db, front_end_of(radio.tuning))
+        info = replace(info, dbm_offset_db=front_end.dbm_offset_db if front_end else dbm_offset_db)
         self.info = replace(info, start_time=datetime.now(UTC), is_radio=radio is not None) if live else info
         self.live = live
         self._inbox: Inbox | None = inbox
@@ -165,7 +171,7 @@ class Feed:
     def _queue(self, items: Iterable[Block | Condition]) -> None:
         for item in items:
             if isinstance(item, Block):
-                item = self._conversion.block(item)
+                item = self._conversion.block(self._calibration.block(item) if self._calibration else item)
                 self._ready.append(replace(item, front_end=self._front_end) if self._front_end else item)
                 continue
             before = self._health()
@@ -272,6 +278,8 @@ def _open_captured(source: str, options: SourceOptions, converted: Conversion, s
         raise InputError(converted.explained(str(error))) from None
     try:
         center_hz = converted.at_antenna(supervisor.tuning.center_hz)
+        # Some radios cannot switch their AGC off.
+        SourceOptions(gain=supervisor.tuning.gain, dbm_offset_db=options.dbm_offset_db).check()
     except InputError:
         supervisor.close()
         raise
@@ -284,6 +292,7 @@ def _open_captured(source: str, options: SourceOptions, converted: Conversion, s
         can_wait=lambda: False,
         front_end=None if is_radio else front_end_of(options),
         converted=converted,
+        dbm_offset_db=options.dbm_offset_db,
     )
 
 

@@ -40,6 +40,9 @@ ConverterOffset = Annotated[
         help="Added to the radio's tuning to give the frequency at the antenna, such as -125M or 9.75G.",
     ),
 ]
+DbmOffset = Annotated[
+    float | None, typer.Option("--dbm-offset", metavar="DB", help="What to add to dBFS, at this gain, to get dBm.")
+]
 Channel = Annotated[int | None, typer.Option("--channel", metavar="N", help="Which channel to read, from 0.")]
 Gain = Annotated[
     str | None, typer.Option("--gain", metavar="DB", help="Gain in dB, auto, or by stage, such as LNA=24,VGA=20.")
@@ -65,7 +68,7 @@ Stall = Annotated[
     typer.Option("--stall", metavar="SECONDS", help="Silence after which a live source counts as lost [default: 3]."),
 ]
 
-_FILE_OPTIONS = ("rate", "center", "format", "channel", "swap_iq", "converter_offset")
+_FILE_OPTIONS = ("rate", "center", "format", "channel", "swap_iq", "converter_offset", "dbm_offset")
 
 
 def source_options(
@@ -74,6 +77,7 @@ def source_options(
     format: Format = None,
     swap_iq: SwapIq = None,
     converter_offset: ConverterOffset = None,
+    dbm_offset: DbmOffset = None,
     gain: Gain = None,
     channel: Channel = None,
     antenna: Antenna = None,
@@ -92,6 +96,7 @@ def source_options(
         format=format,
         swap_iq=swap_iq,
         converter_offset_hz=option_hz("--converter-offset", converter_offset),
+        dbm_offset_db=dbm_offset,
         gain=overall_gain,
         stage_gains_db=stage_gains_db,
         channel=channel,

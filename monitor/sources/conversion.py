@@ -12,7 +12,7 @@ from monitor.core.stream import Block
 from monitor.core.units import format_hz
 from monitor.schema.options import MAX_CENTER_HZ, RadioState, SourceOptions
 
-OPTIONS = {"swap_iq", "converter_offset_hz"}
+OPTIONS = {"swap_iq", "converter_offset_hz", "dbm_offset_db"}
 
 
 def swapped(samples: NDArray[np.complex64]) -> NDArray[np.complex64]:
@@ -56,7 +56,7 @@ class Conversion:
                 f"--center is below --converter-offset {format_hz(self.offset_hz)}, so the radio would be tuned to "
                 f"{format_hz(tuned_hz)}. Give the frequency at the antenna. An upconverter's offset is negative."
             )
-        return msgspec.structs.replace(options, center_hz=tuned_hz, swap_iq=None, converter_offset_hz=None)
+        return msgspec.structs.replace(options, center_hz=tuned_hz, **dict.fromkeys(OPTIONS))
 
     def explained(self, refusal: str) -> str:
         """A radio words a refusal in its own frequencies."""
