@@ -4,7 +4,7 @@ import itertools
 import uuid
 from collections import OrderedDict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,6 +16,7 @@ from monitor.alerts.standing import Alerts, Change
 from monitor.alerts.threats import Threat, broken_rules, is_settled, of_harm
 from monitor.alerts.watch import TuningWatch
 from monitor.classify.report import EmissionReport, Evidence, Findings, Key
+from monitor.core.calibration import to_dbm
 from monitor.core.stream import StreamInfo, Tuning, timestamp
 from monitor.schema.messages import Alert, AlertKind, Emission, EmissionState, Message, OpenAlert
 from monitor.schema.settings import Settings
@@ -55,8 +56,9 @@ class Reporter:
         self._sent_s = 0.0
         self._alerts = Alerts()
         self._open: dict[Key, _Open] = {}
+        self._before_amendment: set[Key] = set()
         self._evidence: OrderedDict[int, Evidence] = OrderedDict()
-        self._center_hz = info.center_hz
+        self._center_hz, self._dbm_offset_db = info.center_hz, info.dbm_offset_db
         self._watch: TuningWatch | None = None
         warn_of_idle(settings, (*site.taught, *classes), info.center_hz)
 
@@ -84,6 +86,10 @@ class Reporter:
     def retune(self, tuning: Tuning, watch: TuningWatch) -> None:
         """Call it before the first step, and after each change of settings."""
         self._center_hz, self._watch = tuning.center_hz, watch
+        self._dbm_offset_db = tuning.front_end.dbm_offset_db
+
+    def amend(self, settings: Settings) -> None:
+        self._settings, self._before_amendment = settings, set(self._open)
 
     def fault(self, kind: AlertKind, problem: str | None, now: Moment) -> list[Message]:
         return [self._alert(change, now) for change in self._alerts.fault(kind, problem, now.stream_s)]
@@ -99,6 +105,7 @@ class Reporter:
         reception = findings.reception
         now = Moment(reception.stream_s, reception.epoch_s)
         reports = [each for each in findings.reports if each.key in self._open or not self._is_spur(each)]
+        reports = [self._end_if_now_ignored(each) for each in reports] if self._before_amendment else reports
         others = reports + [each for each in findings.remembered if not self._is_spur(each)]
         messages: list[Message] = []
         changes = []
@@ -114,6 +121,11 @@ class Reporter:
         return messages + [
             self._emission(self._open.pop(each.key), "end", each, now) for each in reports if each.is_over
         ]
+
+    def _end_if_now_ignored(self, report: EmissionReport) -> EmissionReport:
+        is_ignored = report.key in self._before_amendment and self._is_spur(report)
+        self._before_amendment.discard(report.key)
+        return replace(report, is_over=True) if is_ignored else report
 
     def _is_spur(self, report: EmissionReport) -> bool:
         return any(selects(spur, report, (), self._center_hz, wholly=True) for spur in self._settings.ignored)
@@ -182,6 +194,7 @@ class Reporter:
             center_hz=None if self._center_hz is None else self._center_hz + report.offset_hz,
             bandwidth_hz=report.bandwidth_hz,
             power_dbfs=report.power_dbfs,
+            power_dbm=to_dbm(report.power_dbfs, self._dbm_offset_db),
             snr_db=report.snr_db,
             waveform=waveform,
             jamming=jamming,
@@ -203,5 +216,6 @@ class Reporter:
             offset_hz=alert.offset_hz,
             bandwidth_hz=alert.bandwidth_hz,
             power_dbfs=alert.power_dbfs,
+            power_dbm=alert.power_dbm,
             label=alert.label,
         )
