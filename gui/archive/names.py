@@ -7,10 +7,10 @@ from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtWidgets import QHBoxLayout, QMessageBox, QPushButton, QVBoxLayout, QWidget
 
 from gui import theme
-from gui.archive.listing import Listing
 from gui.panels.naming import NameDialog
 from gui.state import text
 from gui.widgets.label import Plain
+from gui.widgets.listing import Listing
 from monitor import site
 from monitor.client.archive import Archive
 
