@@ -4,6 +4,8 @@ from typing import Literal, get_args
 
 import msgspec
 
+from monitor.schema.scan import Scan
+
 SCHEMA = 1
 
 EmissionState = Literal["start", "update", "end"]
@@ -57,6 +59,7 @@ class Emission(Envelope, frozen=True, kw_only=True, tag="emission"):
     start_time: str | None = None
     merges: dict[str, int] = {}
     emitter: str | None = None
+    pause_s: float | None = None
     protocol: str | None = None
     protocol_evidence: str | None = None
     station: str | None = None
@@ -110,6 +113,7 @@ class Status(Envelope, frozen=True, kw_only=True, tag="status"):
     skipped_looks: int = 0
     delayed_emissions: int = 0
     windows: dict[str, int] = {}
+    scan: Scan | None = None
 
 
 Message = Emission | Alert | Status
