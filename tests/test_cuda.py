@@ -60,7 +60,7 @@ def test_the_whole_chain(recognisers, on_gpu, path):
 
 
 def test_a_replayed_network_gives_each_batch_its_own_answer(on_gpu):
-    extractor, x = on_gpu.jamming.network.extractor, torch.randn(300, 11, 1024, device="cuda")
+    extractor, x = on_gpu.jamming.network.network.extractor, torch.randn(300, 11, 1024, device="cuda")
     parts = [extractor(part) for part in x.split([3, 16, 5, 17, 256, 3])]
     torch.testing.assert_close(torch.cat(parts), extractor(x), atol=0.02, rtol=0.02)
 

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from models.core.arrays import IQ
 from models.dsp import decimation
-from models.dsp.transforms import long_fft
+from models.dsp.transforms import fast_size, long_fft, size_near
 
 RATE_PER_WIDTH = 2.0
 WINDOW_SAMPLES = 1024
@@ -52,13 +51,14 @@ def fade_samples(count: int) -> int:
     return min(count // 64, 4096)
 
 
-def tapered(samples: IQ) -> IQ:
-    """A copy that fades in and out. Cut off square, a strong neighbour would click across the whole band."""
-    out = samples.copy()
-    if length := fade_samples(len(samples)):
-        ramp = np.sin(np.linspace(0, np.pi / 2, length, dtype=np.float32)) ** 2
+def tapered(samples: IQ, size: int = 0) -> IQ:
+    """A copy that fades in and out, padded to `size`. Cut off square, a neighbour would click across the whole band."""
+    out = np.empty(max(size, count := len(samples)), samples.dtype)
+    out[:count], out[count:] = samples, 0
+    if length := fade_samples(count):
+        ramp = np.sin(np.arange(length, dtype=np.float32) * np.float32(np.pi / 2 / max(1, length - 1))) ** 2
         out[:length] *= ramp
-        out[-length:] *= ramp[::-1]
+        out[count - length : count] *= ramp[::-1]
     return out
 
 
@@ -77,7 +77,7 @@ class Capture:
             margin: The samples of the stretch that the filter used up at each end.
         """
         self._count, self._factor, self._margin = len(samples), factor, margin
-        self._spectrum = long_fft(tapered(samples), fft.next_fast_len(len(samples)))
+        self._spectrum = long_fft(tapered(samples, fast_size(len(samples))))
 
     @staticmethod
     def factor_for(width: float, count: int) -> int:
@@ -90,7 +90,7 @@ class Capture:
         """Shift, filter and resample the band of `width` around `center`, silencing the `blocked` bands in it."""
         count, size = self._count * self._factor, len(self._spectrum) * self._factor
         widened = _widened(width, count)
-        size_out = fft.next_fast_len(max(16, round(size * widened * RATE_PER_WIDTH)))
+        size_out = size_near(max(16, round(size * widened * RATE_PER_WIDTH)))
         middle = round(center * size)
         reach = min(int(_SHUT * widened * size), (size_out - 1) // 2)
         steps = np.arange(max(-reach, -((size - 1) // 2) - middle), min(reach, (size - 1) // 2 - middle) + 1)

@@ -1,7 +1,7 @@
 """FFTs, several times as fast as scipy's, which vectorises only across a batch."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from functools import lru_cache
 
 import numpy as np
@@ -11,12 +11,26 @@ from models.core.arrays import IQ, Array
 from models.dsp.kernels import fourier
 
 _LEAST_SAMPLES, _MOST_SAMPLES = 1 << 13, fourier.SIZES[-1]
+_NEAR_SHARE = 0.015
 
 
 def fast_size(count: int) -> int:
     """The length to pad to, where any will do."""
     is_long = _LEAST_SAMPLES <= count <= _MOST_SAMPLES
     return fourier.SIZES[bisect_left(fourier.SIZES, count)] if is_long else fft.next_fast_len(count)
+
+
+def size_within(count: int) -> int:
+    """The length to cut down to, where any will do."""
+    is_long = _LEAST_SAMPLES <= count <= _MOST_SAMPLES
+    return fourier.SIZES[bisect_right(fourier.SIZES, count) - 1] if is_long else fft.prev_fast_len(count)
+
+
+def size_near(count: int) -> int:
+    """A length that transforms quickly, and is within about 1.5% of this one."""
+    at = bisect_left(fourier.SIZES, count)
+    nearest = min(fourier.SIZES[max(0, at - 1) : at + 1], key=lambda size: abs(size - count))
+    return nearest if abs(nearest - count) < _NEAR_SHARE * count else fft.next_fast_len(count)
 
 
 def row_ffts(rows: Array) -> IQ:

@@ -1,14 +1,21 @@
-"""A trained network in the form that runs fastest."""
+"""The trained networks in torch, from arrays to arrays: on a GPU, in training, and for every window of a span."""
 
 import copy
 import threading
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval, fuse_linear_bn_eval
 
-from models.dsp.devices import has_bfloat16, record
+from models.core.arrays import IQ, Array
+from models.dsp.devices import download, has_bfloat16, record, upload
+from models.recognition.hafrnet import PrototypeNet
+from models.recognition.mlp import FeatureNet
+from models.recognition.span_windows import count_classes
+from models.recognition.windows import CHANNELS
 
 _FEWEST_REPLAYED, _MOST_REPLAYED = 16, 256
 
@@ -31,7 +38,7 @@ def _fold(module: nn.Module) -> None:
                 del sequence[index]
 
 
-class Folded(nn.Module):
+class Fused(nn.Module):
     """A copy with each batch norm folded into the layer before it, channels-last, at `fastest_precision`.
 
     On a GPU a small batch is replayed as a CUDA graph, since launching its kernels takes longer than running them.
@@ -62,3 +69,54 @@ class Folded(nn.Module):
 
     def _run(self, x: Tensor) -> Tensor:
         return self.network(x.to(self.precision)).float()
+
+
+def load_weights(network: nn.Module, state: dict[str, Array]) -> None:
+    network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+    network.eval()
+
+
+def _on_device(network: nn.Module, array: Array) -> Tensor:
+    return upload([array], next(network.parameters()).device).float()
+
+
+@dataclass(frozen=True)
+class TorchDense:
+    """As `FoldedDense`."""
+
+    network: FeatureNet
+
+    @classmethod
+    def of(cls, state: dict[str, Array], device: str) -> Self:
+        network = FeatureNet(len(state["mean"]), len(state["head.2.bias"]))
+        load_weights(network, state)
+        network.body = Fused(network.to(device).body)  # type: ignore[assignment]
+        return cls(network)
+
+    @torch.inference_mode()
+    def __call__(self, feature_batch: Array) -> tuple[Array, Array]:
+        narrow, logits = self.network(_on_device(self.network, feature_batch))
+        return narrow.cpu().numpy(), logits.cpu().numpy()
+
+
+@dataclass(frozen=True)
+class TorchHafrnet:
+    """As `FoldedHafrnet`."""
+
+    network: PrototypeNet
+
+    @classmethod
+    def of(cls, state: dict[str, Array], device: str) -> Self:
+        """This limits torch to one thread, for the reason that `load_recognisers` gives."""
+        torch.set_num_threads(1)
+        network = PrototypeNet(CHANNELS, len(state["prototypes"]))
+        load_weights(network, state)
+        network.extractor = Fused(network.to(device).extractor)  # type: ignore[assignment]
+        return cls(network)
+
+    @torch.inference_mode()
+    def __call__(self, windows: Array) -> Array:
+        return self.network.logits(self.network(_on_device(self.network, windows))).cpu().numpy()
+
+    def count_windows(self, pieces: Sequence[IQ]) -> Callable[[], Array]:
+        return download(count_classes(self.network, pieces))

@@ -6,6 +6,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from models.recognition.folded import MOST_DEVIATIONS
+
 _WIDTHS = (1024, 512, 256, 128, 32)
 _PAPER_WIDTHS = (2048, 1024, 256, 128, 32)
 _DROPOUT = (0.2, 0.1, 0.05, 0.0, 0.0)
@@ -40,4 +42,4 @@ class FeatureNet(DenseNet):
         self.register_buffer("scale", torch.ones(inputs))
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        return super().forward(((x - self.mean) / self.scale).clamp(-6, 6))
+        return super().forward(((x - self.mean) / self.scale).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS))

@@ -3,36 +3,39 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
-import torch
 from scipy import special
 from threadpoolctl import threadpool_limits
-from torch import nn
 
 from models.core.arrays import IQ, Array
 from models.core.errors import ModelError
 from models.core.labels import JAMMERS, WAVEFORMS
 from models.core.paths import PathLike
 from models.dsp.cutout import FFT_SAMPLES, CutOut
-from models.dsp.devices import choose_device, download, upload
+from models.dsp.driver import device_for
 from models.recognition import features, modelfile
 from models.recognition.distance import ClassSpread
+from models.recognition.folded import FoldedDense, FoldedHafrnet
 from models.recognition.forests import Forests
-from models.recognition.hafrnet import PrototypeNet
-from models.recognition.inference import Folded
-from models.recognition.mlp import FeatureNet
 from models.recognition.novelty import Novelty
 from models.recognition.prediction import Prediction, Predictions
-from models.recognition.span_windows import count_classes
-from models.recognition.windows import CHANNELS, MOST_WINDOWS, window_count, windows
+from models.recognition.windows import MOST_WINDOWS, window_count, windows
 
 SHIPPED = Path(__file__).parents[1] / "weights"
 
 _HAFRNET_WEIGHT = 0.6
 # A weak carrier cannot be told from AM whose sidebands lie under the noise. On the air, carriers are commoner.
 _CARRIER_PRIOR = 3.0
+
+Dense = Callable[[Array], tuple[Array, Array]]
+"""From [examples, features] to the 32-wide layer and the logits."""
+
+
+class Hafrnet(Protocol):
+    def __call__(self, windows: Array) -> Array: ...
+    def count_windows(self, pieces: Sequence[IQ]) -> Callable[[], Array]: ...
 
 
 @dataclass(frozen=True)
@@ -53,23 +56,18 @@ def _outlier_odds(logits: Array) -> Array:
     return logits[:, -1] - np.logaddexp.reduce(logits[:, :-1], axis=1)
 
 
-def _on_device(network: nn.Module, array: Array) -> torch.Tensor:
-    return upload([array], next(network.parameters()).device).float()
-
-
 @dataclass(frozen=True)
 class WaveformScorer:
     """Its OOD scores are the odds of an outlier, the features' distance, the forest's, and its doubt of the class."""
 
-    network: FeatureNet
+    network: Dense
     forests: Forests
     spread: ClassSpread
     classes: tuple[str, ...]
     version: int = features.VERSION
 
-    @torch.inference_mode()
     def score(self, feature_batch: Array) -> Scores:
-        narrow, logits = (tensor.cpu().numpy() for tensor in self.network(_on_device(self.network, feature_batch)))
+        narrow, logits = self.network(feature_batch)
         logits, crowding = np.split(logits, [len(self.classes) + 1], axis=1)
         known = logits[:, :-1].copy()
         known[:, WAVEFORMS.index("carrier")] += np.log(_CARRIER_PRIOR)
@@ -93,18 +91,16 @@ class JammingScorer:
     the odds of an outlier.
     """
 
-    network: PrototypeNet
-    adviser: FeatureNet
+    network: Hafrnet
+    adviser: Dense
     spread: ClassSpread
     classes: tuple[str, ...]
     version: int = features.VERSION
 
-    @torch.inference_mode()
     def logits(self, window_sets: Sequence[Array]) -> Array:
         """HAFRNet's, averaged over each example's [windows, channels, 1024]."""
-        latent = self.network(_on_device(self.network, np.concatenate(window_sets)))
         counts = np.array([len(each) for each in window_sets])
-        sums = np.add.reduceat(self.network.logits(latent).cpu().numpy(), np.cumsum(counts) - counts)
+        sums = np.add.reduceat(self.network(np.concatenate(window_sets)), np.cumsum(counts) - counts)
         return sums / counts[:, None].astype(np.float32)
 
     def logits_of(self, cut_outs: Sequence[CutOut]) -> Array:
@@ -112,9 +108,8 @@ class JammingScorer:
         counts = (MOST_WINDOWS if self.version == 1 else window_count(len(cut.samples)) for cut in cut_outs)
         return self.logits([windows(cut.samples, count) for cut, count in zip(cut_outs, counts, strict=True)])
 
-    @torch.inference_mode()
     def score(self, logits: Array, feature_batch: Array) -> Scores:
-        advice = self.adviser(_on_device(self.adviser, feature_batch))[1].cpu().numpy()
+        advice = self.adviser(feature_batch)[1]
         prototype = special.softmax(logits, axis=1).max(axis=1)
         # Doubt between two neighbours, such as BPSK and QPSK, is not novelty: what the two share counts.
         hollow = -np.sort(logits, axis=1)[:, -2:].sum(axis=1)
@@ -160,7 +155,7 @@ class Recognisers:
 
     def count_windows(self, pieces: Sequence[IQ]) -> Callable[[], Array]:
         """Start HAFRNet alone on each 1024 samples. The function gives a count per jammer, and then of the unknown."""
-        return download(count_classes(self.jamming.network, pieces))
+        return self.jamming.network.count_windows(pieces)
 
 
 def model_path(folder: Path, name: str) -> Path:
@@ -184,49 +179,44 @@ def _read(folder: Path, name: str, built_in: tuple[str, ...]) -> _Stored:
     return _Stored(arrays, classes, version)
 
 
-def load_weights(network: nn.Module, arrays: dict[str, Array], prefix: str = "network") -> None:
-    network.load_state_dict({name: torch.tensor(array) for name, array in modelfile.section(prefix, arrays).items()})
-    network.eval()
-
-
 def load_recognisers(device: str = "auto", folder: PathLike | None = None) -> Recognisers:
     """The models in `folder`, as `bandwatch train` writes them; the shipped one stands in for one that it lacks.
 
-    This limits PyTorch and the BLAS library to one thread in this process. The batches are so small that more
+    This limits the BLAS library to one thread in this process. The batches are so small that more
     threads only spin, on the core that the capture and the window need.
     """
     folder = None if folder is None else Path(folder)
-    torch.set_num_threads(1)
     threadpool_limits(1)
     if folder is not None and not any(model_path(folder, name).exists() for name in ("waveform", "jamming")):
         raise ModelError(
             f"{folder} holds neither waveform.safetensors nor jamming.safetensors. "
             "Give the --out folder of `bandwatch train`."
         )
-    where = choose_device(device)
+    where = device_for(device)
     waveform, jamming = _read(folder or SHIPPED, "waveform", WAVEFORMS), _read(folder or SHIPPED, "jamming", JAMMERS)
     try:
         return _assemble(waveform, jamming, where)
-    except (KeyError, TypeError, RuntimeError) as error:
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
         if folder is None:
             raise
         raise ModelError(f"A model in {folder} is incomplete. Make it again with `bandwatch train`.") from error
 
 
-def _dense(arrays: dict[str, Array], prefix: str, where: torch.device) -> FeatureNet:
-    network = FeatureNet(len(arrays[f"{prefix}.mean"]), len(arrays[f"{prefix}.head.2.bias"]))
-    load_weights(network, arrays, prefix)
-    network.body = Folded(network.to(where).body)  # type: ignore[assignment]
-    return network
+def _networks(waveform: _Stored, jamming: _Stored, device: str) -> tuple[Dense, Hafrnet, Dense]:
+    dense, hafrnet = (modelfile.section("network", each.arrays) for each in (waveform, jamming))
+    adviser = modelfile.section("adviser", jamming.arrays)
+    if device == "cpu":
+        return FoldedDense(dense), FoldedHafrnet(hafrnet), FoldedDense(adviser)
+    from models.recognition.inference import TorchDense, TorchHafrnet
+
+    return TorchDense.of(dense, device), TorchHafrnet.of(hafrnet, device), TorchDense.of(adviser, device)
 
 
-def _assemble(waveform: _Stored, jamming: _Stored, where: torch.device) -> Recognisers:
-    hafrnet = PrototypeNet(CHANNELS, len(jamming.classes))
-    load_weights(hafrnet, jamming.arrays)
-    hafrnet.extractor = Folded(hafrnet.to(where).extractor)  # type: ignore[assignment]
+def _assemble(waveform: _Stored, jamming: _Stored, device: str) -> Recognisers:
+    dense, hafrnet, adviser = _networks(waveform, jamming, device)
     return Recognisers(
         WaveformScorer(
-            _dense(waveform.arrays, "network", where),
+            dense,
             modelfile.unpack("forests", Forests, waveform.arrays),
             modelfile.unpack("spread", ClassSpread, waveform.arrays),
             waveform.classes,
@@ -235,11 +225,11 @@ def _assemble(waveform: _Stored, jamming: _Stored, where: torch.device) -> Recog
         modelfile.unpack("novelty", Novelty, waveform.arrays),
         JammingScorer(
             hafrnet,
-            _dense(jamming.arrays, "adviser", where),
+            adviser,
             modelfile.unpack("spread", ClassSpread, jamming.arrays),
             jamming.classes,
             jamming.version,
         ),
         modelfile.unpack("novelty", Novelty, jamming.arrays),
-        where.type,
+        device,
     )

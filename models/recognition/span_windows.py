@@ -12,15 +12,15 @@ from torch.nn import functional
 from models.core.arrays import IQ
 from models.dsp.cutout import WINDOW_SAMPLES
 from models.dsp.devices import upload
+from models.dsp.kernels.traces import SLOPE_POINTS
 from models.recognition.hafrnet import PrototypeNet
-from models.recognition.windows import SLOPE_POINTS
 
 # Outliers are trained to favour no class, so a window is named only if one class outweighs all the others.
 _LEAST_SCORE = 0.5
 
 
 def _traces(step: Tensor) -> list[Tensor]:
-    """As in `models.windows`, for a batch."""
+    """As in `windows`, for a batch."""
     size = step.abs()
     amplitude = (size / (size.mean(dim=1, keepdim=True) + 1e-12)).sqrt()
     trust = amplitude.clamp(max=1)

@@ -6,10 +6,10 @@ over all of it.
 """
 
 import numpy as np
-from scipy import ndimage
 
 from models.core.arrays import IQ, Array
 from models.dsp.cutout import WINDOW_SAMPLES
+from models.dsp.kernels import traces
 
 CHANNELS = 11
 # The channels that change sign when the spectrum is mirrored.
@@ -18,7 +18,6 @@ ODD_CHANNELS = (1, 3, 4, 6, 7, 9, 10)
 MOST_WINDOWS = 3
 
 _MIDDLE_SHARE = 1 / 12
-SLOPE_POINTS = 5
 
 
 def window_count(samples: int) -> int:
@@ -26,41 +25,27 @@ def window_count(samples: int) -> int:
     return MOST_WINDOWS if samples > 6 * WINDOW_SAMPLES else 1
 
 
-def _pooled(step: Array) -> Array:
-    """Averaged down to a window's length, along the last axis."""
-    count = step.shape[-1]
-    if count <= WINDOW_SAMPLES:
-        return step
-    starts = (np.arange(WINDOW_SAMPLES + 1) * (count / WINDOW_SAMPLES)).astype(np.intp)
-    return np.add.reduceat(step, starts[:-1], axis=-1) / (starts[1:] - starts[:-1]).astype(np.float32)
-
-
-def _traces(step: Array) -> Array:
-    """[rows, 3, points], from rows of the products of each sample with the conjugate of the one before."""
-    size = np.abs(step)
-    amplitude = np.sqrt(size / (size.mean(axis=1, keepdims=True) + 1e-12))
-    trust = np.minimum(amplitude, 1)
-    smoothed = ndimage.uniform_filter1d(step, SLOPE_POINTS)
-    slope = np.angle(np.roll(smoothed, -2, 1) * np.roll(smoothed, 2, 1).conj())
-    usual = (np.vecdot(np.abs(slope), size) / (size.sum(axis=1) + 1e-12) + 1e-6)[:, None]
-    return np.stack((2 * amplitude - 1.5, 1.5 * trust * np.angle(step), 2 * trust * np.tanh(slope / (1.5 * usual))), 1)
-
-
-def _around(x: IQ, middles: list[int], count: int) -> IQ:
-    return np.array([x[max(0, min(middle - count // 2, len(x) - count)) :][:count] for middle in middles])
+def _around(middle: int, count: int, whole: int) -> tuple[int, int]:
+    """The first of at most `count` around the middle, and how many they are."""
+    return max(0, min(middle - count // 2, whole - count)), min(count, whole)
 
 
 def windows(samples: IQ, count: int = 1) -> Array:
     """float32 [count, CHANNELS, 1024], spread evenly over the cut-out's energy. A short one is padded with zeros."""
-    energy = np.cumsum(samples.real**2 + samples.imag**2, dtype=np.float64)
-    middles = np.searchsorted(energy, (np.arange(count) + 0.5) / count * energy[-1]).tolist()
-    raw = _around(samples, middles, WINDOW_SAMPLES)
-    raw = raw / np.sqrt(np.mean(np.abs(raw) ** 2, axis=1, keepdims=True) + 1e-12)
-    step = samples[1:] * samples[:-1].conj()
-    far = _around(step, middles, max(2 * WINDOW_SAMPLES, int(len(step) * _MIDDLE_SHARE)))
-    traces = _traces(np.concatenate((_around(step, middles, WINDOW_SAMPLES), _pooled(far), _pooled(step[None]))))
+    samples, steps = np.require(samples, np.complex64, ["C", "W"]), len(samples) - 1
+    middles = traces.energy_middles(samples, count).tolist()
+    lengths = WINDOW_SAMPLES, max(2 * WINDOW_SAMPLES, int(steps * _MIDDLE_SHARE))
+    spans = [*(_around(middle, length, steps) for length in lengths for middle in middles), (0, steps)]
+    turns = np.empty((len(spans), 4, min(steps, WINDOW_SAMPLES)), np.float32)
+    for span, row in zip(spans, turns, strict=True):
+        traces.pool_turns(samples, *span, row)
+    found = traces.traces(turns, np.arctan2(turns[:, 1::2], turns[:, ::2]))
+    found[:, 2] = found[:, 3] * np.tanh(found[:, 2])
     out = np.zeros((count, CHANNELS, WINDOW_SAMPLES), np.float32)
-    out[:, 0, : raw.shape[1]], out[:, 1, : raw.shape[1]] = raw.real, raw.imag
-    rest = out[:, 2:, : traces.shape[2]]
-    rest[:, :3], rest[:, 3:6], rest[:, 6:] = traces[:count], traces[count:-1], traces[-1]
-    return np.clip(out, -4, 4)
+    for middle, window in zip(middles, out, strict=True):
+        raw = samples[_around(middle, WINDOW_SAMPLES, len(samples))[0] :][:WINDOW_SAMPLES]
+        raw = raw * (float(np.vdot(raw, raw).real) / len(raw) + 1e-12) ** -0.5
+        window[0, : len(raw)], window[1, : len(raw)] = raw.real, raw.imag
+    rest = out[:, 2:, : found.shape[2]]
+    rest[:, :3], rest[:, 3:6], rest[:, 6:] = found[:count, :3], found[count:-1, :3], found[-1, :3]
+    return out.clip(-4, 4, out=out)

@@ -16,9 +16,10 @@ from models.dsp import cutout
 from models.recognition import features, forests, modelfile
 from models.recognition.distance import ClassSpread
 from models.recognition.hafrnet import PrototypeNet
+from models.recognition.inference import TorchDense, TorchHafrnet, load_weights
 from models.recognition.mlp import FeatureNet
 from models.recognition.novelty import Judged, Novelty
-from models.recognition.recognisers import JammingScorer, Scores, WaveformScorer, load_weights
+from models.recognition.recognisers import JammingScorer, Scores, WaveformScorer
 from models.recognition.windows import CHANNELS, ODD_CHANNELS
 from models.training.dataset import WINDOW_STEP, Examples, generate
 from models.training.optimise import optimise
@@ -54,7 +55,7 @@ def _stored(network: nn.Module, prefix: str = "network") -> dict[str, Array]:
     """Matrices in half precision. The network takes the rounded values, so that it is calibrated as it ships."""
     state = {f"{prefix}.{name}": tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
     arrays = {name: array.astype(np.float16) if array.ndim > 1 else array.copy() for name, array in state.items()}
-    load_weights(network, arrays, prefix)
+    load_weights(network, modelfile.section(prefix, arrays))
     return arrays
 
 
@@ -103,12 +104,10 @@ def _feature_network(
 def _fit_waveform(recipe: Recipe, data: Examples, device: torch.device, checkpoint: Path, advance: Advance) -> Fitted:
     network = _feature_network(recipe, data, device, checkpoint, advance)
     arrays = _stored(network)
-    by_class = _by_class(data, recipe)
-    with torch.inference_mode():
-        narrow = [network(torch.from_numpy(each).to(device))[0].cpu().numpy() for each in by_class]
+    by_class, dense = _by_class(data, recipe), TorchDense(network)
     scorer = WaveformScorer(
-        network,
-        forests.Forests.of([forests.grow(n, recipe.seed) for n in narrow]),
+        dense,
+        forests.Forests.of([forests.grow(dense(each)[0], recipe.seed) for each in by_class]),
         ClassSpread.fit(by_class),
         recipe.classes,
     )
@@ -139,7 +138,9 @@ def _fit_jamming(recipe: Recipe, data: Examples, device: torch.device, checkpoin
     longer = replace(recipe, epochs=_ADVISER_PASSES * recipe.epochs, batch=4 * recipe.batch)
     adviser = _feature_network(longer, data, device, checkpoint.with_name("adviser.safetensors"), lambda count: None)
     arrays = _stored(network) | _stored(adviser, "adviser")
-    scorer = JammingScorer(network, adviser, ClassSpread.fit(_by_class(data, recipe)), recipe.classes)
+    scorer = JammingScorer(
+        TorchHafrnet(network), TorchDense(adviser), ClassSpread.fit(_by_class(data, recipe)), recipe.classes
+    )
 
     def score(part: Examples) -> Scores:
         logits = scorer.logits(list(part["windows"] * np.float32(WINDOW_STEP)))

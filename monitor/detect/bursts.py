@@ -4,23 +4,22 @@ The strongest burst is boxed and taken out, then the next, and so on. What switc
 one burst, whatever dips its spectrum has. What does not is another, however close it lies.
 """
 
+import math
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
-from scipy import ndimage
 
 from models.core.arrays import Array
 from models.dsp.bands import occupied_bins
-from monitor.detect.masks import widen
+from models.dsp.kernels.bursts import SLACK_ROWS, excess_and_smooth, grow_all, mean_of_rows
 from monitor.detect.spectra import Resolution, noise_ceiling
 
 _SEED_DEVIATIONS, _LEAST_SEED_RATIO = 6.5, 4.0
-_VALLEY, _SKIRT = 10 ** (10 / 10), 10 ** (-22 / 10)
-_OFF_SHARE, _SILENT_SHARE = 0.15, 0.2
-# Edges are blurred by the window and by smoothing over three rows.
-_SLACK_ROWS = 2
+_SILENT_SHARE = 0.2
 _TONE_BINS = 2.7
 MOST_BURSTS = 600
+_MOST_PIECES = 16 * MOST_BURSTS
 
 
 @dataclass(frozen=True)
@@ -50,73 +49,15 @@ class Burst:
 
 def find_bursts(power: Array, background: Array, resolution: Resolution) -> list[Burst]:
     """The strongest first. `background` is the power per bin of the floor and of the steady signals."""
-    excess = power / background - np.float32(1)
-    smooth = ndimage.uniform_filter(excess, 3, mode="nearest")
+    excess, smooth = excess_and_smooth(power, background.astype(np.float32))
     least = max(noise_ceiling(resolution.independent(3, 3), _SEED_DEVIATIONS), _LEAST_SEED_RATIO) - 1
     bursts: list[Burst] = []
-    seeds = smooth.copy()
-    row_peaks = seeds.max(axis=1)
-    while len(bursts) < MOST_BURSTS and row_peaks[row := int(row_peaks.argmax())] >= least:
-        column = int(seeds[row].argmax())
-        if (burst := _grow(excess, smooth, row, column)).peak > 1:
-            _take_in(burst, bursts)
-        seeds[row, column] = 0
-        rows = slice(max(0, min(burst.rows.start, row) - _SLACK_ROWS), max(burst.rows.stop, row) + _SLACK_ROWS)
-        seeds[rows, max(0, burst.reach.start - 1) : burst.reach.stop + 1] = 0
-        row_peaks[rows] = seeds[rows].max(axis=1)
-    return [_measured(burst, excess, background, resolution) for burst in bursts]
-
-
-def _grow(excess: Array, smooth: Array, row: int, column: int) -> Burst:
-    """The rows give the band and the band the rows, so each is found again until they agree."""
-    rows, reach = slice(max(0, row - 1), row + 2), slice(max(0, column - 1), column + 2)
-    strong = np.ones(len(smooth[row, reach]), np.float32)
-    for turn in range(3):
-        series = smooth[:, reach] @ strong
-        level = min(float(series[row]), float(np.median(series[rows])))
-        is_on = series > max(_OFF_SHARE * level, 0.7 * float(strong.sum()))
-        # A few bins flicker, and so does a signal of about their width.
-        rows = _run(is_on if strong.sum() > 12 else ~widen(~widen(is_on, 2), 2), row)
-        if turn == 2:
+    for *edges, peak in grow_all(excess, smooth, least, _MOST_PIECES).tolist():
+        first, stop, low, high = map(int, edges)
+        _take_in(Burst(slice(first, stop), slice(low, high), peak=peak), bursts)
+        if len(bursts) == MOST_BURSTS:
             break
-        # Whatever is also there just before or after the burst is not the burst.
-        beside = np.maximum(*(_mean(excess, edge) for edge in _edges(rows)))
-        spectrum, size = excess[rows].mean(axis=0) - np.maximum(beside - 1, 0), 3
-        # A wide burst is smoothed in proportion, so that its ripples and notches do not end it.
-        while True:
-            contour = ndimage.uniform_filter1d(spectrum, size, mode="nearest")
-            reach = _lobe(contour, column)
-            if (wanted := (reach.stop - reach.start) // 6 | 1) <= size:
-                break
-            size = wanted
-        strong = (contour[reach] >= min(0.1 * contour[reach].max(), contour[column])).astype(np.float32)
-    return Burst(rows, reach, peak=float(contour[reach].max()))
-
-
-def _edges(rows: slice) -> tuple[slice, slice]:
-    return slice(max(0, rows.start - 4), max(0, rows.start - 1)), slice(rows.stop + 1, rows.stop + 4)
-
-
-def _mean(excess: Array, rows: slice) -> Array:
-    return excess[rows].sum(axis=0) / max(1, len(excess[rows]))
-
-
-def _run(is_on: Array, row: int) -> slice:
-    before, after = is_on[row::-1], is_on[row:]
-    first = 0 if before.all() else row + 1 - int(before.argmin())
-    return slice(min(first, row), len(is_on) if after.all() else row + max(1, int(after.argmin())))
-
-
-def _lobe(contour: Array, column: int) -> slice:
-    """From this bin out to the noise, to far down its skirts, or to a valley."""
-    least = max(0.7, _SKIRT * contour[column])
-
-    def reach(side: Array) -> int:
-        lowest = np.minimum.accumulate(side)
-        ends = np.flatnonzero((side < least) | ((side > _VALLEY * lowest) & (lowest < side[0] / _VALLEY)))
-        return max(1, int(side[: ends[0] + 1].argmin())) if len(ends) else len(side)
-
-    return slice(column + 1 - reach(contour[column::-1]), column + reach(contour[column:]))
+    return [_measured(burst, excess, background, resolution) for burst in bursts]
 
 
 def _take_in(burst: Burst, bursts: list[Burst]) -> None:
@@ -124,16 +65,16 @@ def _take_in(burst: Burst, bursts: list[Burst]) -> None:
     length, own_width = burst.rows.stop - burst.rows.start, burst.reach.stop - burst.reach.start
     for number, other in enumerate(bursts):
         early, late = other.rows.start - burst.rows.start, burst.rows.stop - other.rows.stop
-        if max(early, late) > _SLACK_ROWS + length // 8:
+        if max(early, late) > SLACK_ROWS + length // 8:
             continue
         width, share = other.reach.stop - other.reach.start, burst.peak / other.peak
         apart = max(burst.reach.start - other.reach.stop, other.reach.start - burst.reach.stop) / max(width, own_width)
-        is_in_step = max(abs(early), abs(late)) <= _SLACK_ROWS
+        is_in_step = max(abs(early), abs(late)) <= SLACK_ROWS
         if (is_in_step and apart < 1 and share > 0.03) or (apart < 0.15 and own_width + width > 24 and share > 0.03):
             reach = slice(min(burst.reach.start, other.reach.start), max(burst.reach.stop, other.reach.stop))
             bursts[number] = replace(other, reach=reach)
             return
-        is_click = length <= 2 * _SLACK_ROWS + 1 and max(early, late) >= -_SLACK_ROWS
+        is_click = length <= 2 * SLACK_ROWS + 1 and max(early, late) >= -SLACK_ROWS
         if share < (0.1 if is_in_step or is_click else 0.03 / (1 + max(apart, 0)) ** 2) or apart < -0.25:
             return
     bursts.append(burst)
@@ -145,30 +86,28 @@ def _blur_rows(resolution: Resolution) -> float:
 
 
 def _measured(burst: Burst, excess: Array, background: Array, resolution: Resolution) -> Burst:
-    rows, reach = burst.rows, burst.reach
-    spectrum = np.maximum(excess[rows, reach].mean(axis=0) * background[reach], 1e-30)
+    rows, reach, length = burst.rows, burst.reach, burst.rows.stop - burst.rows.start
+    meanwhile = mean_of_rows(excess, rows.start, rows.stop)
+    spectrum = np.maximum(meanwhile[reach] * background[reach], 1e-30)
     low, high = occupied_bins(spectrum)
-    margin = round((high - low) * 0.4)
-    series = excess[:, max(0, reach.start + round(low) - margin) : reach.start + round(high) + margin + 1]
-    outside = [float(series[edge].mean()) for edge in _edges(rows) if len(series[edge])]
+    margin, first = round((high - low) * 0.4), max(0, rows.start - 4)
+    around = excess[
+        first : rows.stop + 4, max(0, reach.start + round(low) - margin) : reach.start + round(high) + margin + 1
+    ]
+    series, start = (around.sum(axis=1) / around.shape[1]).tolist(), rows.start - first
+    level, outside = series[start : start + length], (series[: max(0, start - 1)], series[start + length + 1 :])
     # A packet switches on and off, where speech swells and fades.
-    level = series[rows].mean(axis=1)
-    eighth = max(1, len(level) // 8)
-    ends = (
-        min(float(level[1 : eighth + 2].mean()), float(level[-eighth - 2 : -1].mean())) if len(level) > 12 else np.inf
-    )
-    shares = spectrum / spectrum.sum()
+    eighth, mean = max(1, length // 8), fmean(level)
+    ends = min(fmean(level[1 : eighth + 2]), fmean(level[-eighth - 2 : -1])) if length > 12 else math.inf
+    shares = spectrum / (power := float(spectrum.sum()))
+    spread_bins = math.sqrt(max(math.exp(-2 * float(shares @ np.log(shares + 1e-30))) - _TONE_BINS**2, 0))
+    loudest_outside = max((fmean(each) for each in outside if each), default=math.inf)
     return replace(
         burst,
         band=(reach.start + low, reach.start + high),
-        power=float(spectrum.sum()),
-        snr=float(spectrum.sum() / background[reach].mean() / max(high - low, 1)),
-        symbols=max(rows.stop - rows.start - _blur_rows(resolution), 0.2)
-        * resolution.row_s
-        * resolution.bin_hz
-        * float(np.sqrt(max(np.exp(-2 * shares @ np.log(shares + 1e-30)) - _TONE_BINS**2, 0))),
-        span_share=float(np.mean(excess[rows].mean(axis=0) > 1)),
-        is_isolated=bool(outside)
-        and ends > 0.5 * float(level.mean())
-        and max(outside) < _SILENT_SHARE * float(series[rows].mean()) + 0.3,
+        power=power,
+        snr=power * len(spectrum) / float(background[reach].sum()) / max(high - low, 1),
+        symbols=max(length - _blur_rows(resolution), 0.2) * resolution.row_s * resolution.bin_hz * spread_bins,
+        span_share=int(np.count_nonzero(meanwhile > 1)) / len(meanwhile),
+        is_isolated=ends > 0.5 * mean and loudest_outside < _SILENT_SHARE * mean + 0.3,
     )

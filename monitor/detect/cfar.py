@@ -4,11 +4,13 @@ from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from models.core.arrays import Array
 from models.dsp.kernels.cfar import HEIGHTS, search
-from monitor.detect.masks import stretches, widen
+from models.dsp.kernels.profiles import widen
+from models.dsp.kernels.series import prominent_peaks
+from monitor.detect.masks import stretches
 from monitor.detect.spectra import Resolution, noise_ceiling
 
 # 7 standard deviations: one false cell in 10^12. The margin covers a floor that is 1 dB too low.
@@ -19,11 +21,14 @@ VALLEY_DB = 12.0
 
 # A product with this takes the mean of four several times as fast as `mean` does.
 _QUARTERS = np.full(4, 0.25, np.float32)
+_MARGIN = np.zeros(4, bool)
 
 
 @lru_cache(maxsize=256)
-def _limit(resolution: Resolution, height: int, width: int) -> float:
-    return _FLOOR_MARGIN * noise_ceiling(resolution.independent(height, width), DEVIATIONS)
+def _limits(resolution: Resolution, rows: int, width: int) -> list[float]:
+    """For each of the `HEIGHTS`, and last for the whole step."""
+    limits = [_FLOOR_MARGIN * noise_ceiling(resolution.independent(n, width), DEVIATIONS) for n in (*HEIGHTS, rows)]
+    return [limit if height < rows else np.inf for height, limit in zip(HEIGHTS, limits, strict=False)] + limits[-1:]
 
 
 def active_bins(power: Array, mean: Array, brief_limit: Array, mean_limit: Array, resolution: Resolution) -> Array:
@@ -40,9 +45,9 @@ def active_bins(power: Array, mean: Array, brief_limit: Array, mean_limit: Array
     grid, weights, offsets = power, 0.5 / brief_limit, np.zeros(bins, np.float32)
     active, width, factor = np.zeros(bins, bool), 2, 2
     while True:
-        limits = [_limit(resolution, height, width) if height < rows else np.inf for height in HEIGHTS]
+        *limits, of_whole = _limits(resolution, rows, width)
         grid, found = search(grid, weights, offsets, factor, limits)
-        found |= whole > _limit(resolution, rows, width)
+        found |= whole > of_whole
         active.reshape(-1, width)[found] = True
         if 4 * width > min(_WIDEST_CELL_BINS, bins // 8):
             return active
@@ -62,7 +67,7 @@ def contour_db(ratio: Array, independent_per_bin: float) -> Array:
 def valleys(ratio: Array, independent_per_bin: float, least_bins: int = 1) -> list[int]:
     """Where to cut a stretch of spectrum: wherever it falls `VALLEY_DB` below the peaks on both sides."""
     contour = contour_db(ndimage.uniform_filter1d(ratio, least_bins, mode="nearest"), independent_per_bin)
-    peaks = signal.find_peaks(np.pad(contour, 1, constant_values=-20), prominence=VALLEY_DB)[0] - 1
+    peaks = prominent_peaks(np.concatenate(([-20.0], contour, [-20.0])), VALLEY_DB, len(contour) + 2)[0] - 1
     cuts = []
     for left, right in pairwise(peaks):
         between = contour[left:right]
@@ -74,7 +79,7 @@ def valleys(ratio: Array, independent_per_bin: float, least_bins: int = 1) -> li
 
 def candidates(active: Array, taken: Array) -> list[tuple[int, int]]:
     """Stretches of active bins. One may pass beneath a known emission and go on beyond it."""
-    joined = ~widen(~widen(np.pad(active, 4), 3), 3)[4:-4]
+    joined = ~widen(~widen(np.concatenate((_MARGIN, active, _MARGIN)), 3), 3)[4:-4]
     for low, high in stretches(taken & ~joined):
         if joined[max(0, low - 2) : low].any() and joined[high : high + 2].any():
             joined[low:high] = True

@@ -9,11 +9,12 @@ from scipy import fft, ndimage
 from models.core.arrays import IQ, Array
 from models.dsp.bands import occupied_bins
 from models.dsp.cutout import FFT_SAMPLES, RATE_PER_WIDTH, WINDOW_SAMPLES, Capture, fade_samples, tapered
-from models.dsp.transforms import fast_size, long_fft
+from models.dsp.kernels.profiles import widen
+from models.dsp.transforms import fast_size, long_fft, long_ifft
 from models.simulation.basics import white
 from monitor.detect.cfar import active_bins
 from monitor.detect.hints import Comb, FloorHint, WideShape
-from monitor.detect.masks import stretches, widen
+from monitor.detect.masks import stretches
 from monitor.detect.noise_floor import LEAST_POWER, NARROWEST_SHAPE, Floor, opening, quiet_level, shape_under
 from monitor.detect.spectra import Resolution
 from monitor.detect.wideband import wideband_interference
@@ -31,14 +32,14 @@ _GUESSED_SNR = 4.0
 
 def _without(samples: IQ, hidden: Array, level: Array) -> IQ:
     """The samples with noise at `level` in place of the `hidden` bins, whose signals are found anyway, and of spurs."""
-    spectrum = fft.fftshift(fft.fft(tapered(samples)))
+    spectrum = fft.fftshift(long_fft(tapered(samples)))
     bin_of = np.minimum((np.arange(len(samples)) * (len(level) / len(samples)) + 0.5).astype(int), len(level) - 1)
     expected = level[bin_of] * (len(level) * len(samples))
     ratio = np.abs(spectrum) ** 2 / expected
     where = hidden[bin_of] | widen(ratio > _SPUR_RATIO * max(1, np.median(ratio)), 2)
     spectrum[where] = white(np.random.default_rng(0), int(where.sum())) * np.sqrt(expected[where])
     fade = fade_samples(len(samples))
-    return fft.ifft(fft.ifftshift(spectrum))[fade : len(samples) - fade]
+    return long_ifft(fft.ifftshift(spectrum))[fade : len(samples) - fade]
 
 
 def _has_odd_envelope(x: IQ, is_coarse: bool) -> bool:

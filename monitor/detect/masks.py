@@ -3,7 +3,6 @@
 import numpy as np
 
 from models.core.arrays import Array
-from models.dsp.kernels.profiles import widened
 
 
 def stretches(mask: Array) -> list[tuple[int, int]]:
@@ -12,11 +11,6 @@ def stretches(mask: Array) -> list[tuple[int, int]]:
     padded[1:-1] = mask
     edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
-
-
-def widen(values: Array, each_side: int) -> Array:
-    """Each value becomes the largest within so many places."""
-    return widened(values, each_side)
 
 
 def split_at_gaps(indices: Array, longest_gap: int) -> list[Array]:

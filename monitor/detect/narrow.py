@@ -6,11 +6,12 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from scipy import fft, ndimage, signal
+from scipy import fft, ndimage
 
 from models.core.arrays import IQ, Array
 from models.dsp.bands import occupied_bins
 from models.dsp.cutout import tapered
+from models.dsp.kernels.series import prominent_peaks
 from models.dsp.transforms import long_fft
 
 ZOOM = 8
@@ -66,14 +67,16 @@ class FineSpectrum:
         smooth = np.convolve(self.power, np.array([0.25, 0.5, 0.25], np.float32), "same")
         # A fine bin averages `_per_bin` independent powers, and smoothing makes that 2.7 times as many.
         prominence_db = max(_LEAST_PROMINENCE_DB, _PROMINENCE_DEVIATIONS * 4.34 / np.sqrt(2.7 * self._per_bin))
-        tops, found = signal.find_peaks(10 * np.log10(smooth[valid]), prominence=prominence_db, wlen=_SURROUNDINGS)
+        tops, prominences = prominent_peaks(
+            10 * np.log10(smooth[valid], dtype=float), float(prominence_db), _SURROUNDINGS // 2
+        )
         if not 0 < len(tops) <= _MOST_PEAKS:
             return []
         tops = tops + valid.start
         valleys = [int(low + smooth[low:high].argmin()) for low, high in pairwise(tops)]
         reaches = []
         for top, first, stop, prominence in zip(
-            tops, [valid.start, *valleys], [*valleys, valid.stop], found["prominences"], strict=True
+            tops, [valid.start, *valleys], [*valleys, valid.stop], prominences, strict=True
         ):
             if any(low <= top <= high for low, high in ignored):
                 continue

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage, special
 
 from models.core.arrays import Array
+from models.dsp.bands import quantiles
 from monitor.detect.spectra import Resolution
 
 # A bump narrower than this share of the span is a signal. Wider ones need a hint.
@@ -26,7 +27,7 @@ def quiet_level(power: Array, resolution: Resolution) -> Array:
     shape = resolution.independent(1, 1)
     rank = rows // 4
     expected = special.gammaincinv(shape, (rank + 1) / (rows + 1)) / shape
-    return np.partition(power, rank, axis=0)[rank] / np.float32(expected)
+    return np.sort(power, axis=0)[rank] / np.float32(expected)
 
 
 def opening(level: Array, share: float) -> Array:
@@ -110,7 +111,7 @@ class Floor:
 
     def watch_rows(self, power: Array, free: Array) -> None:
         if self._steps % _RESHAPE_EVERY_STEPS == 1 and (count := int(free[self.valid].sum())) > 64 and len(power) >= 16:
-            low, high = np.quantile((power[:, self.valid] @ (free / self.power)[self.valid]), (0.16, 0.84))
+            low, high = quantiles(power[:, self.valid] @ (free / self.power)[self.valid], 0.16, 0.84)
             self.is_restless = bool(
                 (high - low) / (high + low + 1e-30) > 0.05 + 2 / np.sqrt(self.resolution.independent(1, count))
             )

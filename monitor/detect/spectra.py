@@ -147,11 +147,23 @@ def rows_of_runs(runs: Sequence[IQ], resolution: Resolution, device: str) -> Arr
     """Each run holds whole rows, and the next begins with its last hop."""
     from models.dsp.kernels.spectrogram import LEAST_BINS, fused_rows
 
-    if device == "cpu" and resolution.bins >= LEAST_BINS:
-        return fused_rows(runs, _window(resolution.bins), resolution.frames_per_row)
+    if device == "cpu":
+        rows = fused_rows if resolution.bins >= LEAST_BINS else _short_rows
+        return rows(runs, _window(resolution.bins), resolution.frames_per_row)
     from models.dsp.device_spectrogram import device_rows
 
     return device_rows(runs, _window(resolution.bins), resolution.frames_per_row, device)
+
+
+def _short_rows(runs: Sequence[IQ], window: Array, frames_per_row: int) -> Array:
+    """For frames too short for the kernel."""
+    from scipy import fft
+
+    bins = len(window)
+    samples = np.concatenate([runs[0], *(run[bins // 2 :] for run in runs[1:])])
+    frames = np.lib.stride_tricks.sliding_window_view(samples, bins)[:: bins // 2]
+    spectra = fft.fft(frames[: len(frames) // frames_per_row * frames_per_row] * window, overwrite_x=True)
+    return np.square(np.abs(spectra)).reshape(-1, frames_per_row, bins).mean(axis=1)
 
 
 def noise_ceiling(independent: float, deviations: float) -> float:

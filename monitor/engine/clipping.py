@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import IQ
+from models.dsp.kernels.series import count_extremes, gather
 from monitor.core.stream import Block
 
 # Rails are looked for in at least this many evenly spaced samples, of which 16 are clipped at the alert's 0.2%.
@@ -79,12 +80,11 @@ def _probe(pieces: list[NDArray[np.float32]], total: int) -> NDArray[np.float32]
     # A stride that shares a factor with a tone's period would meet the same phases every time.
     while math.gcd(stride, 30) > 1:
         stride -= 1
-    taken, position = [], 0
+    probe, taken, position = np.empty((2, -(-total // stride)), np.float32), 0, 0
     for piece in pieces:
-        taken.append(piece.view(np.complex64)[-position % stride :: stride, 0])
+        taken = gather(piece.view(np.complex64).ravel(), -position % stride, stride, probe, taken)
         position += len(piece)
-    samples = np.concatenate(taken)
-    return np.stack([samples.real, samples.imag])
+    return probe
 
 
 def _on(rails: list[_Rail], values: NDArray[np.float32]) -> NDArray[np.bool_]:
@@ -96,7 +96,8 @@ def _on(rails: list[_Rail], values: NDArray[np.float32]) -> NDArray[np.bool_]:
 
 def _rails(probe: NDArray[np.float32], parts: int) -> list[_Rail]:
     """The extremes of I and Q, if they are a converter's rails."""
-    values = probe[:parts]
+    if count_extremes(values := probe[:parts]) < _LEAST_ON_RAILS:
+        return []
     highs, lows = values.max(axis=1), values.min(axis=1)
     peak = max(highs.max(), -lows.min())
     # An extreme near zero is silence.

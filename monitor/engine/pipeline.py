@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from models.core.arrays import IQ, Array
+from models.dsp.kernels.series import column_peaks
 from monitor.classify.channeliser import Channeliser
 from monitor.classify.classifier import Classifier
 from monitor.classify.floor_hints import hint_for
@@ -204,7 +205,8 @@ class Pipeline:
         stages = self._stages = self._stages or self._first_stages(segment.read(first_sample, segment.stop), power)
         clipped_share, self._clipped = self._clipped / (segment.stop - first_sample), 0
         self._observed_to_s = segment.stream_s(segment.stop)
-        parts = np.array_split(power, max(1, round(len(power) / resolution.rows_per_step)))
+        count = round(len(power) / resolution.rows_per_step)
+        parts = np.array_split(power, count) if count > 1 else [power]
         steps = [self._step(stages, part, clipped_share, is_last and part is parts[-1]) for part in parts]
         return [findings for found in steps for findings in found]
 
@@ -252,7 +254,7 @@ class Pipeline:
         return found + self._queue(stages, step, tracked, reception, is_last)
 
     def _with_floor(self, power: Array, floor: Floor) -> SpectrogramBlock:
-        peak = power.max(axis=0)
+        peak = column_peaks(power)
         strongest = float(peak.max())
         reference = np.maximum(floor.power, np.float32(strongest * _DYNAMIC_RANGE))
         reference[: floor.valid.start] = reference[floor.valid.stop :] = max(strongest, 1e-30)

@@ -7,7 +7,9 @@ import msgspec
 SCHEMA = 1
 
 EmissionState = Literal["start", "update", "end"]
-AlertKind = Literal["unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage", "overrun", "new-emitter"]
+AlertKind = Literal[
+    "unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage", "overrun", "new-emitter"
+]
 AlertState = Literal["raised", "cleared"]
 RunState = Literal["running", "reconnecting", "ended"]
 Shedding = Literal["nothing", "repeats", "new"]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import fft
 
 from models.core.arrays import Array
-from models.dsp.transforms import fast_size, long_fft
+from models.dsp.transforms import fast_size, long_fft, size_within
 from monitor.core.iq_history import Segment, fullest
 from monitor.detect.spectra import Resolution
 from monitor.track.track import Track
@@ -48,7 +48,7 @@ class Envelopes:
         segment = fullest(self._segments, first_sample, stop_sample, _MOST_SAMPLES)
         stop_sample = min(stop_sample, segment.stop)
         count = min(stop_sample - max(first_sample, segment.start), _MOST_SAMPLES)
-        return (stop_sample - fft.prev_fast_len(count), stop_sample) if count >= 2 * self._resolution.bins else None
+        return (stop_sample - size_within(count), stop_sample) if count >= 2 * self._resolution.bins else None
 
     def _lines(self, span: _Span, numbers: Array) -> Array:
         """Of the span's transform, numbered from the lowest frequency."""

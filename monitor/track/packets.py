@@ -12,11 +12,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.core.arrays import Array
-from models.dsp.bands import occupied_bins
+from models.dsp.bands import occupied_bins, quantiles
+from models.dsp.kernels.bursts import erased
+from models.dsp.kernels.profiles import widen
+from models.dsp.kernels.series import column_peaks, group_sums
 from monitor.core.iq_history import Segment
 from monitor.detect.bursts import MOST_BURSTS, Burst, find_bursts
-from monitor.detect.masks import widen
-from monitor.detect.spectra import Resolution, SpectrogramBlock, noise_ceiling, power_rows
+from monitor.detect.spectra import Resolution, SpectrogramBlock, noise_ceiling, rows_of_runs
 from monitor.track.report import Box, TrackReport
 from monitor.track.trains import Packet, Train, shared_band
 
@@ -35,6 +37,7 @@ _MOST_MUTED_STEPS = 16
 _MOST_SPARKS_PER_S = 500
 # A fainter burst that is neither a packet nor a spark is a scrap of one.
 _SCRAP_RATIO = 30
+_FLICKER_ROWS = 384
 
 
 @dataclass(frozen=True)
@@ -123,7 +126,7 @@ class PacketTracker:
         self._patience[:], self.is_overrun = 0, len(found) >= MOST_BURSTS
         taken = self._take(found, step, start, start > segment.first)
         self._examined_to = stop
-        return self._without(step, taken, floor)
+        return self._without(step, taken, coarse, floor)
 
     def reports(self, step: SpectrogramBlock, is_last: bool) -> list[TrackReport]:
         """Trains that are over are reported for the last time."""
@@ -133,7 +136,7 @@ class PacketTracker:
 
     def _background(self, coarse: Array, floor: Array, tracked: Array) -> Array:
         """The power of the floor and the steady signals in each coarse bin."""
-        steady = np.partition(coarse, len(coarse) // 4, axis=0)[len(coarse) // 4]
+        steady = np.sort(coarse, axis=0)[len(coarse) // 4]
         # What was not there in the step before is not steady yet.
         steady, self._steady = np.minimum(steady, 2 * self._steady), steady
         background = floor + 2 * widen(np.maximum(steady - 2 * floor, 0), 1)
@@ -143,7 +146,7 @@ class PacketTracker:
         self, segment: Segment, start: int, stop: int, background: Array, floor: Array, goes_on: bool
     ) -> list[_Found]:
         fast, found = self._fast, []
-        power = power_rows(segment.read(start, stop), fast)
+        power = rows_of_runs(list(segment.runs(start, stop, fast.samples_for(1), fast.row_samples)), fast, "cpu")
         for burst in find_bursts(power, background + floor * np.float32(_flicker(power, floor) - 1), fast):
             box = self._box(burst, start)
             is_short = box.stop - box.start <= _LONGEST_PACKET_S * fast.sample_rate_hz
@@ -160,7 +163,10 @@ class PacketTracker:
         whole = [
             each
             for each in found
-            if each.is_packet and each.is_clear and each.burst.is_isolated and np.median(crowding[each.burst.reach]) < 2
+            if each.is_packet
+            and each.is_clear
+            and each.burst.is_isolated
+            and quantiles(crowding[each.burst.reach], 0.5)[0] < 2
         ]
         sparks, brief = sum(each.is_spark for each in found), sum(each.is_clear or each.is_spark for each in found)
         is_clean = len(whole) + sparks >= _CLAIMED_SHARE * brief > 0
@@ -240,7 +246,7 @@ class PacketTracker:
         else:
             self._trains.append(Train(next(self._numbers), packet))
 
-    def _without(self, step: SpectrogramBlock, taken: list[_Found], floor: Array) -> SpectrogramBlock:
+    def _without(self, step: SpectrogramBlock, taken: list[_Found], coarse: Array, floor: Array) -> SpectrogramBlock:
         """In a packet's rows, each bin takes its mean over the other rows, unless something else is strong in it."""
         resolution, per_bin = self._resolution, self._resolution.bins // self._fast.bins
         covered, splatter = np.zeros((len(step.power), len(floor)), bool), np.zeros(len(step.power), np.float32)
@@ -250,16 +256,9 @@ class PacketTracker:
             covered[rows] |= burst.rows.stop - burst.rows.start <= 6
             covered[rows, max(0, burst.reach.start - 2) : burst.reach.stop + 2] = True
             splatter[rows] = np.maximum(splatter[rows], 0.1 * burst.peak)
-        covered |= _grouped(step.power, len(floor)) < splatter[:, None] * floor
-        covered = np.repeat(covered, per_bin, axis=1)
-        counts = np.count_nonzero(~covered, axis=0).astype(np.float32)
-        usual = (np.where(covered, 0, step.power).sum(axis=0) + step.floor) / (counts + 1)
-        power = np.where(
-            covered,
-            np.minimum(usual, step.power) * (usual > 2 * step.floor) + step.floor * (usual <= 2 * step.floor),
-            step.power,
-        )
-        return replace(step, power=power, peak=power.max(axis=0))
+        covered |= coarse < splatter[:, None] * floor
+        power = erased(step.power, np.repeat(covered, per_bin, axis=1), step.floor)
+        return replace(step, power=power, peak=column_peaks(power))
 
 
 def _brief_bins(hot: Array) -> Array:
@@ -273,15 +272,15 @@ def _brief_bins(hot: Array) -> Array:
 
 def _flicker(power: Array, floor: Array) -> float:
     """How far the noise of a crackling receiver rises now and then, going by the spread of its quietest rows."""
-    low, high = np.quantile(np.median(power / floor, axis=1), (0.05, 0.3))
+    ranked, middle = np.sort(power[:: len(power) // _FLICKER_ROWS | 1] / floor, axis=1), power.shape[1] // 2
+    low, high = quantiles((ranked[:, middle - 1] + ranked[:, middle]) / 2, 0.05, 0.3)
     # Those quantiles lie 1.1 deviations apart. White noise alone spreads the median of n bins by 2 / sqrt(n).
     deviation = np.sqrt(max((np.log((high + 1e-9) / (low + 1e-9)) / 1.1) ** 2 - 5 / power.shape[1], 0))
     return float(np.exp(min(2.5 * deviation, 2)))
 
 
 def _grouped(power: Array, groups: int) -> Array:
-    size = power.shape[1] // groups
-    return (power.reshape(-1, size) @ np.ones(size, np.float32)).reshape(len(power), groups)
+    return group_sums(power.ravel(), power.shape[1] // groups).reshape(len(power), groups)
 
 
 def _are_several(boxes: list[Box], earlier: deque[Box]) -> bool:

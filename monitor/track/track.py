@@ -9,6 +9,7 @@ from scipy import ndimage
 from models.core.arrays import Array
 from models.dsp.bands import occupied_bins
 from models.dsp.kernels import profiles
+from models.dsp.kernels.series import typical
 from monitor.detect.hints import FloorHint
 from monitor.detect.masks import split_at_gaps, stretches
 from monitor.detect.spectra import Resolution, SpectrogramBlock, noise_ceiling
@@ -75,14 +76,10 @@ def pause_rows(resolution: Resolution, rows_lasted: int, blur_rows: int) -> int:
 
 def powers_in(recent: Array, recent_stop: int, first_row: int, stop_row: int) -> Array:
     """These rows of the powers that end at `recent_stop`; zero beyond them."""
-    index = np.arange(first_row, stop_row) - recent_stop + len(recent)
-    return np.where((index >= 0) & (index < len(recent)), recent.take(index, mode="clip"), 0)
-
-
-def typical(excess: Array) -> float:
-    """The power that most of the energy was sent at, which pauses do not lower."""
-    positive = np.maximum(excess, 0).astype(np.float64)
-    return float(positive @ positive / (positive.sum() + 1e-300))
+    out, at = np.zeros(max(0, stop_row - first_row), recent.dtype), first_row - recent_stop + len(recent)
+    known = recent[max(0, at) : max(0, at + len(out))]
+    out[max(0, -at) :][: len(known)] = known
+    return out
 
 
 def _without_clipping_products(energy: Array) -> Array:

@@ -10,15 +10,17 @@ from scipy import ndimage
 
 from models.core.arrays import Array
 from models.dsp.kernels import profiles
+from models.dsp.kernels.profiles import widen
+from models.dsp.kernels.series import typical
 from monitor.detect import cfar
 from monitor.detect.hints import FloorHint
-from monitor.detect.masks import split_at_gaps, widen
+from monitor.detect.masks import split_at_gaps
 from monitor.detect.spectra import Resolution, SpectrogramBlock, noise_ceiling
 from monitor.track.association import Role, find_parent
 from monitor.track.envelopes import Envelopes
 from monitor.track.pair import are_alike
 from monitor.track.report import TrackReport
-from monitor.track.track import RECENT_ROWS, Hearing, Track, pause_rows, rows_on, typical
+from monitor.track.track import RECENT_ROWS, Hearing, Track, pause_rows, rows_on
 
 # A new track is kept back this long, to see whether it is part of another.
 HOLD_S = 0.04

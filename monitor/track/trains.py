@@ -24,7 +24,7 @@ class Packet:
 
 
 class Train:
-    """Packets with one band and one level, or all sparks."""
+    """Packets with one band and one level, or all sparks. `means` are its lower edge, upper edge and power."""
 
     def __init__(self, number: int, first: Packet) -> None:
         self.number, self.is_sparks = number, first.is_spark
@@ -41,11 +41,7 @@ class Train:
         self.count += 1
         self.on_samples += box.stop - box.start
         self._sums += np.array((box.low, box.high, packet.power)) * (box.stop - box.start)
-
-    @property
-    def means(self) -> list[float]:
-        """Its lower edge, its upper edge and its power."""
-        return list(map(float, self._sums / self.on_samples))
+        self.means: list[float] = (self._sums / self.on_samples).tolist()
 
     def takes(self, packet: Packet) -> bool:
         if self.is_sparks or packet.is_spark:
@@ -58,8 +54,7 @@ class Train:
 
     def _to_classify(self) -> tuple[Box, ...]:
         """Its packets one by one or, where they come at a steady beat as pulses do, as a whole."""
-        beats = np.diff([box.start for box in self.boxes])
-        if len(beats) >= 4 and beats.std() < 0.01 * beats.mean():
+        if len(self.boxes) > 4 and (beats := np.diff([box.start for box in self.boxes])).std() < 0.01 * beats.mean():
             return (Box(self.boxes[0].start, self.stop, *self.means[:2]),)
         return tuple(self.boxes)
 

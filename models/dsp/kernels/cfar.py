@@ -1,13 +1,13 @@
 """One width of the detector's cells, at all heights, in one pass over a grid of powers."""
 
-from collections.abc import Callable, Sequence
-from functools import cache, reduce
+from collections.abc import Sequence
+from functools import reduce
 from operator import add
 
 import numpy as np
 
 from models.core.arrays import Array
-from models.dsp.kernels.vectors import LANES, Function, Vector, aligned_empty, lane_sums
+from models.dsp.kernels.vectors import LANES, Function, Vector, aligned_empty, lane_sums, machine_code
 
 HEIGHTS = (1, 4, 16)
 
@@ -15,12 +15,13 @@ _ROWS = HEIGHTS[-1]
 
 
 def _padded(values: Array, *multiples: int) -> Array:
-    missing = [(0, -size % multiple) for size, multiple in zip(values.shape, multiples, strict=True)]
-    return np.ascontiguousarray(np.pad(values, missing) if any(after for _, after in missing) else values, np.float32)
+    if values.shape[0] % multiples[0] or values.shape[-1] % multiples[-1]:
+        values = np.pad(values, [(0, -size % multiple) for size, multiple in zip(values.shape, multiples, strict=True)])
+    return np.ascontiguousarray(values, np.float32)
 
 
-@cache
-def _compiled(factor: int) -> Callable[..., None]:
+@machine_code
+def _compiled(factor: int) -> Function:
     kernel = Function(arrays=6, numbers=2)
     (grid, weights, offsets, scales, out, highest), (groups, vectors) = kernel.arrays, kernel.numbers
     with kernel.loop(groups) as group, kernel.loop(vectors) as index:
@@ -36,7 +37,7 @@ def _compiled(factor: int) -> Callable[..., None]:
         for k, height in enumerate(HEIGHTS):
             sums = [reduce(add, column[first : first + height]) for first in range(0, _ROWS, height)]
             best[0] = (reduce(Vector.maximum, sums) * scales.spread(k)).maximum(best[0])
-    return kernel.compile()
+    return kernel
 
 
 def search(grid: Array, weights: Array, offsets: Array, factor: int, limits: Sequence[float]) -> tuple[Array, Array]:

@@ -5,26 +5,27 @@ transform of its own. Between the passes, real and imaginary parts lie in separa
 """
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from models.core.arrays import IQ, Array
 from models.dsp.kernels.butterflies import Complex, load, load_samples, spread, transform, transposed, twiddles
-from models.dsp.kernels.vectors import LANES, Function, aligned, aligned_empty, interleave
+from models.dsp.kernels.vectors import LANES, Function, address, aligned, aligned_empty, interleave, machine_code
 
-SIZES = [LANES**2 * count for count in range(1, 1025) if 210**10 % count == 0]
+SIZES = [LANES**2 * count for count in range(1, 4097) if 210**12 % count == 0]
+_HAS_KERNEL = frozenset(SIZES)
 _RADICES = (7, 5, 3, 16, 8, 4, 2)
 # Rows go through all passes in groups that stay in the cache.
 _GROUP_SAMPLES = 1 << 15
 
 
 def has_kernel(rows: Array) -> bool:
-    return rows.shape[-1] in SIZES and rows.dtype in (np.complex64, np.float32)
+    return rows.shape[-1] in _HAS_KERNEL and rows.dtype in (np.complex64, np.float32)
 
 
-@cache
-def _first_pass(is_real: bool) -> Callable[..., None]:
+@machine_code
+def _first_pass(is_real: bool) -> Function:
     kernel = Function(arrays=3, numbers=2)
     (samples, table, out), (rows, count) = kernel.arrays, kernel.numbers
     parts = 1 if is_real else 2
@@ -40,11 +41,11 @@ def _first_pass(is_real: bool) -> Callable[..., None]:
         ]
         for k, value in enumerate(transposed(turned)):
             target[2 * k], target[2 * k + 1] = value.real, value.imag
-    return kernel.compile()
+    return kernel
 
 
-@cache
-def _later_pass(radix: int, is_last: bool) -> Callable[..., None]:
+@machine_code
+def _later_pass(radix: int, is_last: bool) -> Function:
     """From [rows, radix, count, stride] to [rows, count, radix, stride] complex vectors."""
     kernel = Function(arrays=3, numbers=3)
     (before, table, out), (rows, count, stride) = kernel.arrays, kernel.numbers
@@ -57,21 +58,26 @@ def _later_pass(radix: int, is_last: bool) -> Callable[..., None]:
                 value = value * spread(turns, k)
             at = target.skip(stride, 2 * k)
             at[0], at[1] = interleave([value.real, value.imag]) if is_last else (value.real, value.imag)
-    return kernel.compile()
+    return kernel
+
+
+class _Pass:
+    def __init__(self, kernel: Callable[..., None], table: Array, *numbers: int) -> None:
+        self.kernel, self.table, self.table_address, self.numbers = kernel, table, address(table), numbers
 
 
 @lru_cache(maxsize=128)
-def _passes(size: int, is_real: bool) -> list[tuple[Callable[..., None], Array, tuple[int, ...]]]:
+def _passes(size: int, is_real: bool) -> list[_Pass]:
     by_lane, count = twiddles(LANES, LANES, size), size // LANES**2
     by_vector = twiddles(count, LANES, size // LANES).view(np.float64)
     table = aligned(np.append(np.stack((by_lane.real, by_lane.imag), axis=1), by_vector))
-    passes: list[tuple[Callable[..., None], Array, tuple[int, ...]]] = [(_first_pass(is_real), table, (count,))]
+    passes = [_Pass(_first_pass(is_real), table, count)]
     left, stride = size // LANES, 1
     while left > 1:
         radix = next(each for each in _RADICES if left % each == 0)
         left //= radix
         table = aligned(twiddles(left, radix, left * radix).view(np.float64))
-        passes.append((_later_pass(radix, left == 1), table, (left, stride)))
+        passes.append(_Pass(_later_pass(radix, left == 1), table, left, stride))
         stride *= radix
     return passes
 
@@ -79,15 +85,15 @@ def _passes(size: int, is_real: bool) -> list[tuple[Callable[..., None], Array, 
 def transform_rows(rows: Array) -> IQ:
     if not has_kernel(rows):
         raise ValueError(f"no kernel for rows of {rows.shape[-1]} {rows.dtype}")
-    size = rows.shape[-1]
-    flat, passes = np.ascontiguousarray(rows).reshape(-1, size), _passes(size, rows.dtype == np.float32)
-    out, group = aligned_empty(2 * flat.size).reshape(-1, 2 * size), max(1, _GROUP_SAMPLES // size)
-    spare = aligned_empty(2 * group * size)
-    for first in range(0, len(flat), group):
-        source = flat[first : first + group]
-        count = len(source)
-        for index, (kernel, table, numbers) in enumerate(passes):
-            target = out[first:] if (len(passes) - index) % 2 else spare
-            kernel(source, table, target, count, *numbers)
+    rows, size = np.ascontiguousarray(rows), rows.shape[-1]
+    count, passes = rows.size // size, _passes(size, rows.dtype == np.float32)
+    group = max(1, min(count, _GROUP_SAMPLES // size))
+    out, spare = aligned_empty(2 * rows.size), aligned_empty(2 * group * size)
+    rows_at, out_at, spare_at = address(rows), address(out), address(spare)
+    for first in range(0, count, group):
+        source = rows_at + first * size * rows.itemsize
+        for index, each in enumerate(passes):
+            target = out_at + first * size * 2 * out.itemsize if (len(passes) - index) % 2 else spare_at
+            each.kernel(source, each.table_address, target, min(group, count - first), *each.numbers)
             source = target
     return out.view(np.complex64).reshape(rows.shape)

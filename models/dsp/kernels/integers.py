@@ -1,13 +1,11 @@
 """A converter's codes to floats, and their peak, in one pass."""
 
-from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from models.core.arrays import Array
-from models.dsp.kernels.vectors import LANES, Function, aligned_empty
+from models.dsp.kernels.vectors import LANES, Function, aligned_empty, machine_code
 
 # Below this, the time saved would never repay the compiling.
 _LEAST_CODES = 1 << 18
@@ -19,8 +17,8 @@ def has_kernel(dtype: np.dtype[Any], count: int) -> bool:
     return is_plain and count >= _LEAST_CODES and count % (_AT_ONCE * LANES) == 0
 
 
-@cache
-def _compiled(dtype: np.dtype[Any], zero: float, scale: float) -> Callable[..., None]:
+@machine_code
+def _compiled(dtype: np.dtype[Any], zero: float, scale: float) -> Function:
     kernel = Function(arrays=3, numbers=1)
     (codes, out, peaks), largest = kernel.arrays, [kernel.constant(0)] * _AT_ONCE
     with kernel.carrying(kernel.numbers[0], largest) as index:
@@ -30,7 +28,7 @@ def _compiled(dtype: np.dtype[Any], zero: float, scale: float) -> Callable[..., 
             target[k], largest[k] = value, value.maximum(-value).maximum(largest[k])
     for k, vector in enumerate(largest):
         peaks[k] = vector
-    return kernel.compile()
+    return kernel
 
 
 def scaled_with_peak(codes: Array, zero: float, scale: float) -> tuple[Array, float]:

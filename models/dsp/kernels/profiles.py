@@ -11,7 +11,7 @@ _CEILING_DECAY = _F(0.8)
 
 
 @compiled
-def widened(values: Array, each_side: int) -> Array:
+def widen(values: Array, each_side: int) -> Array:
     """Each value becomes the largest within so many places. The reach doubles with each pass."""
     out, reach = values.copy(), 0
     while reach < each_side:
@@ -109,7 +109,7 @@ def learn(
     first, stop = near[0], min(near[1], len(floor))
     if may_grow:
         # A drifting carrier takes its bins along.
-        strongest, beside = -np.inf, widened(body[first:stop], np.intp(2))
+        strongest, beside = -np.inf, widen(body[first:stop], np.intp(2))
         for i in range(first, stop):
             strongest = max(strongest, own[i]) if body[i] else strongest
         for i in range(first, stop):
@@ -131,7 +131,7 @@ def shown_bins(ratio: Array, body: Array, size: int, least: float, margin: int) 
     is_others = np.empty(count, np.bool_)
     for i in range(count):
         is_others[i] = ratio[i] > 2 + 2 * least and not body[i]
-    is_others, is_near = widened(is_others, size), widened(body, margin)
+    is_others, is_near = widen(is_others, size), widen(body, margin)
     shows, total = np.empty(count, np.bool_), 0.0
     for i in range(-half - 1, half):
         total += ratio[min(max(i, 0), count - 1)]

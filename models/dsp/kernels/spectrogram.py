@@ -4,26 +4,27 @@ A frame of N = 256 R samples is read as x[256 a + 16 b + lane]. Transforms over 
 the lanes give the bin c + R d + 16 R e. Each is the same arithmetic in all 16 lanes.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
 from models.core.arrays import IQ, Array
 from models.dsp.kernels.butterflies import Complex, load, load_samples, transform, transposed, twiddles
-from models.dsp.kernels.vectors import LANES, Function, address, aligned, interleave
+from models.dsp.kernels.vectors import LANES, Function, address, aligned, interleave, machine_code
 
-LEAST_BINS = 2 * LANES**2
+LEAST_BINS = LANES**2
 
 
+@cache
 def _twiddle_table(rows: int, columns: int) -> Array:
     """[vector of columns, row, real or imaginary, lane]."""
     table = twiddles(rows, columns, rows * columns)
     return aligned(np.stack((table.real, table.imag)).reshape(2, rows, -1, LANES).transpose(2, 1, 0, 3))
 
 
-@cache
-def _compiled(bins: int, frames_per_row: int) -> tuple[Callable[..., None], Array, Array]:
+@machine_code
+def _kernel(bins: int, frames_per_row: int) -> Function:
     radix, vectors = bins // LANES**2, bins // LANES
     kernel = Function(arrays=5, numbers=1)
     row_starts, window, outer_twiddles, inner_twiddles, out = kernel.arrays
@@ -60,7 +61,7 @@ def _compiled(bins: int, frames_per_row: int) -> tuple[Callable[..., None], Arra
             source, target = sums.skip(counter, 1), out.skip(row, vectors).skip(counter, radix)
             for i, powers in enumerate(interleave([source[LANES * c] for c in range(radix)])):
                 target[i] = powers * (1 / frames_per_row)
-    return kernel.compile(), _twiddle_table(radix, LANES**2), _twiddle_table(LANES, LANES)
+    return kernel
 
 
 def fused_rows(runs: Sequence[IQ], window: Array, frames_per_row: int) -> Array:
@@ -78,6 +79,7 @@ def fused_rows(runs: Sequence[IQ], window: Array, frames_per_row: int) -> Array:
         row_starts += range(first, first + (len(run) // (bins // 2) - 1) // frames_per_row * row_bytes, row_bytes)
     out = np.empty((len(row_starts), bins), np.float32)
     if len(out):
-        kernel, *tables = _compiled(bins, frames_per_row)
+        kernel = _kernel(bins, frames_per_row)
+        tables = _twiddle_table(bins // LANES**2, LANES**2), _twiddle_table(LANES, LANES)
         kernel(np.array(row_starts, np.uintp), np.ascontiguousarray(window, np.float32), *tables, out, len(out))
     return out

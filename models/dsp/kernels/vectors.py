@@ -4,19 +4,26 @@ llvmlite's wheel holds the compiler. It maps a vector to one AVX-512 register, t
 """
 
 import ctypes
+import hashlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
+from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numpy as np
+import platformdirs
 from llvmlite import binding, ir
 
 from models.core.arrays import Array
+from models.core.atomic import write_atomically
 
 LANES = 16
+_FEATURES = binding.get_host_cpu_features().flatten()
+HAS_WIDE_VECTORS = "+avx512f" in _FEATURES
 
 _INTEGER, _VECTOR = ir.IntType(64), ir.VectorType(ir.FloatType(), LANES)
 _FLOATS = ir.FloatType().as_pointer()
@@ -190,19 +197,59 @@ class Function:
             for phi, value in zip(carried, values, strict=True):
                 phi.add_incoming(value.value, builder.block)
 
-    def compile(self) -> Callable[..., None]:
+    def compiled(self) -> bytes:
+        """The numbers of arrays and of numbers, a byte each, and then an object file."""
         self._builder.ret_void()
+        code: bytes = _machine().emit_object(binding.parse_assembly(str(self._module)))
+        return bytes((len(self.arrays), len(self.numbers))) + code
+
+
+def _machine() -> Any:
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    target = binding.Target.from_triple(binding.get_process_triple())
+    return target.create_target_machine(cpu=binding.get_host_cpu_name(), features=_FEATURES, jit=True)
+
+
+@cache
+def _folder() -> Path:
+    """Its name covers all that the machine code depends on."""
+    digest = hashlib.sha256(f"{llvmlite.__version__} {binding.get_host_cpu_name()} {_FEATURES}".encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return platformdirs.user_cache_path("bandwatch") / "kernels" / digest.hexdigest()[:16]
+
+
+def _kept(name: str, write: Callable[[], Function]) -> bytes:
+    """A damaged file would crash the process, so each has a checksum. A read-only home costs only the compiling."""
+    path = _folder() / hashlib.sha256(name.encode()).hexdigest()[:16]
+    with suppress(OSError):
+        if (stored := path.read_bytes())[:32] == hashlib.sha256(stored[32:]).digest():
+            return stored[32:]
+    code = write().compiled()
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically({path: hashlib.sha256(code).digest() + code})
+    return code
+
+
+def machine_code(write: Callable[..., Function]) -> Callable[..., Callable[..., None]]:
+    """For a function that writes a kernel: compile it once for each set of arguments, and keep it in the user's cache.
+
+    The kernel takes an array, or its `address`, for each of its arrays.
+    """
+
+    @cache
+    def load(*settings: Hashable) -> Callable[..., None]:
         with _compiling:
-            binding.initialize_native_target()
-            binding.initialize_native_asmprinter()
-            machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
-                cpu=binding.get_host_cpu_name(), features=binding.get_host_cpu_features().flatten(), jit=True
-            )
-            engine = binding.create_mcjit_compiler(binding.parse_assembly(str(self._module)), machine)
+            code = _kept(f"{write.__module__}.{write.__name__}{settings}", lambda: write(*settings))
+            engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _machine())
+            engine.add_object_file(binding.ObjectFileRef.from_data(code[2:]))
             engine.finalize_object()
-        count = len(self.arrays)
-        signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * count, *[ctypes.c_int64] * len(self.numbers))
-        compiled: Any = signature(engine.get_function_address("kernel"))
+        signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * code[0], *[ctypes.c_int64] * code[1])
+        function: Any = signature(engine.get_function_address("kernel"))
         # The machine code lives as long as its engine.
-        compiled.engine = engine
-        return lambda *arguments: compiled(*map(address, arguments[:count]), *arguments[count:])
+        function.engine = engine
+        return lambda *arguments: function(*[address(x) if isinstance(x, np.ndarray) else x for x in arguments])
+
+    return load

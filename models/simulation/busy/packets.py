@@ -18,7 +18,7 @@ _WIFI_SYMBOL_S, _SIFS_S, _DIFS_S = 4e-6, 16e-6, 34e-6
 _BLUETOOTH_SLOT_S = 625e-6
 
 
-def _wifi_packet(rng: Rng, symbols: int, order: int) -> IQ:
+def wifi_packet(rng: Rng, symbols: int, order: int) -> IQ:
     """802.11a/g: 16 µs of training, a header symbol, and `symbols` of data."""
     carriers = np.arange(53) - 26
     short = psk_points(4)[carriers // 4 % 3] * (carriers % 4 == 0) * 2
@@ -36,8 +36,8 @@ def _wifi(rng: Rng, band: Band, offset_hz: float) -> None:
     now_s = rng.uniform(0, idle_s)
     while now_s < band.duration_s:
         sender = int(chance(rng, 0.3))
-        packet = _wifi_packet(rng, round(log_uniform(rng, 60e-6, 2e-3) / _WIFI_SYMBOL_S), order)
-        reply, reply_s = _wifi_packet(rng, 2, 4), now_s + len(packet) / _WIFI.rate_hz + _SIFS_S
+        packet = wifi_packet(rng, round(log_uniform(rng, 60e-6, 2e-3) / _WIFI_SYMBOL_S), order)
+        reply, reply_s = wifi_packet(rng, 2, 4), now_s + len(packet) / _WIFI.rate_hz + _SIFS_S
         bursts[sender].append((now_s, packet))
         bursts[1 - sender].append((reply_s, reply))
         now_s = reply_s + len(reply) / _WIFI.rate_hz + _DIFS_S + rng.exponential(idle_s)

@@ -15,8 +15,8 @@ from models.dsp.cutout import WINDOW_SAMPLES
 from models.dsp.devices import upload
 from models.recognition import forests, modelfile
 from models.recognition.hafrnet import HybridAttention, PrototypeNet
-from models.recognition.inference import Folded
-from models.recognition.recognisers import SHIPPED, Recognisers, load_weights, model_path
+from models.recognition.inference import Fused, load_weights
+from models.recognition.recognisers import SHIPPED, Recognisers, model_path
 from models.recognition.windows import CHANNELS, windows
 from models.simulation.air import example
 from models.simulation.basics import white
@@ -72,11 +72,11 @@ def _median_seconds(work: list[Callable[[], object]], repeats: int) -> list[floa
 
 @torch.inference_mode()
 def hafrnet(rng: Rng, device: str, signals: int, repeats: int) -> dict[str, Any]:
-    """The shipped network as it runs, against plain single precision, on jammers from 0 to 30 dB."""
+    """The shipped network as it runs on every window, against plain single precision, on jammers from 0 to 30 dB."""
     network = PrototypeNet(CHANNELS, len(JAMMERS))
-    load_weights(network, modelfile.read(model_path(SHIPPED, "jamming"))[0])
+    load_weights(network, modelfile.section("network", modelfile.read(model_path(SHIPPED, "jamming"))[0]))
     plain = _in_one_dimension(copy.deepcopy(network.extractor.layers)).eval().to(device)
-    fast = Folded(network.to(device).extractor)
+    fast = Fused(network.to(device).extractor)
     cuts = [example(rng, KINDS[JAMMERS[n % len(JAMMERS)]], rng.uniform(0, 30), 16384) for n in range(signals)]
     batches = upload([windows(cut.samples, _WINDOWS_PER_SIGNAL) for cut in cuts], device).split(_BATCH)
     labels = [torch.cat([network.logits(each(batch)).argmax(1) for batch in batches]) for each in (plain, fast)]

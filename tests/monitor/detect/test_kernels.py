@@ -6,10 +6,10 @@ from scipy import signal
 
 from models.dsp.device_spectrogram import device_rows
 from models.dsp.kernels.cfar import HEIGHTS, search
+from models.dsp.kernels.profiles import widen
 from models.dsp.kernels.spectrogram import fused_rows
 from monitor.core.iq_history import IqHistory
 from monitor.core.stream import Block, peak_of
-from monitor.detect.masks import widen
 from monitor.formats.samples import parse_format
 from monitor.schema.options import SourceOptions
 from monitor.sources.recording import open_recording
