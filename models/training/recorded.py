@@ -7,16 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.core.arrays import IQ, Rng
-from models.dsp.bands import mean_spectrum, occupied_bins
+from models.dsp.boxed import Boxed
 from models.dsp.cutout import LEAST_SAMPLES, WINDOW_SAMPLES, Capture, CutOut
 from models.simulation.basics import chance, log_uniform, unit, white
 from models.training.dataset import Examples
 
-_BINS = 1024
 # The cut-out passes this many widths of noise.
 _NOISE_WIDTHS = 1.4
-# For a box that leaves no floor beside it to measure against.
-_ASSUMED_SNR_DB = 20.0
 _WEAKEST_SNR_DB = 4.0
 
 
@@ -33,45 +30,21 @@ class Recorded:
         return hashlib.sha256(self.training["views"].tobytes() + self.training["label"].tobytes()).hexdigest()[:12]
 
 
-class Stretch:
-    """Samples from within a box, and what a detector would measure there.
-
-    Attributes:
-        power: Within the box.
-    """
-
-    def __init__(self, samples: IQ, low: float, high: float, least_width: float) -> None:
-        self._samples, self._least_width = samples, least_width
-        self._drawn = self._found = (low, high)
-        bins = _BINS if len(samples) >= 16 * _BINS else _BINS // 8
-        spectrum = mean_spectrum(samples, bins)
-        first, stop = int((low + 0.5) * (bins - 1)), int((high + 0.5) * (bins - 1)) + 2
-        inside = spectrum[first:stop]
-        self.power = float(inside.sum())
-        self._snr_db = _ASSUMED_SNR_DB
-        if high - low < 0.7:
-            floor = float(np.quantile(np.append(spectrum[:first], spectrum[stop:]), 0.3)) + 1e-30
-            if inside.max() > 4 * floor:
-                edges = occupied_bins(np.where(inside > 2 * floor, inside - floor, 0))
-                self._found = ((first + edges[0]) / bins - 0.5, (first + edges[1]) / bins - 0.5)
-            noise = floor * bins * max(self._found[1] - self._found[0], least_width)
-            self._snr_db = float(np.clip(10 * np.log10(max(self.power - floor * len(inside), 1e-30) / noise), -10, 60))
-
-    def cut_outs(self, rng: Rng, count: int) -> Iterator[CutOut]:
-        """Each with its own error in the box, length and added noise. Those too short to judge are left out."""
-        capture, noise = Capture(self._samples), Capture(white(rng, len(self._samples)))
-        for _ in range(count):
-            # People draw boxes wider than the detector does.
-            low, high = self._drawn if chance(rng, 0.15) else self._found
-            width = min(max(high - low, self._least_width) * rng.lognormal(0.02, 0.1), 1.0)
-            center = float(np.clip((low + high) / 2 + width * rng.normal(0, 0.03), -0.49, 0.49))
-            cut = capture.cut_out(center, width, self._snr_db)
-            if len(cut.samples) < LEAST_SAMPLES:
-                continue
-            if cut.snr_db > _WEAKEST_SNR_DB and chance(rng, 0.5):
-                hiss = np.roll(noise.cut_out(center, width, 0).samples, rng.integers(len(cut.samples)))
-                cut = _weakened(cut, hiss, rng.uniform(_WEAKEST_SNR_DB, cut.snr_db))
-            yield _shortened(rng, cut) if chance(rng, 0.5) else cut
+def varied_cut_outs(rng: Rng, box: Boxed, count: int) -> Iterator[CutOut]:
+    """Each with its own error in the box, length and added noise. Those too short to judge are left out."""
+    capture, noise = Capture(box.samples), Capture(white(rng, len(box.samples)))
+    for _ in range(count):
+        # People draw boxes wider than the detector does.
+        low, high = box.drawn if chance(rng, 0.15) else box.found
+        width = min(max(high - low, box.least_width) * rng.lognormal(0.02, 0.1), 1.0)
+        center = float(np.clip((low + high) / 2 + width * rng.normal(0, 0.03), -0.49, 0.49))
+        cut = capture.cut_out(center, width, box.found_snr_db)
+        if len(cut.samples) < LEAST_SAMPLES:
+            continue
+        if cut.snr_db > _WEAKEST_SNR_DB and chance(rng, 0.5):
+            hiss = np.roll(noise.cut_out(center, width, 0).samples, rng.integers(len(cut.samples)))
+            cut = _weakened(cut, hiss, rng.uniform(_WEAKEST_SNR_DB, cut.snr_db))
+        yield _shortened(rng, cut) if chance(rng, 0.5) else cut
 
 
 def _weakened(cut: CutOut, hiss: IQ, snr_db: float) -> CutOut:

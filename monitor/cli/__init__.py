@@ -1,5 +1,6 @@
 """The `bandwatch` command. Each subcommand imports what it needs when it runs, so `--help` starts at once."""
 
+import gc
 import sys
 
 import typer
@@ -47,8 +48,13 @@ refuse_repeats(app)
 
 
 def main() -> None:
+    # Importing makes many objects and no garbage, so full collections only slow the start.
+    gc.set_threshold(2000, 10, 40)
     try:
         app(args=sys.argv[1:] or ["gui"], prog_name="bandwatch")
     except (InputError, ModelError) as error:
         print(f"bandwatch: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        # Or the interpreter would go through every object once more as it ends.
+        gc.freeze()

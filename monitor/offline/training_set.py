@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from models.core.arrays import IQ, Rng
 from models.core.labels import JAMMERS, UNKNOWN, WAVEFORMS
+from models.dsp.boxed import Boxed
 from models.dsp.cutout import FFT_SAMPLES, LEAST_SAMPLES, RATE_PER_WIDTH, CutOut
 from models.training.dataset import row, stacked
 from models.training.recipe import Recipe
-from models.training.recorded import Recorded, Stretch
+from models.training.recorded import Recorded, varied_cut_outs
 from monitor.core.errors import InputError
 from monitor.formats.compression import inner_path
 from monitor.formats.sigmf_files import ARCHIVE, DATA, META, other_half
@@ -23,8 +24,6 @@ from monitor.sources import MissingFormat, MissingRate, Recording, open_recordin
 
 MOST_BOXES = 50_000
 SKIP = "skip"
-
-S = TypeVar("S", bound=Stretch)
 
 _HELD_OUT_EVERY = 5
 _SHARE_OF_GENERATED = 0.25
@@ -69,7 +68,7 @@ class Box:
         """Samples of its cut-out for each of the recording's."""
         return RATE_PER_WIDTH * max(self.high - self.low, self.least_width)
 
-    def stretches(self, make: Callable[[IQ, float, float, float], S]) -> list[S]:
+    def stretches(self, make: Callable[[IQ, float, float, float], Boxed]) -> list[Boxed]:
         """A few, spread over the box, but none from its pauses."""
         length = min(self.stop - self.first, int(FFT_SAMPLES / self.rate), _MOST_CAPTURE_SAMPLES)
         starts = np.linspace(self.first, self.stop - length, min((self.stop - self.first) // length, _MOST_STRETCHES))
@@ -78,9 +77,9 @@ class Box:
 
     def cut_outs(self, rng: Rng, count: int) -> Iterator[CutOut]:
         """Up to `count`, from its stretches."""
-        loud = self.stretches(Stretch)
+        loud = self.stretches(Boxed)
         for index, stretch in enumerate(loud[:count]):
-            yield from stretch.cut_outs(rng, len(range(index, count, len(loud))))
+            yield from varied_cut_outs(rng, stretch, len(range(index, count, len(loud))))
 
 
 def _kind(path: Path) -> str:

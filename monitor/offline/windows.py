@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from models.core.arrays import IQ, Array
 from models.core.labels import UNKNOWN
+from models.dsp.boxed import WHOLE_BAND, Boxed
 from models.dsp.cutout import LEAST_SAMPLES, CutOut
 from models.recognition.recognisers import Recognisers
 from monitor.core.errors import InputError
-from monitor.offline.boxed import WHOLE_BAND, Boxed
 from monitor.schema.settings import Settings
 
 _BATCH_WINDOWS, _BATCH_SAMPLES = 32, 1 << 20

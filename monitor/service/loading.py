@@ -1,6 +1,5 @@
 """Loads the recognisers for a process that shares its cores with a radio's reader and a window."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,9 +10,6 @@ _REHEARSED_SAMPLES = 1 << 18
 
 
 def load_for_service(device: str, models: str | None) -> "Recognisers":
-    # By default torch's threads spin while they wait for each other, which on busy cores costs many times the work
-    # itself. OpenMP reads this once, as torch is imported.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from models.recognition.recognisers import load_recognisers
 
     recognisers = load_recognisers(device, Path(models) if models else None)

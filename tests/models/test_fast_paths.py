@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 import torch
-from scipy import fft
+from scipy import fft, signal
 
 from models.core.labels import JAMMERS
 from models.dsp import decimation
 from models.dsp.cutout import Capture
-from models.dsp.kernels import fourier
+from models.dsp.kernels import fourier, series, vectors
+from models.dsp.kernels.products import Layer
 from models.dsp.transforms import fast_size, long_fft, row_ffts
 from models.recognition.span_windows import network_inputs
 from models.recognition.windows import windows
@@ -69,7 +70,7 @@ def test_every_window_of_a_sweep_is_named_and_those_of_noise_are_not(recognisers
     assert recognisers.count_windows([noise])()[-1] >= 38
 
 
-@pytest.mark.parametrize("size", [*fourier.SIZES[:12], *fourier.SIZES[20::17], 1 << 18])
+@pytest.mark.parametrize("size", [*fourier.SIZES[:12], *fourier.SIZES[20::37], 1 << 20])
 @pytest.mark.parametrize("is_real", [False, True])
 def test_the_fft_kernels_are_scipys(size, is_real):
     rows = 1 + 70_000 // size
@@ -90,3 +91,43 @@ def test_decimation_is_the_same_wherever_it_starts(count, factor):
     whole, later = decimated(x, 0.2, factor), decimated(x[3 * factor :], 0.2, factor)
     assert len(whole) == max(0, count // factor - 7)
     np.testing.assert_allclose(whole[3:], later, atol=1e-6)
+
+
+@pytest.mark.parametrize("reach", [3, 40, 5000])
+def test_prominent_peaks_are_scipys(reach):
+    values = np.round(3 * np.random.default_rng(reach).standard_normal(3000))
+    theirs, found = signal.find_peaks(values, prominence=4, wlen=2 * reach + 1)
+    ours, prominences = series.prominent_peaks(values, 4.0, reach)
+    assert len(theirs) > 100
+    assert (ours.tolist(), prominences.tolist()) == (theirs.tolist(), found["prominences"].tolist())
+
+
+@pytest.mark.parametrize(("count", "size"), [(512, 2), (3 * 4096 + 64, 16), (8192, 64)])
+def test_group_sums(count, size):
+    values = np.random.default_rng(0).random(count, np.float32)
+    np.testing.assert_allclose(series.group_sums(values, size), values.reshape(-1, size).sum(axis=1), rtol=1e-5)
+
+
+def test_a_layer_refuses_rows_that_its_input_does_not_hold():
+    layer = Layer(np.ones((6, 32), np.float32), np.full(32, -7, np.float32), is_rectified=True)
+    x = np.arange(12, dtype=np.float32) / 4
+    assert layer(x, 4, 2)[:, 5].tolist() == [0, 0, 2.75, 5.75]
+    with pytest.raises(ValueError, match="does not hold"):
+        layer(x, 4, 3)
+
+
+def test_a_kernel_is_compiled_once_and_again_if_its_file_is_damaged(tmp_path, monkeypatch):
+    def doubled():
+        written.append(kernel := vectors.Function(arrays=1, numbers=0))
+        kernel.arrays[0][0] = kernel.arrays[0][0] * 2
+        return kernel
+
+    monkeypatch.setattr(vectors, "_folder", lambda: tmp_path)
+    written, x = [], np.ones(16, np.float32)
+    for _ in range(2):
+        vectors.machine_code(doubled)()(x)
+    assert len(written) == 1
+    [path] = tmp_path.iterdir()
+    path.write_bytes(path.read_bytes()[:-9])
+    vectors.machine_code(doubled)()(x)
+    assert (len(written), x.tolist()) == (2, [8] * 16)

@@ -8,6 +8,8 @@ from models.core.errors import ModelError
 from models.core.labels import WAVEFORMS
 from models.recognition import forests, modelfile
 from models.recognition.hafrnet import HAFRNet, PrototypeNet
+from models.recognition.inference import TorchDense, TorchHafrnet, load_weights
+from models.recognition.mlp import FeatureNet
 from models.recognition.novelty import Judged, Novelty
 from models.recognition.recognisers import SHIPPED, load_recognisers
 from models.simulation.air import example
@@ -144,3 +146,27 @@ def test_a_crowd_is_told_from_one_transmitter_and_is_never_unknown(recognisers, 
     assert np.mean([each.crowding > 0.5 for each in recognisers.classify(crowds)]) > 0.8
     assert np.mean([each.crowding > 0.5 for each in recognisers.classify(cuts)]) < 0.03
     assert labels(recognisers, crowds, "waveform").count("unknown") <= 2
+
+
+def test_the_folded_networks_give_what_the_torch_modules_do(recognisers):
+    rng, (arrays, _) = np.random.default_rng(0), modelfile.read(SHIPPED / "jamming.safetensors")
+    hafrnet, dense = PrototypeNet(11, len(recognisers.jamming.classes)), FeatureNet(885, 10)
+    load_weights(hafrnet, modelfile.section("network", arrays))
+    load_weights(dense, modelfile.section("adviser", arrays))
+    windows, feature_batch = rng.standard_normal((3, 11, 1024), np.float32), rng.standard_normal((7, 885), np.float32)
+    np.testing.assert_allclose(recognisers.jamming.network(windows), TorchHafrnet(hafrnet)(windows), atol=1e-4)
+    for ours, theirs in zip(recognisers.jamming.adviser(feature_batch), TorchDense(dense)(feature_batch), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+def test_the_networks_of_a_gpu_agree_when_they_run_on_the_processor(recognisers):
+    waveform, jamming = (modelfile.read(SHIPPED / f"{name}.safetensors")[0] for name in ("waveform", "jamming"))
+    in_torch = replace(
+        recognisers,
+        waveform=replace(recognisers.waveform, network=TorchDense.of(modelfile.section("network", waveform), "cpu")),
+        jamming=replace(recognisers.jamming, network=TorchHafrnet.of(modelfile.section("network", jamming), "cpu")),
+    )
+    cuts = [example(np.random.default_rng(n), kind, 20, 8192) for n, kind in enumerate(KNOWN[::4])]
+    for ours, theirs in zip(recognisers.classify(cuts), in_torch.classify(cuts), strict=True):
+        np.testing.assert_allclose(ours.waveform.probabilities, theirs.waveform.probabilities, atol=0.05)
+        np.testing.assert_allclose(ours.jamming.probabilities, theirs.jamming.probabilities, atol=0.05)

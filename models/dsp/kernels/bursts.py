@@ -119,7 +119,7 @@ def _grown(excess: Array, smooth: Array, row: int, column: int) -> tuple[int, in
         for at in range(first, stop):
             levels[at - first] = _level(smooth, at, low, strong)
         level = _level(smooth, row, low, strong)
-        least = max(_OFF_SHARE * min(level, np.median(levels)), 0.7 * count)
+        least = max(_OFF_SHARE * min(level, float(np.median(levels))), 0.7 * count)
         # A few bins flicker, and so does a signal of about their width.
         pause = 0 if count > _FEW_BINS else _FLICKER_ROWS
         first, last = (

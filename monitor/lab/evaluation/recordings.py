@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from models.dsp.boxed import Boxed
 from models.dsp.cutout import LEAST_SAMPLES
 from models.recognition.recognisers import Recognisers
 from monitor.classify.fusion import LabelFusion
 from monitor.feed import open_feed
 from monitor.lab.evaluation.busy import Pairs, voted_label
 from monitor.offline import analyze_stream, ended
-from monitor.offline.boxed import Boxed
 from monitor.offline.training_set import Box, recordings_in
 from monitor.schema.messages import Alert, Emission
 from monitor.schema.settings import Settings

@@ -88,6 +88,14 @@ def test_train_writes_a_model_and_does_not_replace_it_unasked(bandwatch, tmp_pat
     assert (status, "--force" in errors, (tmp_path / "mine/waveform.safetensors").read_bytes()) == (2, True, model)
 
 
+def test_analysing_on_the_processor_imports_nothing_slow(pytestconfig):
+    script = (
+        "import sys; sys.modules['torch'] = sys.modules['scipy.signal'] = None; from monitor.cli import main; main()"
+    )
+    command = ["analyze", str(pytestconfig.rootpath / "recordings/band.sigmf-meta"), "--device", "cpu"]
+    assert "5 emission(s)" in subprocess.check_output([sys.executable, "-c", script, *command], text=True)
+
+
 def test_help_does_not_import_torch():
     check = "import sys, monitor.cli; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
