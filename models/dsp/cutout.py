@@ -111,4 +111,5 @@ class Capture:
         samples *= max(float(np.vdot(samples, samples).real) / len(samples), 1e-30) ** -0.5
         mirrored = bool(np.dot(np.square(sizes * scale), steps) < 0)
         snr_db -= 10 * float(np.log10(widened / width))
-        return CutOut(samples.conj() if mirrored else samples, size_out / size, self._margin + fade, mirrored, snr_db)
+        skipped = self._margin + round(first * size / size_out)
+        return CutOut(samples.conj() if mirrored else samples, size_out / size, skipped, mirrored, snr_db)

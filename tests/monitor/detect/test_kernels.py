@@ -47,7 +47,7 @@ def test_too_few_samples_give_no_row(count):
     assert fused_rows([np.ones(count, np.complex64)], np.ones(1024), 2).shape == (0, 1024)
 
 
-@pytest.mark.parametrize("bins", [256, 1000])
+@pytest.mark.parametrize("bins", [128, 1000])
 def test_a_size_with_no_kernel_is_refused(bins):
     with pytest.raises(ValueError, match="no kernel"):
         fused_rows([np.ones(9000, np.complex64)], np.ones(bins), 1)
