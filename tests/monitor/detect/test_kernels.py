@@ -24,7 +24,7 @@ def welch_rows(x, window, frames_per_row):
 
 
 @pytest.mark.parametrize("rows_of", [fused_rows, device_rows])
-@pytest.mark.parametrize(("bins", "frames_per_row"), [(512, 1), (1024, 1), (2048, 2), (4096, 5)])
+@pytest.mark.parametrize(("bins", "frames_per_row"), [(256, 4), (512, 1), (1024, 1), (2048, 2), (4096, 5)])
 def test_rows_are_those_of_scipy(rows_of, bins, frames_per_row):
     rng = np.random.default_rng(bins)
     # Neither aligned, nor a whole number of rows, nor under a symmetric window.
