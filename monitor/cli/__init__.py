@@ -6,6 +6,7 @@ import typer
 
 from models.core.errors import ModelError
 from monitor.cli.analyze import analyze
+from monitor.cli.audio import audio
 from monitor.cli.baseline import baseline
 from monitor.cli.bench import bench
 from monitor.cli.devices import devices
@@ -31,6 +32,7 @@ app = typer.Typer(
 app.command()(gui)
 app.command()(run)
 app.command()(analyze)
+app.command()(audio)
 app.command()(listen)
 app.command()(history)
 app.command()(clips)

@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 
+from models.audio.channel import Mode
 from monitor.schema.frames import Picture
 from monitor.schema.messages import Emission
 from monitor.schema.options import RadioState, SourceOptions
@@ -19,6 +20,7 @@ MOST_SAMPLES = 1 << 23
 """The longest stretch that `AskDetail` may cover."""
 
 Band = tuple[float, float]
+SoundState = Literal["playing", "over", "gone"]
 
 
 def control_endpoint(folder: Path) -> str:
@@ -102,6 +104,23 @@ class FindRadios(_Tagged, frozen=True):
     driver: str | None = None
 
 
+class Listen(_Tagged, frozen=True):
+    """Asks for a stream of `Sound`. The same `turn` again brings newer facts about the emission, and plays on.
+
+    Without `from_start`, it joins the emission at the present. None for `mode` leaves the choice to the engine.
+    """
+
+    turn: int
+    emission: Emission
+    from_start: bool
+    mode: Mode | None = None
+    deemphasis_s: float | None = None
+
+
+class StopListening(_Tagged, frozen=True):
+    pass
+
+
 class Opened(_Tagged, frozen=True):
     """`duration_s` is None for anything but a recording."""
 
@@ -167,6 +186,15 @@ class Evidence(_Tagged, frozen=True):
     jamming_probabilities: dict[str, float] = {}
 
 
+class Sound(_Tagged, frozen=True):
+    """`pcm` is mono, signed 16-bit and little-endian, at `AUDIO_RATE_HZ`. `gone`: its samples are no longer held."""
+
+    turn: int
+    state: SoundState
+    mode: Mode
+    pcm: bytes
+
+
 class Radios(_Tagged, frozen=True):
     """Each radio's description and SOURCE. `note` says why some may be missing."""
 
@@ -174,8 +202,22 @@ class Radios(_Tagged, frozen=True):
     note: str = ""
 
 
-Request = Open | Play | Tune | Park | Resume | Record | Magnify | AskDetail | AskEvidence | Export | FindRadios
-Event = Opened | Failed | Saved | Pulse | Magnified | Detail | Overview | Evidence | Radios
+Request = (
+    Open
+    | Play
+    | Tune
+    | Park
+    | Resume
+    | Record
+    | Magnify
+    | AskDetail
+    | AskEvidence
+    | Export
+    | FindRadios
+    | Listen
+    | StopListening
+)
+Event = Opened | Failed | Saved | Pulse | Magnified | Detail | Overview | Evidence | Radios | Sound
 
 encode = msgspec.msgpack.encode
 decode_request = msgspec.msgpack.Decoder(Request).decode

@@ -1,10 +1,13 @@
 """Carries out the desktop's requests, one run after another, in the engine's process."""
 
 import math
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+from monitor.audio.player import Player
 from monitor.capture.discovery import find_devices
 from monitor.core.errors import InputError
 from monitor.core.stream import Block
@@ -32,6 +35,7 @@ class Host:
         self._overview_of: object = None
         self._recorder: Recorder | None = None
         self._magnifier: detail.Magnifier | None = None
+        self._player: Player | None = None
         self._pool = ThreadPoolExecutor(2, "job")
         self._jobs: list[Future[control.Event | None]] = []
 
@@ -54,6 +58,10 @@ class Host:
                     self._evidence(request.emission)
                 case control.Export():
                     self._later(lambda: _export(request))
+                case control.Listen():
+                    self._listen(request)
+                case control.StopListening():
+                    self._player = None
                 case control.FindRadios():
                     self._later(lambda: _find_radios(request.driver))
         except InputError as error:
@@ -62,6 +70,7 @@ class Host:
     def step(self) -> float:
         """Returns the seconds to wait before the next call."""
         self._collect_jobs()
+        self._send_sound()
         runner = self._runner
         if runner is None or runner.done:
             return STEP_S / 5 if self._jobs else STEP_S
@@ -102,7 +111,7 @@ class Host:
             self._end(self._runner)
         # A recording always loops, and `_play` ends the run with the pass, so Loop can change without a new run.
         feed = open_feed(request.source, request.options, loop=recording is not None, start_s=request.start_s)
-        self._recording, self._magnifier = recording, None
+        self._recording, self._magnifier, self._player = recording, None, None
         self._runner = self._sensor.start_run(feed, stores=not is_clip)
         self._runner.on_block = self._take
         self._runner.stream_s = request.start_s
@@ -180,6 +189,20 @@ class Host:
                 {label: float(share) for label, share in evidence.jamming_probabilities.items()},
             )
         )
+
+    def _listen(self, request: control.Listen) -> None:
+        runner, recording = self._runner, self._recording
+        if runner and runner.run == request.emission.run and not (self._player and self._player.follow(request)):
+            read = partial(detail.stretch, recording) if recording else runner.engine.recent
+            self._player = Player(request, read, runner.stream_s, is_stored=recording is not None)
+
+    def _send_sound(self) -> None:
+        try:
+            if self._player and self._runner and (sound := self._player.step(time.monotonic(), self._runner.stream_s)):
+                self._send(sound)
+        except InputError as error:
+            self._player = None
+            self._send(_failure(error))
 
     def _overview(self, source: str, recording: Recording, subject: object) -> control.Overview | None:
         codes = detail.overview(recording, lambda: self._overview_of == subject)
