@@ -19,6 +19,7 @@ from PyQt5.QtWidgets import (
 )
 
 from gui.panels.tuner import parse_center, parse_gains, parse_rate
+from gui.state.dial import Dial, parse_frequency, typed_band
 from gui.state.session import Session
 from gui.widgets.label import Plain
 from monitor.core.errors import InputError
@@ -47,10 +48,17 @@ def _parse_converter_offset(typed: str) -> SourceOptions:
     return SourceOptions(converter_offset_hz=typed_hz(typed, bare_mhz=True))
 
 
-class _SourceDialog(QDialog):
-    """`chosen` carries the source and its options."""
+def _parse_dbm_offset(typed: str) -> SourceOptions:
+    try:
+        return SourceOptions(
+            dbm_offset_db=float(typed.strip().lower().removesuffix("db").replace("\N{MINUS SIGN}", "-"))
+        )
+    except ValueError:
+        raise InputError(f"{typed[:40]!r} is not a dBm offset. Give a number of dB, such as -36.5.") from None
 
-    chosen = pyqtSignal(str, object)
+
+class Form(QDialog):
+    """It stays open, and shows the complaint, if `submit` raises InputError."""
 
     def __init__(self, parent: QWidget, title: str) -> None:
         super().__init__(parent)
@@ -59,22 +67,64 @@ class _SourceDialog(QDialog):
         self.setMinimumWidth(520)
         self.form = QFormLayout(self)
         self.complaint = Plain(wrap=True)
-        self.swap_iq = QCheckBox("Swap I and Q, where the spectrum is mirrored")
-        self._fields: list[tuple[QLineEdit, Callable[[str], SourceOptions]]] = []
+
+    def submit(self) -> None:
+        raise NotImplementedError
 
     def accept(self) -> None:
         try:
-            source, options = self._choice()
-            for field, parse in self._fields:
-                options = options.merged(parse(field.text())) if field.text().strip() else options
-            options = options.merged(SourceOptions(swap_iq=self.swap_iq.isChecked() or None))
-            options.check()
-            self._check(options)
+            self.submit()
         except InputError as error:
             self.complaint.setText(str(error))
             return
-        self.chosen.emit(source, options)
         super().accept()
+
+    def add_buttons(self, verb: str) -> None:
+        buttons = QDialogButtonBox()
+        buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.addButton(QDialogButtonBox.StandardButton.Cancel)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.form.addRow(self.complaint)
+        self.form.addRow(buttons)
+
+
+class ScanDialog(Form):
+    def __init__(self, parent: QWidget, session: Session, dial: Dial) -> None:
+        super().__init__(parent, "Scan a range")
+        self._dial, scan = dial, session.pulse.scan
+        self.ranges = QLineEdit(", ".join(map(typed_band, scan.ranges_hz)) if scan else "")
+        self.ranges.setPlaceholderText("in MHz, such as 400 to 470, or 144 to 146, 433.92")
+        self.ranges.selectAll()
+        self.form.addRow("Ranges", self.ranges)
+        self.add_buttons("Scan")
+
+    def submit(self) -> None:
+        changes = parse_frequency(self.ranges.text()) if self.ranges.text().strip() else SourceOptions()
+        if changes.scan_hz is None:
+            raise InputError("Give a range, such as 400 to 470, or several frequencies with commas between them.")
+        changes.check()
+        self._dial.tune(changes)
+
+
+class _SourceDialog(Form):
+    """`chosen` carries the source and its options."""
+
+    chosen = pyqtSignal(str, object)
+
+    def __init__(self, parent: QWidget, title: str) -> None:
+        super().__init__(parent, title)
+        self.swap_iq = QCheckBox("Swap I and Q, where the spectrum is mirrored")
+        self._fields: list[tuple[QLineEdit, Callable[[str], SourceOptions]]] = []
+
+    def submit(self) -> None:
+        source, options = self._choice()
+        for field, parse in self._fields:
+            options = options.merged(parse(field.text())) if field.text().strip() else options
+        options = options.merged(SourceOptions(swap_iq=self.swap_iq.isChecked() or None))
+        options.check()
+        self._check(options)
+        self.chosen.emit(source, options)
 
     def _choice(self) -> tuple[str, SourceOptions]:
         raise NotImplementedError
@@ -93,14 +143,11 @@ class _SourceDialog(QDialog):
         self.converter_offset = self._field(
             "Converter offset", "in MHz, such as -125; leave empty for none", _parse_converter_offset
         )
+        self.dbm_offset = self._field(
+            "dBm offset", "dB to add to dBFS at this gain; leave empty for none", _parse_dbm_offset
+        )
         self.form.addRow("", self.swap_iq)
-        buttons = QDialogButtonBox()
-        buttons.addButton("Open", QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.addButton(QDialogButtonBox.StandardButton.Cancel)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        self.form.addRow(self.complaint)
-        self.form.addRow(buttons)
+        self.add_buttons("Open")
 
 
 class RawFileDialog(_SourceDialog):
@@ -150,7 +197,9 @@ class RadioDialog(_SourceDialog):
         self.form.addRow("Radio", self.address)
         self.form.addRow("", self.find_button)
         self.form.addRow(self.found)
-        self.center = self._field("Frequency", "in MHz, such as 433.92", parse_center)
+        self.center = self._field(
+            "Frequency", "in MHz, such as 433.92, or a range to scan: 400 to 470", parse_frequency
+        )
         self.rate = self._field("Sample rate", _RATE_HINT, parse_rate)
         self.gain = self._field("Gain", "in dB, or auto; leave empty for a fixed default", parse_gains)
         self._finish()

@@ -41,6 +41,7 @@ class DisplayBar(QToolBar):
         self._add("Next", "N", "Move the marker to the next lower peak", lambda _: self._search(onwards=True))
         self._add("Delta", "D", "Measure from where the marker is now", self._delta, checkable=True)
         self._add("Band power", "B", "Measure the power between two cursors", self._cursors, checkable=True)
+        self._add("Time", "T", "Measure the time between two cursors", self._time_cursors, checkable=True)
         self.addSeparator()
         boxes = self._add("Boxes", "L", "Draw boxes and labels", lambda on: setattr(preferences, "boxes", on), True)
         boxes.setChecked(preferences.boxes)
@@ -59,7 +60,7 @@ class DisplayBar(QToolBar):
         for level, end in ((self.low, "darkest"), (self.high, "brightest")):
             level.setRange(-200, 60)
             level.setKeyboardTracking(False)
-            level.setToolTip(f"The {end} colour, in dBFS/Hz")
+            level.setToolTip(f"The {end} colour, in the unit of the spectrum's axis")
         self.high.setPrefix("to ")
         self.high.setSuffix(" dB")
         for widget in (self.colour_map, self.auto, self.low, self.high):
@@ -72,10 +73,13 @@ class DisplayBar(QToolBar):
         markers = self._session.watch.markers
         self.commands["Delta"].setChecked(markers.reference_hz is not None)
         self.commands["Band power"].setChecked(markers.cursors_hz is not None)
+        self.commands["Time"].setChecked(markers.cursors_s is not None)
+        self._offset_db = offset_db = round(self._session.watch.scale().offset_db)
         for level, value_db in ((self.low, self._preferences.low_db), (self.high, self._preferences.high_db)):
-            if level.value() != value_db and not level.hasFocus():
+            if level.value() != value_db + offset_db and not level.hasFocus():
                 level.blockSignals(True)
-                level.setValue(value_db)
+                level.setRange(-200 + offset_db, 60 + offset_db)
+                level.setValue(value_db + offset_db)
                 level.blockSignals(False)
 
     def _add(self, title: str, key: str, tip: str, done: Callable[[bool], None], checkable: bool = False) -> QAction:
@@ -114,6 +118,14 @@ class DisplayBar(QToolBar):
         watch = self._session.watch
         watch.markers.cursors_hz = measuring.first_cursors_hz(watch) if on else None
 
+    def _time_cursors(self, on: bool) -> None:
+        """They stay with their rows, so the view is held."""
+        watch = self._session.watch
+        watch.markers.cursors_s = measuring.first_cursors_s(watch) if on else None
+        watch.view.held |= on
+
     def _set_levels(self) -> None:
         self.auto.setChecked(False)
-        self._preferences.low_db, self._preferences.high_db = self.low.value(), self.high.value()
+        self._preferences.low_db, self._preferences.high_db = (
+            level.value() - self._offset_db for level in (self.low, self.high)
+        )

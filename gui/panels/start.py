@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from PyQt5.QtCore import Qt, pyqtSignal
-from PyQt5.QtWidgets import QAction, QHBoxLayout, QListWidget, QPushButton, QVBoxLayout, QWidget
+from PyQt5.QtWidgets import QAction, QGridLayout, QHBoxLayout, QListWidget, QPushButton, QVBoxLayout, QWidget
 
 from gui.state.preferences import Recent
 from gui.widgets.label import Plain
 from monitor.sources.kind import is_path
+
+_COLUMNS = 3
 
 
 def describe(recent: Recent) -> str:
@@ -32,18 +34,18 @@ class StartPage(QWidget):
         font = title.font()
         font.setPointSizeF(1.8 * font.pointSizeF())
         title.setFont(font)
-        row = QHBoxLayout()
+        grid = QGridLayout()
         for action, explanation in choices.items():
             button = QPushButton(f"{action.iconText()}\n\n{explanation}")
             button.setMinimumSize(230, 100)
             button.clicked.connect(action.trigger)
+            grid.addWidget(button, *divmod(len(self.buttons), _COLUMNS))
             self.buttons.append(button)
-            row.addWidget(button)
         column = QVBoxLayout()
         column.setSpacing(12)
         column.addStretch(2)
         column.addWidget(title)
-        column.addLayout(row)
+        column.addLayout(grid)
         for widget in (Plain("Or drop a recording anywhere in this window."), self._recent_title, self.recent):
             column.addWidget(widget)
         column.addStretch(3)

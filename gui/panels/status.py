@@ -7,6 +7,7 @@ from gui import theme
 from gui.state import text
 from gui.state.session import Session
 from gui.widgets.label import Line, Plain
+from monitor.schema.scan import Scan
 
 _NOTE_MS = 8000
 _HEAVY_LOAD = 0.9
@@ -19,7 +20,7 @@ class StatusBar(QStatusBar):
         self.source = Line()
         self.source.setContentsMargins(6, 0, 0, 0)
         self.addWidget(self.source, 1)
-        names = ("recording", "missed", "state", "rate", "device", "load", "shedding", "dropped", "clipping")
+        names = ("recording", "missed", "scan", "state", "rate", "device", "load", "shedding", "dropped", "clipping")
         self.fields = {name: Plain() for name in names}
         for field in self.fields.values():
             field.setContentsMargins(7, 0, 7, 0)
@@ -34,6 +35,8 @@ class StatusBar(QStatusBar):
         state = _state(session)
         missed = watch.missed_messages + watch.missed_frames + pulse.dropped_events
         shown = {"state": (state, state in ("Reconnecting", "Not answering", "Stopped"))}
+        if scan := pulse.scan or (status and status.scan):
+            shown["scan"] = (_progress(scan), scan.parked_hz is not None)
         if missed:
             shown["missed"] = (f"Window missed {missed:,} updates", True)
         if pulse.recorded_bytes is not None:
@@ -64,6 +67,12 @@ def _source(session: Session) -> str:
         frame = session.watch.frame
         return f"{frame.source} on {frame.sensor}, {session.remote}" if frame else session.remote
     return session.opened.name if session.opened else ""
+
+
+def _progress(scan: Scan) -> str:
+    if scan.parked_hz is not None:
+        return "Scan parked"
+    return f"Pass {scan.pass_number:,}" + (f", every {text.length(scan.revisit_s)}" if scan.revisit_s else "")
 
 
 def _state(session: Session) -> str:

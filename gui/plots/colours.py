@@ -1,6 +1,6 @@
 """Colour maps as look-up tables from waterfall codes."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pyqtgraph as pg
@@ -9,6 +9,8 @@ from PyQt5.QtGui import QColor, QImage
 
 from gui import theme
 from monitor.schema.frames import CODE_ZERO_DB
+
+_HATCH_PITCH = 8
 
 
 @cache
@@ -24,6 +26,20 @@ def table(name: str, low_db: float, high_db: float) -> NDArray[np.uint32]:
     colours = ramp(name)[(np.clip(share, 0, 1) * 255).astype(int)]
     colours[0] = QColor(theme.PLOT).rgb()
     return colours
+
+
+def coloured(table: NDArray[np.uint32], codes: NDArray[np.uint8], rows: NDArray[np.intp]) -> NDArray[np.uint32]:
+    """What was not observed is hatched, since a plain dark would pass for a quiet band. `rows` place the hatching."""
+    colours = table.take(codes)
+    if not codes.all():
+        colours[_hatching(codes.shape[1])[rows % _HATCH_PITCH] & (codes == 0)] = QColor(theme.GRID).rgb()
+    return colours
+
+
+@lru_cache(maxsize=1)
+def _hatching(width: int) -> NDArray[np.bool_]:
+    hatching: NDArray[np.bool_] = np.add.outer(np.arange(_HATCH_PITCH), np.arange(width)) % _HATCH_PITCH == 0
+    return hatching
 
 
 def image_of(colours: NDArray[np.uint32]) -> QImage:

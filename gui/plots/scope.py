@@ -7,6 +7,7 @@ from gui.plots.spectrum import SpectrumPlot
 from gui.plots.waterfall import WaterfallPlot
 from gui.state import measuring, text
 from gui.state.crowd import Crowd
+from gui.state.landmarks import Landmark
 from gui.state.preferences import Preferences
 from gui.state.watch import Watch
 from gui.widgets.label import Line
@@ -46,7 +47,8 @@ class Scope(QWidget):
         self.spectrum.refresh()
         self.waterfall.refresh()
 
-    def refresh_read_out(self, watch: Watch) -> None:
+    def refresh_read_out(self, watch: Watch, landmarks: list[Landmark]) -> None:
+        self.spectrum.landmarks = landmarks
         self.measurement.setText(measuring.read_out(watch, self._preferences.traces) or _hint(watch))
         crowd = self.waterfall.boxes.crowd
         self.crowd_note.setText(_crowd_note(crowd))
@@ -63,4 +65,6 @@ def _hint(watch: Watch) -> str:
     if view.held:
         behind = f" {text.length(view.now_s - view.top_s)} back" if view.now_s > view.top_s else ""
         return f"View held{behind}. Space returns to the present; Home also zooms out."
-    return "Scroll to zoom, Ctrl+scroll for time. Drag up to look back."
+    if watch.sweeping:
+        return "Click a signal to park on it. Scroll to zoom. Right-click for more."
+    return "Scroll to zoom, Ctrl+scroll for time. Drag up to look back. Right-click for more."

@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
-from PyQt5.QtCore import QEvent, QPointF, QRectF, Qt, pyqtSignal
+from PyQt5.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, pyqtSignal
+from PyQt5.QtGui import QContextMenuEvent, QPainter
 
 from gui import theme
+from gui.plots.landmarks import paint_landmarks, paint_unobserved
 from gui.plots.waterfall import ZOOM_PER_NOTCH, axis_width
 from gui.state import markers, text
+from gui.state.landmarks import Landmark
+from gui.state.levels import Scale
 from gui.state.preferences import Preferences, Trace
-from gui.state.traces import Traces
+from gui.state.traces import UNOBSERVED, Traces
 from gui.state.watch import Watch
 from monitor.schema.frames import CODE_ZERO_DB
+from monitor.schema.settings import Band
 
 TRACE_COLOURS: dict[Trace, str] = {
     "persistence": "#9a5cf5",
@@ -26,6 +31,8 @@ TRACE_COLOURS: dict[Trace, str] = {
 }
 
 _SHRINK_AFTER_S = 3.0
+
+Points = tuple[NDArray[np.float64], NDArray[np.float32]]
 
 
 class _FrequencyAxis(pg.AxisItem):
@@ -41,8 +48,15 @@ class _FrequencyAxis(pg.AxisItem):
 
 
 class _LevelAxis(pg.AxisItem):
+    """The plot is in dBFS/Hz. The ticks are at round numbers once `offset_db` is added."""
+
+    offset_db = 0.0
+
     def tickSpacing(self, minVal: float, maxVal: float, size: float) -> list[tuple[float, float]]:
-        return [(text.round_step(max(maxVal - minVal, 1) * 22 / max(size, 1)), 0)]
+        return [(text.round_step(max(maxVal - minVal, 1) * 22 / max(size, 1)), -self.offset_db)]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [f"{round(value + self.offset_db, 3) + 0:g}" for value in values]
 
 
 class _View(pg.ViewBox):
@@ -67,12 +81,19 @@ class _View(pg.ViewBox):
 
 
 class SpectrumPlot(pg.PlotWidget):
+    """`clicked` carries a frequency and the width of a pixel in hertz. `menu_asked` is as the waterfall's."""
+
     pointed = pyqtSignal(str)
+    clicked = pyqtSignal(float, float)
+    menu_asked = pyqtSignal(QPoint, float, float, object)
 
     def __init__(self, watch: Watch, preferences: Preferences) -> None:
         box, axis = _View(enableMenu=False, defaultPadding=0), _FrequencyAxis("bottom")
         super().__init__(background=theme.PLOT, viewBox=box, axisItems={"bottom": axis, "left": _LevelAxis("left")})
         self.watch = watch
+        self.landmarks: list[Landmark] = []
+        self.unobserved_hz: list[Band] = []
+        self._scale = Scale()
         self._preferences = preferences
         self._box, self._axis = box, axis
         self._shown: tuple[object, ...] = ()
@@ -81,7 +102,7 @@ class SpectrumPlot(pg.PlotWidget):
         self._fitted_at = 0.0
         self._lay_out()
         self.curves = {
-            name: pg.PlotCurveItem(pen=pg.mkPen(colour), skipFiniteCheck=True)
+            name: pg.PlotCurveItem(pen=pg.mkPen(colour))
             for name, colour in TRACE_COLOURS.items()
             if name != "persistence"
         }
@@ -109,6 +130,8 @@ class SpectrumPlot(pg.PlotWidget):
             frozenset(wanted),
             tuple(vars(watch.markers).values()),
             selected_hz,
+            self.landmarks,
+            watch.scale(),
         )
         if shown == self._shown:
             return
@@ -116,6 +139,8 @@ class SpectrumPlot(pg.PlotWidget):
         if (view.low_hz, view.high_hz) != self._band_hz:
             self._band_hz, self._axis.tuned = (view.low_hz, view.high_hz), watch.tuned
             self._box.setXRange(*self._band_hz, padding=0)
+        if watch.scale() != self._scale:
+            self._set_scale(watch.scale())
         self._draw_traces(traces)
         self._draw_persistence(traces if "persistence" in wanted else None)
         self._draw_markers()
@@ -123,6 +148,21 @@ class SpectrumPlot(pg.PlotWidget):
             region.setVisible(band_hz is not None)
             if band_hz is not None:
                 region.setRegion(band_hz)
+        self.viewport().update()
+
+    def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
+        view, area = self.watch.view, self._box.sceneBoundingRect().toRect()
+        paint_unobserved(painter, area, view, self.unobserved_hz)
+        if self.watch.tuned:
+            in_view = (
+                each for each in self.landmarks if each.band_hz[1] >= view.low_hz and each.band_hz[0] <= view.high_hz
+            )
+            paint_landmarks(painter, area, view, in_view)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        at = self.mapToScene(event.pos())
+        if self.watch.frame is not None and self._box.sceneBoundingRect().contains(at):
+            self.menu_asked.emit(event.globalPos(), self._box.mapSceneToView(at).x(), self._pixel_hz(), None)
 
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
@@ -138,27 +178,43 @@ class SpectrumPlot(pg.PlotWidget):
             plot.getAxis(name).setPen(theme.GRID)
             plot.getAxis(name).setTextPen(theme.DIM)
             plot.getAxis(name).enableAutoSIPrefix(False)
-        plot.getAxis("left").setLabel("dBFS/Hz")
+        self._set_scale(self._scale)
         plot.getAxis("left").setWidth(axis_width(self.fontMetrics()))
         self.setMinimumHeight(110)
         self.setAccessibleName("Spectrum")
 
+    def _pixel_hz(self) -> float:
+        return self.watch.view.width_hz / max(float(self._box.width()), 1.0)
+
+    def _set_scale(self, scale: Scale) -> None:
+        axis = self.getPlotItem().getAxis("left")
+        self._scale, axis.offset_db = scale, scale.offset_db
+        axis.setLabel(f"{scale.unit}/Hz")
+
     def _draw_traces(self, traces: Traces | None) -> None:
         levels_db = []
+        highest = self._points("max-hold", traces) if traces else None
+        self.unobserved_hz = _unobserved_hz(self._band_hz, traces, highest) if traces else []
         for name, curve in self.curves.items():
-            points = self._points(name, traces) if traces and name in self._preferences.traces else None
+            points = None
+            if traces and name in self._preferences.traces:
+                points = highest if name == "max-hold" else self._points(name, traces)
             curve.setVisible(points is not None)
             if points is not None:
-                curve.setData(*points)
-                levels_db += [points[1].min(), points[1].max()]
-        if traces and (points := None if levels_db else self._points("max-hold", traces)):
-            levels_db = [points[1].min() - 10, points[1].max()]
+                observed_db = points[1][points[1] > UNOBSERVED]
+                is_whole = len(observed_db) == len(points[1])
+                curve.setData(*points, connect="all" if is_whole else "finite", skipFiniteCheck=is_whole)
+                levels_db += [observed_db.min(), observed_db.max()]
+        if highest and not levels_db:
+            levels_db = [highest[1][highest[1] > UNOBSERVED].min() - 10, highest[1].max()]
         if levels_db:
             self._fit_range(float(min(levels_db)), float(max(levels_db)))
 
-    def _points(self, name: Trace, traces: Traces) -> tuple[NDArray[np.float64], NDArray[np.float32]] | None:
-        """The part in view, thinned to the peak in each pixel or so."""
+    def _points(self, name: Trace, traces: Traces) -> Points | None:
+        """The part in view, thinned to the peak in each pixel or so. None if none of it was observed."""
         floor = self.watch.floor() if name == "floor" else None
+        if name == "floor" and floor is None:
+            return None
         at_hz, level_db = floor or (traces.frequencies_hz, traces.level_db(name))
         first, stop = at_hz.searchsorted(self._band_hz)
         inside = slice(max(first - 1, 0), stop + 1)
@@ -168,7 +224,7 @@ class SpectrumPlot(pg.PlotWidget):
             starts = np.arange(0, len(at_hz), share)
             at_hz = at_hz[starts] + (share - 1) / 2 * (at_hz[1] - at_hz[0])
             level_db = np.maximum.reduceat(level_db, starts)
-        return (at_hz, level_db) if len(at_hz) > 1 else None
+        return (at_hz, level_db) if len(at_hz) > 1 and level_db.max() > UNOBSERVED else None
 
     def _fit_range(self, low_db: float, high_db: float) -> None:
         """Grows at once and shrinks late, so that the axis stands still."""
@@ -207,6 +263,7 @@ class SpectrumPlot(pg.PlotWidget):
 
     def _place_marker(self, at_hz: float) -> None:
         self.watch.markers.marker_hz = at_hz
+        self.clicked.emit(at_hz, self._pixel_hz())
 
     def _move_cursors(self) -> None:
         self.watch.markers.cursors_hz = self.cursors.getRegion()
@@ -214,7 +271,19 @@ class SpectrumPlot(pg.PlotWidget):
     def _point(self, position: QPointF) -> None:
         if self.watch.frame is not None and self._box.sceneBoundingRect().contains(position):
             at, resolution_hz = self._box.mapSceneToView(position), self.watch.view.width_hz / self.width()
-            self.pointed.emit(f"{text.frequency(at.x(), resolution_hz, tuned=self.watch.tuned)}   {at.y():.1f} dBFS/Hz")
+            place = text.frequency(at.x(), resolution_hz, tuned=self.watch.tuned)
+            self.pointed.emit(f"{place}   {self._scale.density(at.y())}")
+
+
+def _unobserved_hz(view_hz: Band, traces: Traces, highest: Points | None) -> list[Band]:
+    """The parts of the view that have no level, to the nearest point of the trace."""
+    if highest is None:
+        return [] if traces.covers(*view_hz) and traces.max_hold_db.min() > UNOBSERVED else [view_hz]
+    at_hz, level_db = highest
+    half_hz = (at_hz[1] - at_hz[0]) / 2
+    edges_hz = np.r_[view_hz[0], at_hz - half_hz, at_hz[-1] + half_hz, view_hz[1]]
+    (turns,) = np.nonzero(np.diff(np.r_[False, True, level_db == UNOBSERVED, True, False]))
+    return [(low_hz, high_hz) for low_hz, high_hz in edges_hz[turns].reshape(-1, 2) if high_hz - low_hz > half_hz]
 
 
 def _glow() -> NDArray[np.uint8]:

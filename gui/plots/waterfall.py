@@ -6,7 +6,7 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 from PyQt5.QtCore import QEvent, QPoint, QRect, Qt, pyqtSignal
-from PyQt5.QtGui import QBrush, QColor, QFontMetrics, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PyQt5.QtGui import QBrush, QColor, QContextMenuEvent, QFontMetrics, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PyQt5.QtWidgets import QApplication, QWidget
 
 from gui import theme
@@ -20,6 +20,7 @@ ZOOM_PER_NOTCH = 0.8
 
 _LEVELS_EVERY_S = 0.5
 _TICK_SPACING = 60
+_GRIP = 5
 
 
 def axis_width(metrics: QFontMetrics) -> int:
@@ -32,10 +33,12 @@ class WaterfallPlot(QWidget):
 
     Attributes:
         paints: How many times it has been painted.
+        menu_asked: Carries the place on screen, its frequency, the width of a pixel in hertz, and the emission there.
     """
 
     picked = pyqtSignal(object)
     pointed = pyqtSignal(str)
+    menu_asked = pyqtSignal(QPoint, float, float, object)
 
     def __init__(self, watch: Watch, preferences: Preferences) -> None:
         super().__init__()
@@ -51,6 +54,7 @@ class WaterfallPlot(QWidget):
         self._pressed: QPoint | None = None
         self._dragged_to: QPoint | None = None
         self._pointer: QPoint | None = None
+        self._other_cursor_s: float | None = None
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -66,7 +70,8 @@ class WaterfallPlot(QWidget):
         """Repaints if anything on screen has changed."""
         watch, preferences = self.watch, self._preferences
         changed = self._render()
-        shown = (watch.run, watch.emissions.revision, watch.selected, preferences.boxes, watch.view.held)
+        emissions, cursors_s = watch.emissions, watch.markers.cursors_s
+        shown = (watch.run, emissions.revision, watch.selected, preferences.boxes, watch.view.held, cursors_s)
         if changed or shown != self._shown:
             self._shown = shown
             self.update()
@@ -88,6 +93,9 @@ class WaterfallPlot(QWidget):
         painter.drawImage(area.left(), 0, image, 0, top)
         if top:
             painter.drawImage(area.left(), area.height() - top, image, 0, 0, -1, top)
+        # Before the oldest row there is nothing that could have been observed, so no hatching.
+        oldest_y = max(self._y(self.watch.view.earliest_s) + 1, 0) if self.watch.frame else 0
+        painter.fillRect(area.translated(0, oldest_y).intersected(area), QColor(theme.PLOT))
         if self.watch.frame is not None:
             self._paint_axis(painter, area)
             painter.setClipRect(area)
@@ -95,7 +103,16 @@ class WaterfallPlot(QWidget):
             self._paint_gaps(painter, area)
             if self._preferences.boxes:
                 self.boxes.paint(painter, self.watch, area.width(), area.height())
+            self._paint_cursors(painter, area)
         painter.end()
+
+    def contextMenuEvent(self, event: QContextMenuEvent | None) -> None:
+        assert event is not None
+        at, area = event.pos() - self.area.topLeft(), self.area
+        if self.watch.frame is not None and area.contains(event.pos()):
+            entry = self.boxes.at(self.watch, at.x(), at.y()) if self._preferences.boxes else None
+            pixel_hz = self.watch.view.width_hz / area.width()
+            self.menu_asked.emit(event.globalPos(), self._coordinates(event.pos())[0], pixel_hz, entry)
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         assert event is not None
@@ -111,13 +128,20 @@ class WaterfallPlot(QWidget):
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         assert event is not None
         if event.button() == Qt.MouseButton.LeftButton:
-            self._pressed, self._dragged_to = event.pos(), None
+            self._other_cursor_s = self._cursor_opposite(event.y())
+            self._pressed, self._dragged_to = event.pos() if self._other_cursor_s is None else None, None
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         assert event is not None
         self._pointer = event.pos()
-        if self._pressed is not None:
+        if (other_s := self._other_cursor_s) is not None:
+            view = self.watch.view
+            at_s = min(max(self._coordinates(event.pos())[1], view.bottom_s), view.top_s)
+            self.watch.markers.cursors_s = (min(at_s, other_s), max(at_s, other_s))
+        elif self._pressed is not None:
             self._drag(self._pressed, event.pos())
+        is_on_cursor = self._cursor_opposite(event.y()) is not None
+        self.setCursor(Qt.CursorShape.SplitVCursor if is_on_cursor else Qt.CursorShape.ArrowCursor)
         self._point()
 
     def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
@@ -125,7 +149,7 @@ class WaterfallPlot(QWidget):
             at = self._pressed - self.area.topLeft()
             entry = self.boxes.at(self.watch, at.x(), at.y())
             self.picked.emit(entry.message.id if entry else None)
-        self._pressed = None
+        self._pressed = self._other_cursor_s = None
 
     def leaveEvent(self, event: QEvent | None) -> None:
         self._pointer = None
@@ -142,6 +166,18 @@ class WaterfallPlot(QWidget):
         if view.held or abs(whole.y()) > abs(whole.x()):
             view.pan_time(step.y() * view.span_s / area.height())
 
+    def _y(self, at_s: float) -> int:
+        """Kept near the picture, since Qt's pixels have only 32 bits."""
+        view, height = self.watch.view, self.area.height()
+        return round(min(max((view.top_s - at_s) / view.span_s, -1), 2) * height)
+
+    def _cursor_opposite(self, y: int) -> float | None:
+        """If a time cursor is at this height, the time of the other one."""
+        if (cursors_s := self.watch.markers.cursors_s) is None:
+            return None
+        nearer_s, other_s = sorted(cursors_s, key=lambda at_s: abs(self._y(at_s) - y))
+        return other_s if abs(self._y(nearer_s) - y) <= _GRIP else None
+
     def _coordinates(self, point: QPoint) -> tuple[float, float]:
         view, area = self.watch.view, self.area
         across, down = (point.x() - area.left()) / area.width(), point.y() / area.height()
@@ -156,7 +192,7 @@ class WaterfallPlot(QWidget):
         parts = (
             text.frequency(at_hz, watch.view.width_hz / area.width(), tuned=watch.tuned),
             text.moment(at_s, watch.epoch, min(text.decimals(watch.view.span_s / area.height()), 6)),
-            "no data" if level_db is None else f"{level_db:.0f} dBFS/Hz",
+            "not observed" if level_db is None else watch.scale(at_s).density(level_db, 0),
         )
         self.pointed.emit("   ".join(parts))
 
@@ -168,10 +204,10 @@ class WaterfallPlot(QWidget):
         style = (preferences.colour_map, preferences.low_db, preferences.high_db)
         if style != self._style or self._colours.shape != waterfall.pixels.shape:
             self._style, self._table = style, colours.table(*style)
-            self._colours = self._table.take(waterfall.pixels)
+            self._colours = colours.coloured(self._table, waterfall.pixels, np.arange(len(waterfall.pixels)))
             return True
         for rows in written:
-            self._colours[rows] = self._table.take(waterfall.pixels[rows])
+            self._colours[rows] = colours.coloured(self._table, waterfall.pixels[rows], rows)
         return bool(written)
 
     def _fit_levels(self) -> None:
@@ -194,13 +230,19 @@ class WaterfallPlot(QWidget):
         first = math.ceil((max(view.bottom_s, 0.0) + phase_s) / step_s)
         for tick in range(first, math.floor((view.top_s + phase_s) / step_s) + 1):
             at_s = tick * step_s - phase_s
-            y = round((view.top_s - at_s) / view.span_s * area.height())
+            y = self._y(at_s)
             painter.drawLine(area.left() - 4, y, area.left() - 1, y)
             if line / 2 <= y <= area.height() - 1.5 * line:
                 label = text.moment(at_s, epoch, places)
                 if epoch and places > 1:
                     label = label[label.rindex(":") :] if places > 3 else label[3:]
                 painter.drawText(QRect(0, y - line // 2, area.left() - 8, line), right, label)
+
+    def _paint_cursors(self, painter: QPainter, area: QRect) -> None:
+        for y in map(self._y, self.watch.markers.cursors_s or ()):
+            painter.fillRect(0, y - 1, area.width(), 3, QColor(theme.PLOT))
+            painter.fillRect(0, y, area.width(), 1, QColor(theme.TEXT))
+            painter.fillRect(0, y - 3, 16, 7, QColor(theme.TEXT))
 
     def _paint_gaps(self, painter: QPainter, area: QRect) -> None:
         view, line = self.watch.view, self.fontMetrics().height()

@@ -1,18 +1,31 @@
-"""The waterfall's past, kept at full resolution and painted at any zoom without losing a peak."""
+"""The waterfall's past, kept at full resolution: painted at any zoom without losing a peak, and measured."""
 
+import math
 from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.schema.frames import Picture
+from monitor.schema.frames import Picture, unpack_trace
+from monitor.schema.settings import Band
 
 _STRIP_BYTES = 1 << 20
 _STRIP_ROWS = 2048
+# From so many bins in a pixel, one pass over each pixel's bins is quicker than one pass over the pixels for each bin.
+_MANY_BINS = 16
+
+
+class BandPower(NamedTuple):
+    """The mean over whole pictures, which together last `length_s`."""
+
+    dbfs: float
+    length_s: float
 
 
 class _Strip:
-    """Rows that share one frequency grid, oldest first."""
+    """Rows that share one frequency grid, oldest first, and the mean spectrum of each picture that they came in."""
 
     def __init__(self, picture: Picture) -> None:
         capacity = max(min(_STRIP_BYTES // picture.bins, _STRIP_ROWS), len(picture.codes))
@@ -22,6 +35,11 @@ class _Strip:
         self.stops_s = np.empty(capacity)
         self.count = 0
         self.start_s = self.stop_s = picture.start_s
+        self.size_bytes = self.codes.nbytes
+        self._means: list[bytes] = []
+        self._times_s: list[tuple[float, float]] = []
+        self._measured_hz: Band | None = None
+        self._powers = np.empty((0, 3))
 
     def fits(self, picture: Picture) -> bool:
         same_grid = self.grid == (picture.low_hz, picture.bin_hz, picture.bins)
@@ -33,6 +51,25 @@ class _Strip:
         edges_s = picture.start_s + picture.row_s * np.arange(len(codes) + 1)
         self.codes[rows], self.starts_s[rows], self.stops_s[rows] = codes, edges_s[:-1], edges_s[1:]
         self.count, self.stop_s = rows.stop, picture.stop_s
+        self._means.append(picture.mean)
+        self._times_s.append((picture.start_s, picture.stop_s))
+        self.size_bytes += len(picture.mean)
+
+    def powers(self, band_hz: Band) -> NDArray[np.float64]:
+        """[picture, (start, stop, power in the band)]. Part of a bin counts in part. NaN if any of it went unseen."""
+        low_hz, bin_hz, bins = self.grid
+        low, high = ((edge_hz - low_hz) / bin_hz for edge_hz in band_hz)
+        first, stop = max(math.floor(low), 0), min(math.ceil(high), bins)
+        if low < -1 or high > bins + 1 or first >= stop:
+            return np.empty((0, 3))
+        if band_hz != self._measured_hz:
+            self._measured_hz, self._powers = band_hz, np.empty((0, 3))
+        if fresh := self._means[len(self._powers) :]:
+            mean_db = unpack_trace(b"".join(mean[2 * first : 2 * stop] for mean in fresh)).reshape(len(fresh), -1)
+            inside_hz = np.diff(np.clip(np.arange(first, stop + 1), low, high)) * bin_hz
+            measured = np.column_stack([self._times_s[len(self._powers) :], 10 ** (mean_db / 10) @ inside_hz])
+            self._powers = np.concatenate([self._powers, measured])
+        return self._powers
 
     def paint(self, out: NDArray[np.uint8], edges_s: NDArray[np.float64], edges_hz: NDArray[np.float64]) -> None:
         low_hz, bin_hz, bins = self.grid
@@ -45,21 +82,31 @@ class _Strip:
         (columns,), (rows,) = np.nonzero(right > left), np.nonzero(stop > first)
         if not len(columns) or not len(rows):
             return
-        left, right = left[columns], right[columns]
-        by_time = _peaks(self.codes[:, left[0] : right[-1]], first[rows], stop[rows], axis=0)
-        pixels = _peaks(by_time, left - left[0], right - left[0], axis=1)
+        left, right, first, stop = left[columns], right[columns], first[rows], stop[rows]
+        codes = self.codes[first[0] : stop[-1], left[0] : right[-1]]
+        ranges = ((first - first[0], stop - first[0]), (left - left[0], right - left[0]))
+        # Where a row covers several pixels, as a scan's does, it is narrowed before it is repeated.
+        for axis in (0, 1) if len(codes) > len(rows) else (1, 0):
+            codes = _peaks(codes, *ranges[axis], axis)
         across = slice(columns[0], columns[-1] + 1)
-        out[rows, across] = np.maximum(out[rows, across], pixels)
+        out[rows, across] = np.maximum(out[rows, across], codes)
 
 
 class History:
-    """Holds at most `limit_bytes` of rows. The oldest go first, and `forgotten_rows` counts them."""
+    """Holds at most `limit_bytes` of pictures. The oldest go first, and `forgotten_rows` counts them."""
 
     def __init__(self, limit_bytes: int) -> None:
         self.forgotten_rows = 0
         self.size_bytes = 0
         self._limit_bytes = limit_bytes
         self._strips: deque[_Strip] = deque()
+
+    @classmethod
+    def of(cls, picture: Picture | None) -> "History":
+        history = cls(0)
+        if picture is not None:
+            history.add(picture)
+        return history
 
     @property
     def start_s(self) -> float | None:
@@ -68,11 +115,12 @@ class History:
     def add(self, picture: Picture) -> None:
         if not self._strips or not self._strips[-1].fits(picture):
             self._strips.append(_Strip(picture))
-            self.size_bytes += self._strips[-1].codes.nbytes
+            self.size_bytes += self._strips[-1].size_bytes
         self._strips[-1].append(picture)
+        self.size_bytes += len(picture.mean)
         while self.size_bytes > self._limit_bytes and len(self._strips) > 1:
             oldest = self._strips.popleft()
-            self.size_bytes -= oldest.codes.nbytes
+            self.size_bytes -= oldest.size_bytes
             self.forgotten_rows += oldest.count
 
     def paint(self, edges_s: NDArray[np.float64], edges_hz: NDArray[np.float64]) -> NDArray[np.uint8] | None:
@@ -91,12 +139,29 @@ class History:
                 strip.paint(out, edges_s, edges_hz)
         return out
 
+    def powers(self, band_hz: Band, start_s: float, stop_s: float) -> list[NDArray[np.float64]]:
+        """For `band_power`."""
+        return [strip.powers(band_hz) for strip in self._strips if strip.start_s < stop_s and strip.stop_s > start_s]
+
+
+def band_power(histories: Iterable[History], band_hz: Band, start_s: float, stop_s: float) -> BandPower | None:
+    """The mean power in a band, over the pictures that touch this time and hold all of the band."""
+    parts = [part for history in histories for part in history.powers(band_hz, start_s, stop_s)]
+    starts_s, stops_s, powers = np.concatenate([np.empty((0, 3)), *parts]).T
+    counts = (starts_s < stop_s) & (stops_s > start_s) & (powers > 0)
+    if not counts.any():
+        return None
+    lengths_s = (stops_s - starts_s)[counts]
+    return BandPower(10 * math.log10(np.average(powers[counts], weights=lengths_s)), lengths_s.sum())
+
 
 def _peaks(codes: NDArray[np.uint8], first: NDArray[np.intp], stop: NDArray[np.intp], axis: int) -> NDArray[np.uint8]:
-    """The maximum over each range along `axis`. Ranges may overlap or repeat, which rules out `reduceat`."""
+    """The maximum over each range along `axis`. Ranges may overlap by one, or repeat."""
     longest = int((stop - first).max())
     if axis == 0 and longest > len(first):
         return np.stack([codes[a:b].max(axis=0) for a, b in zip(first, stop, strict=True)])
+    if axis == 1 and longest >= _MANY_BINS:
+        return np.maximum(np.maximum.reduceat(codes, first, axis=1), codes.take(stop - 1, axis=1))
 
     def pick(at: NDArray[np.intp]) -> NDArray[np.uint8]:
         return codes[at] if axis == 0 else codes.take(at, axis=1)

@@ -1,6 +1,7 @@
 """The layout and settings that the window remembers."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,9 +9,11 @@ import msgspec
 import platformdirs
 
 from models.core.atomic import write_atomically
+from monitor.core.errors import InputError
 from monitor.schema.options import SourceOptions
 
-VERSION = 1
+VERSION = 2
+"""Version 1 had no bookmarks. It reads as it is."""
 RECENT_LIMIT = 8
 
 ColourMap = Literal["viridis", "inferno", "magma", "plasma", "cividis"]
@@ -25,6 +28,11 @@ class Recent(msgspec.Struct, frozen=True):
     options: SourceOptions
 
 
+class Bookmark(msgspec.Struct, frozen=True, order=True):
+    frequency_hz: float
+    name: str = ""
+
+
 class Preferences(msgspec.Struct, kw_only=True):
     """`layout` holds Qt's own saved state for the window and each splitter."""
 
@@ -37,7 +45,9 @@ class Preferences(msgspec.Struct, kw_only=True):
     span_s: Annotated[float, msgspec.Meta(gt=0)] = 10.0
     boxes: bool = True
     sound: bool = False
+    step_hz: Annotated[float, msgspec.Meta(gt=0)] = 100e3
     recent: list[Recent] = []
+    bookmarks: list[Bookmark] = []
     layout: dict[str, bytes] = {}
 
     def remember(self, source: str, options: SourceOptions) -> None:
@@ -61,7 +71,7 @@ def load(path: Path) -> Preferences:
     """The defaults, where the file is missing, damaged or of another version."""
     try:
         if not _is_newer(path):
-            return msgspec.json.decode(path.read_bytes(), type=Preferences)
+            return _read(path)
         _log.warning("%s is from a newer bandwatch. It is left alone, and the defaults apply.", path)
     except FileNotFoundError:
         pass
@@ -71,12 +81,35 @@ def load(path: Path) -> Preferences:
 
 
 def save(preferences: Preferences, path: Path) -> None:
+    """The file's own bookmarks stay, since another window may have changed them."""
     try:
-        if not _is_newer(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically({path: msgspec.json.format(msgspec.json.encode(preferences))})
+        change_bookmarks(preferences, path, lambda bookmarks: bookmarks)
+    except InputError as error:
+        _log.warning("%s", error)
+
+
+def change_bookmarks(preferences: Preferences, path: Path, change: Callable[[list[Bookmark]], list[Bookmark]]) -> None:
+    """Saves at once, so that no crash loses one. A damaged file is kept beside the new one, to be mended."""
+    try:
+        if _is_newer(path):
+            raise InputError(f"{path} is from a newer bandwatch, so nothing is saved in it. Upgrade, or move it away.")
+        try:
+            stored = _read(path).bookmarks
+        except FileNotFoundError:
+            stored = preferences.bookmarks
+        except msgspec.DecodeError:
+            stored = preferences.bookmarks
+            path.replace(path.with_name(f"{path.name}.damaged"))
+        changed = msgspec.structs.replace(preferences, bookmarks=sorted(set(change(stored))))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically({path: msgspec.json.format(msgspec.json.encode(changed))})
     except OSError as error:
-        _log.warning("Cannot save the window's settings to %s: %s.", path, error.strerror)
+        raise InputError(f"Cannot save the window's settings to {path}: {error.strerror}. Check the disk.") from error
+    preferences.bookmarks = changed.bookmarks
+
+
+def _read(path: Path) -> Preferences:
+    return msgspec.structs.replace(msgspec.json.decode(path.read_bytes(), type=Preferences), version=VERSION)
 
 
 def _is_newer(path: Path) -> bool:

@@ -3,15 +3,23 @@
 import time
 from collections.abc import Callable
 
+from gui.state import measuring
+from gui.state.history import History, band_power
 from gui.state.watch import Watch
 from monitor.schema import control
 from monitor.schema.frames import Picture
 
 _SETTLE_S = 0.15
+# A frame lasts 25 ms, so over a longer time the frames give band power well enough.
+_LONGEST_EXACT_S = 1.0
+_EXACT_BINS = 64
 
 
 class Refiner:
-    """A moving view gets a stream of magnified rows. A still one gets one picture, fitted to its pixels."""
+    """A moving view gets a stream of magnified rows. A still one gets one picture, fitted to its pixels.
+
+    The band power of a short time that stands still is measured from a picture of its own.
+    """
 
     def __init__(self, send: Callable[[control.Request], None]) -> None:
         self._send = send
@@ -20,10 +28,16 @@ class Refiner:
         self._magnify = control.Magnify(None)
         self._shown: control.AskDetail | None = None
         self._asked: control.AskDetail | None = None
+        self._measured: control.AskDetail | None = None
+        self._measuring: control.AskDetail | None = None
 
     def update(self, watch: Watch, width: int, height: int, *, resting: bool) -> None:
         view, frame, status = watch.view, watch.frame, watch.status
         if frame is None or status is None:
+            return
+        if watch.sweeping:
+            self._ask_to_magnify(watch, control.Magnify(None))
+            self._drop_detail(watch)
             return
         band_hz, picture = (view.low_hz, view.high_hz), frame.picture
         still = view.held or ((resting or watch.ended) and view.top_s == view.now_s)
@@ -37,11 +51,9 @@ class Refiner:
 
         zoomed = view.width_hz < 0.75 * (picture.high_hz - picture.low_hz)
         few_bins = view.width_hz / picture.bin_hz < 0.7 * width
-        magnify = control.Magnify(band_hz, width) if zoomed and few_bins else control.Magnify(None)
-        if magnify != self._magnify:
-            self._magnify = magnify
-            watch.stop_magnifying()
-            self._send(magnify)
+        self._ask_to_magnify(watch, control.Magnify(band_hz, width) if zoomed and few_bins else control.Magnify(None))
+        if still or watch.markers.cursors_s:
+            self._ask_for_power(watch, status.sample_rate_hz)
 
         start_s = max(view.bottom_s, view.earliest_s)
         coarse = (zoomed and few_bins) or view.span_s / picture.row_s < 0.5 * height
@@ -63,6 +75,30 @@ class Refiner:
         if detail.request == self._asked:
             self._shown, self._asked = self._asked, None
             watch.take_detail(detail.picture)
+        if (request := detail.request) == self._measuring:
+            self._measured, self._measuring = request, None
+            history, time_s = History.of(detail.picture), (request.start_s, request.stop_s)
+            power = band_power([history], request.band_hz, *time_s)
+            # Of a time that the engine has partly forgotten, the frames know more.
+            if power and power.length_s > 0.6 * (request.stop_s - request.start_s):
+                watch.exact_power = (request.band_hz, time_s, power)
+
+    def _ask_to_magnify(self, watch: Watch, magnify: control.Magnify) -> None:
+        if magnify != self._magnify:
+            self._magnify = magnify
+            watch.stop_magnifying()
+            self._send(magnify)
+
+    def _ask_for_power(self, watch: Watch, sample_rate_hz: float) -> None:
+        band_hz, (start_s, stop_s) = watch.markers.cursors_hz, measuring.measured_s(watch)
+        longest_s = min(_LONGEST_EXACT_S, control.MOST_SAMPLES / sample_rate_hz)
+        if band_hz is None or band_hz[0] >= band_hz[1] or not 0 < stop_s - start_s <= longest_s:
+            self._measuring = None
+            return
+        wanted = control.AskDetail(watch.run, start_s, stop_s, band_hz, _EXACT_BINS, 1)
+        if self._measuring is None and wanted != self._measured:
+            self._measuring = wanted
+            self._send(wanted)
 
     def _drop_detail(self, watch: Watch) -> None:
         self._shown = self._asked = None

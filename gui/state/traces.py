@@ -9,6 +9,7 @@ from monitor.schema.frames import Picture, decibels, unpack_trace
 
 AVERAGE_S = 1.0
 PERSISTENCE_S = 2.0
+UNOBSERVED = -math.inf
 
 _PERSISTENCE_COLUMNS = 1024
 
@@ -27,15 +28,13 @@ class Traces:
         self.frequencies_hz = picture.low_hz + (np.arange(picture.bins) + 0.5) * picture.bin_hz
         self.live_db = unpack_trace(picture.mean)
         self.max_hold_db = unpack_trace(picture.peak)
+        self.average_db = self.live_db
         self.persistence: NDArray[np.float32] | None = None
-        self._average = 10 ** (self.live_db / 10)
         self._averaged_s = picture.stop_s - picture.start_s
 
-    def level_db(self, name: str) -> NDArray[np.float32]:
+    def level_db(self, name: str, bins: slice = slice(None)) -> NDArray[np.float32]:
         """The trace called `average`, `max-hold` or `live`."""
-        return (
-            decibels(self._average) if name == "average" else self.max_hold_db if name == "max-hold" else self.live_db
-        )
+        return {"average": self.average_db, "max-hold": self.max_hold_db, "live": self.live_db}[name][bins]
 
     def add(self, picture: Picture, *, persist: bool = False) -> None:
         self.revision += 1
@@ -45,24 +44,17 @@ class Traces:
         # A plain mean until there is enough to forget, so that the first frame does not linger.
         self._averaged_s += length_s
         weight = max(length_s / self._averaged_s, -math.expm1(-length_s / AVERAGE_S))
-        self._average = (1 - weight) * self._average + weight * 10 ** (self.live_db / 10)
+        self.average_db = decibels((1 - weight) * 10 ** (self.average_db / 10) + weight * 10 ** (self.live_db / 10))
         self.persistence = self._persist(picture.codes, length_s) if persist else None
 
     def clear_holds(self) -> None:
         self.revision += 1
-        self.max_hold_db = self.live_db
+        self.max_hold_db = self.live_db.copy()
         self._averaged_s = 0.0
         self.persistence = None
 
     def covers(self, low_hz: float, high_hz: float) -> bool:
         return self.low_hz - self.bin_hz <= low_hz and high_hz <= self.high_hz + self.bin_hz
-
-    def band_power_dbfs(self, low_hz: float, high_hz: float) -> float | None:
-        """The averaged power between two frequencies, counting part of a bin that is partly inside."""
-        starts_hz = self.frequencies_hz - self.bin_hz / 2
-        inside_hz = np.clip(high_hz - starts_hz, 0, self.bin_hz) - np.clip(low_hz - starts_hz, 0, self.bin_hz)
-        power = float(inside_hz @ self._average)
-        return 10 * math.log10(power) if power > 0 else None
 
     def _persist(self, codes: NDArray[np.uint8], length_s: float) -> NDArray[np.float32]:
         rows, bins = codes.shape

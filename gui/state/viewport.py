@@ -1,9 +1,15 @@
 """The stretch of frequency and time on screen, shared by the spectrum and the waterfall."""
 
+import math
+
+from gui.state.text import round_step
+
 SHORTEST_SPAN_S, LONGEST_SPAN_S = 1e-4, 300.0
 
 _DEEPEST_ZOOM = 20_000
 _GLIDE = 0.4
+_FEWEST_PASSES = 10
+_MOST_ROOM_HZ = 1e6
 
 
 class Viewport:
@@ -21,6 +27,9 @@ class Viewport:
         self.top_s = self.now_s = self.earliest_s = 0.0
         self.held = False
         self._reach_hz = (0.0, 1.0)
+        self._is_scan = False
+        self._scan_zoom: tuple[tuple[float, float], float, float] | None = None
+        self._span_before_scan_s: float | None = None
         self._inherited: tuple[tuple[float, float] | None, float, float] | None = None
 
     @property
@@ -31,14 +40,23 @@ class Viewport:
     def bottom_s(self) -> float:
         return self.top_s - self.span_s
 
-    def receive(self, low_hz: float, high_hz: float, now_s: float) -> None:
-        """Notes the newest frame. A retune moves the view to the new span, unless it is held."""
+    def receive(self, low_hz: float, high_hz: float, now_s: float, *, scan: bool = False) -> None:
+        """Notes the newest frame. A retune moves the view to the new span, unless it is held.
+
+        A small step keeps the zoom, and a scan that goes on gets back the zoom that it had.
+        """
         first = self.band_hz is None
         if self.band_hz != (low_hz, high_hz):
-            self.band_hz = (low_hz, high_hz)
+            if self._is_scan:
+                self._leave_scan()
+            before_hz, self.band_hz, self._is_scan = self.band_hz, (low_hz, high_hz), scan
             reach = self.band_hz if first else self._reach_hz
             self._reach_hz = (min(reach[0], low_hz), max(reach[1], high_hz))
-            if first or not self.held:
+            if before_hz and not self.held and _is_step(before_hz, self.band_hz):
+                self.pan_frequency(low_hz - before_hz[0])
+            elif self._scan_zoom and self._scan_zoom[0] == self.band_hz and not self.held:
+                _, self.low_hz, self.high_hz = self._scan_zoom
+            elif first or not self.held:
                 self.low_hz, self.high_hz = self.band_hz
         self.now_s = now_s
         if first:
@@ -48,6 +66,12 @@ class Viewport:
     def fit(self, duration_s: float) -> None:
         """Lets a short recording fill the waterfall."""
         self.home_span_s = self.span_s = _clamp(duration_s, SHORTEST_SPAN_S, self.home_span_s)
+
+    def fit_passes(self, pass_s: float | None) -> None:
+        """Lengthens the waterfall for a slow scan, until it is parked. A zoom in time is left alone."""
+        if pass_s and self.span_s == self.home_span_s and not self.held and self._span_before_scan_s is None:
+            self._span_before_scan_s = self.span_s
+            self.home_span_s = self.span_s = _clamp(round_step(_FEWEST_PASSES * pass_s), self.span_s, LONGEST_SPAN_S)
 
     def zoom_like(self, other: "Viewport") -> None:
         """Keeps the zoom in frequency across a seek."""
@@ -95,7 +119,8 @@ class Viewport:
 
     def show(self, low_hz: float, high_hz: float, start_s: float, stop_s: float) -> None:
         """Holds the view on a rectangle, with room around it."""
-        width_hz = self._allowed_width_hz(max(4 * (high_hz - low_hz), self._allowed_width_hz(float("inf")) / 50))
+        room_hz = min(self._allowed_width_hz(math.inf) / 50, _MOST_ROOM_HZ)
+        width_hz = self._allowed_width_hz(max(4 * (high_hz - low_hz), room_hz))
         self._place_band((low_hz + high_hz - width_hz) / 2, width_hz)
         self.span_s = _clamp(3 * (stop_s - start_s), min(0.01, self.home_span_s), self.home_span_s)
         self.held = True
@@ -108,6 +133,12 @@ class Viewport:
         if stop_s < self.bottom_s or (self.held and start_s > self.top_s):
             self.held = True
             self._place_top(stop_s + self.span_s / 2)
+
+    def _leave_scan(self) -> None:
+        self._scan_zoom = self.band_hz and (self.band_hz, self.low_hz, self.high_hz)
+        if self._span_before_scan_s is not None:
+            self.home_span_s = self.span_s = self._span_before_scan_s
+            self._span_before_scan_s = None
 
     def _inherit(self) -> None:
         if self._inherited and self.band_hz and self._inherited[0] == self.band_hz:
@@ -123,6 +154,12 @@ class Viewport:
 
     def _place_top(self, top_s: float) -> None:
         self.top_s = _clamp(top_s, self.earliest_s + self.span_s, self.now_s)
+
+
+def _is_step(before_hz: tuple[float, float], after_hz: tuple[float, float]) -> bool:
+    """Whether the span has kept its width, and moved by less than half of it."""
+    width_hz = before_hz[1] - before_hz[0]
+    return math.isclose(after_hz[1] - after_hz[0], width_hz) and abs(after_hz[0] - before_hz[0]) < width_hz / 2
 
 
 def _clamp(value: float, low: float, high: float) -> float:

@@ -1,16 +1,18 @@
-"""The waterfall as pixels: three layers of history, and a screen-sized ring that new rows are written into."""
+"""The waterfall as pixels: layers of history, and a screen-sized ring that new rows are written into."""
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gui.state.history import History
+from gui.state.history import BandPower, History, band_power
 from gui.state.viewport import Viewport
 from monitor.schema.frames import CODE_ZERO_DB, Picture
+from monitor.schema.settings import Band
 
-HISTORY_BYTES = 96 << 20
+HISTORY_BYTES = 128 << 20
 MAGNIFIED_BYTES = 16 << 20
 
 _GAPS_REMEMBERED = 2000
@@ -31,17 +33,25 @@ class Waterfall:
         self.pixels: NDArray[np.uint8] = np.zeros((1, 1), np.uint8)
         self.top_index = 0
         self._magnified = History(MAGNIFIED_BYTES)
-        self._detail = History(0)
+        self._detail = self._open = History(0)
         self._layout: tuple[float, ...] = ()
         self._rows = range(0)
         self._stop_s: float | None = None
         self._changed_from_s = math.inf
+        self._get_open_row: Callable[[], Picture | None] | None = None
+
+    @property
+    def start_s(self) -> float:
+        """Of the oldest row."""
+        start_s = self.history.start_s
+        return (self._open.start_s or 0.0) if start_s is None else start_s
 
     def add(self, picture: Picture, *, gap: bool = False) -> None:
         if gap and self._stop_s is not None:
             self.gaps_s.append((self._stop_s, picture.start_s))
         self._stop_s = picture.stop_s
         self.history.add(picture)
+        self._open, self._get_open_row = History(0), None
         self._changed_from_s = min(self._changed_from_s, picture.start_s)
 
     def add_magnified(self, picture: Picture) -> None:
@@ -50,13 +60,23 @@ class Waterfall:
 
     def set_detail(self, picture: Picture | None) -> None:
         """One picture of a still view, drawn over the rest."""
-        self._detail = History(0)
-        if picture is not None:
-            self._detail.add(picture)
+        self._detail = History.of(picture)
         self._layout = ()
+
+    def open_row(self, get: Callable[[], Picture | None]) -> None:
+        """The row that a scan is filling has changed. It is fetched when it is next drawn, and not for each visit."""
+        self._get_open_row = get
+
+    def band_power(self, band_hz: Band, start_s: float, stop_s: float, *, fine: bool) -> BandPower | None:
+        """With `fine`, from the magnified rows if they hold the band."""
+        magnified = band_power([self._magnified], band_hz, start_s, stop_s) if fine else None
+        return magnified or band_power([self.history, self._open], band_hz, start_s, stop_s)
 
     def render(self, view: Viewport, width: int, height: int) -> list[NDArray[np.intp]]:
         """Brings `pixels` up to date, writing only the rows that changed, and returns where those are."""
+        if self._get_open_row and (row := self._get_open_row()):
+            self._open, self._get_open_row = History.of(row), None
+            self._changed_from_s = min(self._changed_from_s, row.start_s)
         row_s = view.span_s / height
         top = math.ceil(view.top_s / row_s)
         rows = range(top - height, top)
@@ -97,7 +117,7 @@ class Waterfall:
         if out is None:
             out = np.zeros((len(edges_s) - 1, width), np.uint8)
         zoomed = view.band_hz is not None and view.width_hz < 0.75 * (view.band_hz[1] - view.band_hz[0])
-        for layer in (self._magnified, self._detail) if zoomed else (self._detail,):
+        for layer in (self._open, self._magnified, self._detail) if zoomed else (self._open, self._detail):
             finer = layer.paint(edges_s, edges_hz)
             if finer is not None:
                 np.copyto(out, finer, where=finer > 0)
