@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PyQt5.QtCore import Qt
-from PyQt5.QtWidgets import QDialogButtonBox, QLineEdit, QVBoxLayout, QWidget, QDialog
+from PyQt5.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QVBoxLayout, QWidget
 
 from gui.panels.dialogs import Form
 from gui.plots.landmarks import COLOURS

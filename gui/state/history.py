@@ -36,8 +36,8 @@ class _Strip:
         self.count = 0
         self.start_s = self.stop_s = picture.start_s
         self.size_bytes = self.codes.nbytes
-        self._means: list[bytes] = []
-        self._times_s: list[tuple[float, float]] = []
+        self.means: list[bytes] = []
+        self.times_s: list[tuple[float, float]] = []
         self._measured_hz: Band | None = None
         self._powers = np.empty((0, 3))
 
@@ -51,8 +51,8 @@ class _Strip:
         edges_s = picture.start_s + picture.row_s * np.arange(len(codes) + 1)
         self.codes[rows], self.starts_s[rows], self.stops_s[rows] = codes, edges_s[:-1], edges_s[1:]
         self.count, self.stop_s = rows.stop, picture.stop_s
-        self._means.append(picture.mean)
-        self._times_s.append((picture.start_s, picture.stop_s))
+        self.means.append(picture.mean)
+        self.times_s.append((picture.start_s, picture.stop_s))
         self.size_bytes += len(picture.mean)
 
     def powers(self, band_hz: Band) -> NDArray[np.float64]:
@@ -64,10 +64,10 @@ class _Strip:
             return np.empty((0, 3))
         if band_hz != self._measured_hz:
             self._measured_hz, self._powers = band_hz, np.empty((0, 3))
-        if fresh := self._means[len(self._powers) :]:
+        if fresh := self.means[len(self._powers) :]:
             mean_db = unpack_trace(b"".join(mean[2 * first : 2 * stop] for mean in fresh)).reshape(len(fresh), -1)
             inside_hz = np.diff(np.clip(np.arange(first, stop + 1), low, high)) * bin_hz
-            measured = np.column_stack([self._times_s[len(self._powers) :], 10 ** (mean_db / 10) @ inside_hz])
+            measured = np.column_stack([self.times_s[len(self._powers) :], 10 ** (mean_db / 10) @ inside_hz])
             self._powers = np.concatenate([self._powers, measured])
         return self._powers
 
@@ -138,6 +138,11 @@ class History:
                     out = np.zeros((len(edges_s) - 1, len(edges_hz) - 1), np.uint8)
                 strip.paint(out, edges_s, edges_hz)
         return out
+
+    def means(self, grid: tuple[float, float, int]) -> list[tuple[float, bytes]]:
+        """The start and the packed mean spectrum of each picture on this grid."""
+        strips = (strip for strip in self._strips if strip.grid == grid)
+        return [(time_s[0], mean) for strip in strips for time_s, mean in zip(strip.times_s, strip.means, strict=True)]
 
     def powers(self, band_hz: Band, start_s: float, stop_s: float) -> list[NDArray[np.float64]]:
         """For `band_power`."""

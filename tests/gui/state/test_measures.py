@@ -3,11 +3,23 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from gui.state import text
+from gui.state import measuring, text
 from gui.state.evidence import views_of
 from gui.state.traces import Traces
 from gui.state.viewport import Viewport
-from tests.monitor.service.samples import CENTER_HZ, picture
+from gui.state.watch import Watch
+from tests.monitor.service.samples import CENTER_HZ, frame, picture, status
+
+
+def watching(densities, **told):
+    """Each density lasts a second, and the last two are in view. The cursors are 25 kHz apart."""
+    watch = Watch("r1", 2.0)
+    watch.take_message(status(**told))
+    for second, density in enumerate(densities):
+        watch.take_frame(frame(picture(np.full((1, 100), density), second, 1.0), second))
+    watch.view.hold(False)
+    watch.markers.cursors_hz = (CENTER_HZ + 3e3, CENTER_HZ + 28e3)
+    return watch
 
 
 def test_the_average_is_of_power_and_max_hold_keeps_the_peak_until_cleared():
@@ -20,9 +32,29 @@ def test_the_average_is_of_power_and_max_hold_keeps_the_peak_until_cleared():
 
 
 def test_band_power_is_density_times_width_also_for_part_of_a_bin():
-    traces = Traces(picture(np.full((1, 100), 1e-9)))
-    assert traces.band_power_dbfs(CENTER_HZ + 3e3, CENTER_HZ + 28e3) == pytest.approx(-90 + 10 * np.log10(25e3))
-    assert traces.band_power_dbfs(0, 1e6) is None
+    watch = watching([1e-9])
+    assert measuring.band_power(watch).dbfs == pytest.approx(-90 + 10 * np.log10(25e3))
+    watch.markers.cursors_hz = (CENTER_HZ, CENTER_HZ + 1e6)
+    assert measuring.read_out(watch, ()) == "Band of 1.00 MHz: not observed whole in this time"
+
+
+def test_band_power_is_the_mean_over_the_time_in_view_or_between_the_time_cursors():
+    watch = watching([1e-9] * 3 + [1e-6] + [1e-12] * 2)
+    assert measuring.read_out(watch, ()) == "Band -76.0 dBFS in 25.0 kHz over 2.00 s"
+    watch.view.pan_time(-3)
+    assert measuring.read_out(watch, ()) == "Band -46.0 dBFS in 25.0 kHz over 2.00 s"
+    watch.markers.cursors_s = (3.0, 5.0)
+    assert measuring.read_out(watch, ()) == "Δt 2.00 s (0.50 Hz)    Band -19.0 dBFS in 25.0 kHz over 2.00 s"
+
+
+def test_levels_read_in_dbm_only_from_when_the_offset_holds():
+    watch = watching([1e-9] * 3, dbm_offset_db=-30.5)
+    watch.markers.marker_hz = CENTER_HZ
+    assert measuring.read_out(watch, ()) == "▼ 100.00 MHz -120.5 dBm/Hz    Band -76.5 dBm in 25.0 kHz over 2.00 s"
+    watch.take_message(status(stream_s=1.0, samples=1))
+    assert "dBm" not in measuring.read_out(watch, ())
+    watch.take_message(status(stream_s=2.0, samples=2, dbm_offset_db=-30.5))
+    assert measuring.read_out(watch, ()) == "▼ 100.00 MHz -120.5 dBm/Hz    Band -46.0 dBFS in 25.0 kHz over 2.00 s"
 
 
 def test_persistence_is_the_share_of_time_at_each_level():
@@ -52,6 +84,16 @@ def test_zooming_keeps_the_point_under_the_pointer_and_stays_within_the_span():
     assert (view.low_hz, view.high_hz) == pytest.approx((180, 200))
     view.zoom_frequency(1000, 190.0)
     assert (view.low_hz, view.high_hz) == pytest.approx((100, 200))
+
+
+def test_a_step_keeps_the_zoom_and_a_jump_shows_the_new_span():
+    view = Viewport(10.0)
+    view.receive(100.0, 200.0, 5.0)
+    view.zoom_frequency(0.2, 150.0)
+    view.receive(105.0, 205.0, 6.0)
+    assert (view.low_hz, view.high_hz) == pytest.approx((145, 165))
+    view.receive(300.0, 400.0, 7.0)
+    assert (view.low_hz, view.high_hz) == (300, 400)
 
 
 def test_figures_read_as_an_operator_writes_them():

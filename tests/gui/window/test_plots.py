@@ -58,6 +58,34 @@ def test_band_power_between_dragged_cursors_is_the_carriers_power(played):
     assert figures(played)[0] == pytest.approx(samples.STRONG_DBFS, abs=0.3)
 
 
+def test_time_cursors_are_dragged_and_give_the_power_of_a_blip_far_shorter_than_a_frame(played):
+    view, waterfall, placed = played.watch.view, played.waterfall, played.watch.markers
+    view.show(BLIP_HZ - 50e3, BLIP_HZ + 50e3, samples.BLIP_S, samples.BLIP_S)
+    played.press(Qt.Key_T)
+    for index, to_s in enumerate((samples.BLIP_S - 0.002, samples.BLIP_S + 0.002)):
+        played.drag(waterfall, waterfall.position(BLIP_HZ, placed.cursors_s[index]), waterfall.position(BLIP_HZ, to_s))
+    assert figures(played) == pytest.approx([4.0, 250], rel=0.02)
+    played.press(Qt.Key_B)
+    played.until(lambda: played.watch.exact_power)
+    _, _, power_dbfs, _, length_ms = figures(played)
+    # 100 µs at -20 dBFS, in a mean over the time that is stated. The window's taper adds a ripple of up to 1.8 dB.
+    assert length_ms == pytest.approx(4, abs=1)
+    assert power_dbfs == pytest.approx(-20 + 10 * np.log10(0.1 / length_ms), abs=1.8)
+
+
+def test_with_an_offset_the_axis_the_marker_and_band_power_read_in_dbm(user, scene):
+    user.open(scene, start_s=1.2, dbm_offset_db=-43.0)
+    user.until(lambda: user.watch.ended)
+    user.watch.markers.cursors_hz = (STRONG_HZ - 20e3, STRONG_HZ + 20e3)
+    user.press(Qt.Key_P)
+    axis, read_out = user.spectrum.getAxis("left"), user.window.scope.measurement.text()
+    assert axis.labelText == "dBm/Hz" and read_out.count("dBm") == 2
+    assert figures(user)[2] == pytest.approx(samples.STRONG_DBFS - 43, abs=0.3)
+    ((spacing, ticks),) = axis.tickValues(-110, -70, 100)
+    assert (ticks[0], axis.tickStrings(ticks, 1, spacing)[0]) == (-107, "-150")
+    assert user.window.display.low.value() == pytest.approx(NOISE_DB - 43, abs=8)
+
+
 def test_the_plots_zoom_and_pan_together_and_line_up(played):
     view, waterfall = played.watch.view, played.waterfall
     played.scroll(waterfall, waterfall.position(STRONG_HZ, 1.0), 5)
