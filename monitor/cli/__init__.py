@@ -1,11 +1,13 @@
 """The `bandwatch` command. Each subcommand imports what it needs when it runs, so `--help` starts at once."""
 
+import gc
 import sys
 
 import typer
 
 from models.core.errors import ModelError
 from monitor.cli.analyze import analyze
+from monitor.cli.audio import audio
 from monitor.cli.baseline import baseline
 from monitor.cli.bench import bench
 from monitor.cli.devices import devices
@@ -31,6 +33,7 @@ app = typer.Typer(
 app.command()(gui)
 app.command()(run)
 app.command()(analyze)
+app.command()(audio)
 app.command()(listen)
 app.command()(history)
 app.command()(clips)
@@ -47,8 +50,13 @@ refuse_repeats(app)
 
 
 def main() -> None:
+    # Importing makes many objects and no garbage, so full collections only slow the start.
+    gc.set_threshold(2000, 10, 40)
     try:
         app(args=sys.argv[1:] or ["gui"], prog_name="bandwatch")
     except (InputError, ModelError) as error:
         print(f"bandwatch: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        # Or the interpreter would go through every object once more as it ends.
+        gc.freeze()
