@@ -176,5 +176,5 @@ def _place(at_hz: float, entry: Entry | None, cursors_hz: Band | None) -> tuple[
     return place_hz, measuring.band_around(at_hz)
 
 
-def _add(menu: QMenu, title: str, done: Callable[[], object]) -> None:
+def _add(menu: QMenu, title: str, done: Callable[[], None]) -> None:
     present(menu.addAction(literal(title))).triggered.connect(lambda: done())

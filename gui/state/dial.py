@@ -71,7 +71,7 @@ class Dial:
     def center_hz(self) -> float | None:
         """None while a scan sweeps, and for what cannot be tuned."""
         pulse = self._session.pulse
-        return pulse.scan.parked_hz if pulse.scan else pulse.tuning and pulse.tuning.center_hz
+        return pulse.scan.parked_hz if pulse.scan else pulse.tuning.center_hz if pulse.tuning else None
 
     def tune(self, changes: SourceOptions) -> None:
         """The demo becomes a radio when it is first scanned."""

@@ -66,8 +66,9 @@ class _Strip:
             self._measured_hz, self._powers = band_hz, np.empty((0, 3))
         if fresh := self.means[len(self._powers) :]:
             mean_db = unpack_trace(b"".join(mean[2 * first : 2 * stop] for mean in fresh)).reshape(len(fresh), -1)
-            inside_hz = np.diff(np.clip(np.arange(first, stop + 1), low, high)) * bin_hz
-            measured = np.column_stack([self.times_s[len(self._powers) :], 10 ** (mean_db / 10) @ inside_hz])
+            edges = np.arange(first, stop + 1.0).clip(low, high)
+            powers = 10 ** (mean_db / 10) @ (edges[1:] - edges[:-1]) * bin_hz
+            measured = np.column_stack([np.array(self.times_s[len(self._powers) :]), powers])
             self._powers = np.concatenate([self._powers, measured])
         return self._powers
 

@@ -36,7 +36,7 @@ class PanoramaTraces(Traces):
         return other
 
     def visit(
-        self, bins: slice, mean: NDArray[np.float32], peak_db: NDArray[np.float32], floor_db: NDArray[np.float32]
+        self, bins: slice, mean: NDArray[np.floating], peak_db: NDArray[np.float32], floor_db: NDArray[np.float32]
     ) -> None:
         self.revision += 1
         self._visits[bins] = np.minimum(self._visits[bins] + 1, AVERAGE_VISITS)

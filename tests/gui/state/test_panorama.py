@@ -52,8 +52,8 @@ def test_each_pass_is_a_row_and_what_a_pass_missed_or_has_not_reached_stays_unob
     assert second == [QUIET] * 2 + [0] + [QUIET] * 4 + [0] * 3
     assert newest == [QUIET] * 4 + [0] * 6
     traces = scanner.watch.traces()
-    assert [markers.level_db(traces, {name}, 403.4565e6) for name in ("live", "max-hold")] == [-100, -50]
-    assert markers.level_db(traces, {"average"}, 403.4565e6) == pytest.approx(-50 - 10 * np.log10(3), abs=0.01)
+    levels_db = [markers.level_db(traces, {name}, 403.4565e6) for name in ("live", "max-hold", "average")]
+    assert levels_db == pytest.approx([-100, -50, -50 - 10 * np.log10(3)], abs=0.01)
 
 
 def test_between_ranges_there_is_no_level_no_peak_and_no_band_power():

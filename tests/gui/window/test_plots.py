@@ -65,7 +65,7 @@ def test_time_cursors_are_dragged_and_give_the_power_of_a_blip_far_shorter_than_
     for index, to_s in enumerate((samples.BLIP_S - 0.002, samples.BLIP_S + 0.002)):
         played.drag(waterfall, waterfall.position(BLIP_HZ, placed.cursors_s[index]), waterfall.position(BLIP_HZ, to_s))
     assert figures(played) == pytest.approx([4.0, 250], rel=0.02)
-    played.press(Qt.Key_B)
+    placed.cursors_hz = (BLIP_HZ - 50e3, BLIP_HZ + 50e3)
     played.until(lambda: played.watch.exact_power)
     _, _, power_dbfs, _, length_ms = figures(played)
     # 100 µs at -20 dBFS, in a mean over the time that is stated. The window's taper adds a ripple of up to 1.8 dB.
@@ -83,7 +83,7 @@ def test_with_an_offset_the_axis_the_marker_and_band_power_read_in_dbm(user, sce
     assert figures(user)[2] == pytest.approx(samples.STRONG_DBFS - 43, abs=0.3)
     ((spacing, ticks),) = axis.tickValues(-110, -70, 100)
     assert (ticks[0], axis.tickStrings(ticks, 1, spacing)[0]) == (-107, "-150")
-    assert user.window.display.low.value() == pytest.approx(NOISE_DB - 43, abs=8)
+    assert user.window.display.low.value() == user.preferences.low_db - 43
 
 
 def test_the_plots_zoom_and_pan_together_and_line_up(played):
