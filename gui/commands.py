@@ -8,6 +8,7 @@ from pathlib import Path
 from PyQt5.QtWidgets import QAction, QActionGroup, QMenu, QMenuBar, QToolBar, QToolButton, QWidget
 
 from gui.archive.window import ArchiveWindow
+from gui.hunt import Hunt
 from gui.panels import dialogs
 from gui.panels.naming import NameDialog
 from gui.panels.start import describe
@@ -22,6 +23,7 @@ from monitor.schema.options import SourceOptions
 from monitor.sources.kind import is_path
 
 SPANS_S = (1.0, 3.0, 10.0, 30.0, 60.0)
+DEMO_SCAN = SourceOptions(scan_hz=((400e6, 470e6),))
 
 
 class Commands:
@@ -31,6 +33,8 @@ class Commands:
         self.radio = self._action("Open a &radio…", "Ctrl+R", self._ask_for_radio)
         self.file = self._action("&Open a recording…", "Ctrl+O", self._ask_for_file)
         self.demo = self._action("Play the &demo", "Ctrl+D", lambda: self.open("demo", SourceOptions()))
+        self.scanned_demo = self._action("S&can the demo", "Ctrl+Shift+D", lambda: self.open("demo", DEMO_SCAN))
+        self.hunt = Hunt(window, session, preferences, self._action, self._ask_where)
         self.record = self._action("Record &IQ", "Ctrl+I", self._record, "Record the samples as SigMF")
         self.export_action = self._action("&Export the emission…", "Ctrl+E", self.export)
         self.name = self._action("&Name the emission…", "F2", self._ask_for_name)
@@ -47,6 +51,7 @@ class Commands:
             self.radio: "SoapySDR, rtl_tcp or GNU Radio",
             self.file: "SigMF, WAV, .npy, .mat or raw IQ",
             self.demo: "A simulated band; no hardware",
+            self.scanned_demo: "Hunt in 400 to 470 MHz; no hardware",
         }
 
     @property
@@ -79,9 +84,11 @@ class Commands:
         view.addActions([self.hold, self.home, *self._moves()])
         present(view.addMenu("Waterfall &length")).addActions(self._spans())
         spectrum.addActions([*display, self._action("Clear markers and selection", "Esc", self._clear)])
+        self.hunt.fill(menus)
 
     def refresh(self) -> None:
         session = self._session
+        self.hunt.refresh()
         self.hold.setEnabled(session.watch.frame is not None)
         self.hold.setChecked(self._view.held)
         self.record.setChecked(session.pulse.recorded_bytes is not None)

@@ -49,10 +49,10 @@ class Window(QMainWindow):
         self.evidence = EvidencePanel()
         self.trouble = TroubleBanner(session)
         self.replay = ReplayBar(session)
-        self.tuner = TunerBar(session)
         self.display = DisplayBar(session, preferences)
         self.status = StatusBar()
         self.commands = Commands(self, session, preferences)
+        self.tuner = TunerBar(session, preferences, self.commands.hunt.dial)
         history = {self.commands.history: "Past alerts and names"}
         self.start = StartPage(self.commands.starters | (history if session.archive else {}))
         self.tabs = QTabWidget()
@@ -90,7 +90,7 @@ class Window(QMainWindow):
         self._main_bar.setVisible(watching)
         self.display.setVisible(watching)
         self.start.refresh(self.preferences.recent)
-        self.scope.refresh_read_out(watch)
+        self.scope.refresh_read_out(watch, session.landmarks.all())
         self.table.refresh(watch)
         self.tabs.setTabText(0, listing.title(watch))
         self.alert_list.refresh(watch)
@@ -159,6 +159,8 @@ class Window(QMainWindow):
 
     def _connect(self) -> None:
         self.scope.waterfall.picked.connect(self._select)
+        self.commands.hunt.attach(self.scope)
+        self.tuner.sent.connect(self.scope.waterfall.setFocus)
         self.table.picked.connect(self._select_and_reveal)
         self.table.activated.connect(lambda emission_id: self.session.watch.jump_to(emission_id))
         for alerts in (self.banner, self.alert_list):

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from gui.state.landmarks import Landmarks
 from gui.state.preferences import Preferences
 from gui.state.refiner import Refiner
 from gui.state.watch import Watch
@@ -42,6 +43,8 @@ class Session:
         self.remote = target if isinstance(target, str) else None
         self.engine: EngineProcess | None = None
         self.archive = Archive(data_dir, None if isinstance(target, str) else target) if data_dir else None
+        settings = None if isinstance(target, str) else target.settings
+        self.landmarks = Landmarks(preferences, self.archive, settings, lambda why: setattr(self, "problem", why))
         self.health: Health = "starting"
         self.opening: control.Open | None = None
         self.opened: control.Opened | None = None
@@ -105,6 +108,7 @@ class Session:
         self._ask_for_evidence()
         if self.archive:
             self.archive.poll()
+            self.landmarks.poll()
 
     def refine(self, width: int, height: int) -> None:
         """Asks for whatever would show more in a waterfall of this many pixels."""
