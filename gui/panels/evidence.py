@@ -8,11 +8,12 @@ from PyQt5.QtWidgets import QGridLayout, QHBoxLayout, QPushButton, QStackedWidge
 from gui import theme
 from gui.panels.scores import Scores, Verdict
 from gui.state import text
-from gui.state.evidence import SHORTEST, Views, reason, views_of
+from gui.state.evidence import Views, reason, views_of
 from gui.state.listing import frequency_of
 from gui.state.session import Session
 from gui.widgets.label import Line, Plain
 from monitor.client.entry import Entry
+from monitor.display.cutout import SHORTEST
 from monitor.schema.control import Evidence
 from monitor.schema.merges import SPARKS, is_sparks, merge_reasons
 
@@ -59,7 +60,7 @@ class EvidencePanel(QStackedWidget):
         bold.setBold(True)
         self.heading.setFont(bold)
         self.export_button = QPushButton("Export…")
-        self.export_button.setToolTip("Save these samples as SigMF")
+        self.export_button.setToolTip("Save the whole emission as SigMF")
         self.name_button = QPushButton("Name…")
         self.name_button.setToolTip("Teach a name for signals like this one")
         self.waveform = Scores("Waveform", "What kind of signal it is. Novelty says how unlike the known ones it is.")
@@ -67,8 +68,12 @@ class EvidencePanel(QStackedWidget):
         self.absence = Plain(wrap=True)
         self.views: Views | None = None
         self._plots = [_Plot() for _ in range(3)]
-        self._image = pg.ImageItem(axisOrder="row-major", levels=(-_RANGE_DB, 0))
+        self._image = pg.ImageItem(axisOrder="col-major")
+        self._units = (1.0, 1.0)
         self._plots[0].plot.addItem(self._image)
+        self._view = self._plots[0].plot.getViewBox()
+        self._view.sigXRangeChanged.connect(self._draw_spectrogram)
+        self._view.sigResized.connect(self._draw_spectrogram)
         self._envelope, self._frequency = (
             each.plot.plot(pen=colour, connect="finite")
             for each, colour in zip(self._plots[1:], ("#9be564", "#7fd4ff"), strict=True)
@@ -101,7 +106,7 @@ class EvidencePanel(QStackedWidget):
             self._draw(evidence)
         self.name_button.setVisible(session.archive is not None)
         self.name_button.setEnabled(session.can_name)
-        self.export_button.setEnabled(self.views is not None)
+        self.export_button.setEnabled(session.remote is None)
         self._pictures.setCurrentIndex(int(self.views is not None))
         self.absence.setText(_absence(session, entry))
 
@@ -129,21 +134,32 @@ class EvidencePanel(QStackedWidget):
         per_hz, hz = text.frequency_unit(evidence.sample_rate_hz)
         per_s, seconds = (1.0, "s") if length_s > 5 else (1e-3, "ms") if length_s > 2e-3 else (1e-6, "µs")
         half, length, times = evidence.sample_rate_hz / 2 / per_hz, length_s / per_s, views.times_s / per_s
-        self._image.setImage(views.spectrogram_db, autoLevels=False)
-        self._image.setRect(QRectF(0, -half, length, 2 * half))
+        self._units = (per_s, per_hz)
         self._envelope.setData(times, views.envelope)
         self._frequency.setData(times, views.frequency_hz / per_hz)
         # The axis ends on a round value, so that its three labels are as far apart as they can be.
         reach = text.round_step(max(views.swing_hz / per_hz, half / 100))
-        close_up = tuple(each_s / per_s for each_s in views.close_up_s)
+        legible, close_up = (np.divide(each_s, per_s) for each_s in (views.legible_s, views.close_up_s))
         for each, caption, across, up in (
-            (self._plots[0], f"Spectrogram, {hz} over {seconds}", (0, length), (-half, half)),
+            (self._plots[0], f"Spectrogram, {hz} over {seconds}", legible, (-half, half)),
             (self._plots[1], f"Envelope over {seconds}, close up", close_up, (0, 1.05)),
             (self._plots[2], f"Instantaneous frequency, {hz}", close_up, (-reach, reach)),
         ):
             each.caption.setText(caption)
-            each.plot.setLimits(xMin=0, xMax=length)
+            each.plot.setLimits(xMin=0, xMax=length, minXRange=SHORTEST / len(samples) * length)
             each.plot.setRange(xRange=across, yRange=up, padding=0)
+        self._draw_spectrogram()
+
+    def _draw_spectrogram(self) -> None:
+        """Computed for the time in view and for the plot's pixels."""
+        (per_s, per_hz), (start, stop) = self._units, self._view.viewRange()[0]
+        pixels = (int(self._view.width()), int(self._view.height()))
+        if not (self.views and (picture := self.views.spectrogram(start * per_s, stop * per_s, *pixels))):
+            return
+        peak = int(picture.codes.max())
+        self._image.setImage(picture.codes, levels=(peak - _RANGE_DB, peak))
+        sizes = ((picture.stop_s - picture.start_s) / per_s, (picture.high_hz - picture.low_hz) / per_hz)
+        self._image.setRect(QRectF(picture.start_s / per_s, picture.low_hz / per_hz, *sizes))
 
     def _lay_out(self) -> None:
         hint = Plain("Select an emission, in the waterfall or the table, to see why it got its label.", wrap=True)

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from monitor.client.entry import Entry
+from monitor.core.stream import Block
+from monitor.display import cutout
+from monitor.schema.frames import Picture
 from monitor.schema.merges import is_sparks
 
-SHORTEST = 16
-
-_COLUMNS = 400
 _CLOSE_UP_SAMPLES = 400
 
 
@@ -19,45 +18,44 @@ _CLOSE_UP_SAMPLES = 400
 class Views:
     """
     Attributes:
-        spectrogram_db: [frequency, time], relative to its own peak, over the cut-out's whole rate and length.
+        cutout: The samples, from time 0 and around 0 Hz.
+        legible_s: The stretch that the spectrogram opens with.
         envelope: The magnitude of each sample, relative to the largest.
         frequency_hz: The instantaneous frequency at each sample; NaN where the signal is off and it would be noise.
         swing_hz: How far from zero that goes, outliers apart.
         close_up_s: A stretch short enough to show single symbols, where the signal is on.
     """
 
+    cutout: Block
+    legible_s: tuple[float, float]
     times_s: NDArray[np.float64]
-    spectrogram_db: NDArray[np.float32]
     envelope: NDArray[np.float32]
     frequency_hz: NDArray[np.float64]
     swing_hz: float
     close_up_s: tuple[float, float]
 
+    def spectrogram(self, start_s: float, stop_s: float, width: int, height: int) -> Picture | None:
+        """With no more rows than the view is pixels wide, since scaling a picture down would alias."""
+        first, stop = (max(round(each_s * self.cutout.sample_rate_hz), 0) for each_s in (start_s, stop_s))
+        return cutout.cutout_picture(self.cutout, (first, stop), max(height, 1), max(width, 1))
+
 
 def views_of(samples: NDArray[np.complex64], sample_rate_hz: float) -> Views:
-    """Needs at least `SHORTEST` samples."""
+    """Needs at least `cutout.SHORTEST` samples."""
     count = len(samples)
     samples = samples / max(float(np.abs(samples).max()), 1e-30)
-    size = int(np.clip(2 ** round(np.log2(count) / 2), SHORTEST, 128))
-    hop = max(min(count // _COLUMNS, size // 2), 1)
-    power = np.abs(np.fft.fft(sliding_window_view(samples, size)[::hop] * np.hanning(size).astype(np.float32))) ** 2
-    power = np.maximum.reduceat(power, np.arange(0, len(power), max(len(power) // _COLUMNS, 1)))
-    spectrogram_db = 10 * np.log10(np.fft.fftshift(power, axes=1).T / max(float(power.max()), 1e-30) + 1e-12)
-
-    envelope = np.abs(samples)
-    smooth = np.convolve(envelope, np.ones(8) / 8, "same")
-    on = smooth > 0.35 * np.quantile(smooth, 0.98)
+    on = cutout.is_on(samples)
     turn = np.angle(samples * np.roll(samples, 1).conj())
     turn[0] = turn[1]
-    shown = min(_CLOSE_UP_SAMPLES, count)
-    first = min(int(np.flatnonzero(on)[on.sum() // 3]) if on.any() else 0, count - shown)
+    legible, close_up = cutout.legible_stretch(samples), cutout.stretch_on_signal(samples, _CLOSE_UP_SAMPLES)
     return Views(
+        cutout=Block(samples, sample_rate_hz),
+        legible_s=(legible[0] / sample_rate_hz, legible[1] / sample_rate_hz),
         times_s=np.arange(count) / sample_rate_hz,
-        spectrogram_db=spectrogram_db.astype(np.float32),
-        envelope=envelope,
+        envelope=np.abs(samples),
         frequency_hz=np.where(on, turn * sample_rate_hz / (2 * np.pi), np.nan),
         swing_hz=float(np.quantile(np.abs(turn[on]), 0.95)) * sample_rate_hz / (2 * np.pi) if on.any() else 0.0,
-        close_up_s=(first / sample_rate_hz, (first + shown) / sample_rate_hz),
+        close_up_s=(close_up[0] / sample_rate_hz, close_up[1] / sample_rate_hz),
     )
 
 

@@ -27,10 +27,11 @@ _OVERVIEW_READ = 1 << 16
 Band = tuple[float, float]
 
 
-def picture_of(block: Block, band_hz: Band, size: int, hop: int, rows: int) -> Picture | None:
+def picture_of(block: Block, band_hz: Band, size: int, hop: int, rows: int, *, overlap: bool = False) -> Picture | None:
     """A Hann-windowed spectrogram of the part of `band_hz` that the block covers, in at most `rows` rows.
 
     `band_hz` is in radio frequency, or in offsets where the tuning is unknown. None if nothing of it is covered.
+    With `overlap`, each row holds the peak over twice its own time.
     """
     rate_hz = block.sample_rate_hz
     bin_hz = rate_hz / size
@@ -44,7 +45,7 @@ def picture_of(block: Block, band_hz: Band, size: int, hop: int, rows: int) -> P
     spectra = scipy.fft.fft(sliding_window_view(block.samples, size)[::hop] * window, overwrite_x=True)
     wanted = spectra.take(np.arange(first, stop) - size // 2, axis=1)
     density = wanted.real**2 + wanted.imag**2
-    peaks = peak_rows(density, rows)
+    peaks = _overlapping_peaks(density, rows) if overlap else peak_rows(density, rows)
     return Picture(
         start_s=block.start_s + (size - hop) / 2 / rate_hz,
         row_s=len(density) * hop / rate_hz / len(peaks),
@@ -58,6 +59,18 @@ def picture_of(block: Block, band_hz: Band, size: int, hop: int, rows: int) -> P
     )
 
 
+def _overlapping_peaks(density: NDArray[np.float32], rows: int) -> NDArray[np.float32]:
+    """The filter against aliasing in time, which keeps the level of a brief burst.
+
+    A sweep that repeats in under two rows would seem to run backwards, like a wheel in a film. It now fills each row.
+    """
+    if rows >= len(density):
+        return density
+    halves = peak_rows(density, 2 * rows)
+    padded = np.pad(halves, ((1, 1), (0, 0)), "edge")
+    return peak_rows(np.maximum(np.maximum(padded[:-2], padded[2:]), halves), rows)
+
+
 def fitted_picture(block: Block, band_hz: Band, width: int, height: int) -> Picture | None:
     """The whole block for a view of so many pixels, blurred equally in time and frequency where both cannot be met."""
     count = len(block.samples)
@@ -65,7 +78,7 @@ def fitted_picture(block: Block, band_hz: Band, width: int, height: int) -> Pict
     for_height = 2 * count / height
     size = _fft_size(min(for_width, math.sqrt(for_width * for_height), count / 4))
     hop = max(min(size // 2, count // height), size // 16)
-    return picture_of(block, band_hz, size, hop, height)
+    return picture_of(block, band_hz, size, hop, height, overlap=True)
 
 
 class Magnifier:

@@ -10,21 +10,19 @@ from typing import Any
 from models.core.atomic import write_atomically
 from monitor.core.errors import InputError
 from monitor.core.outputs import refuse_existing
-from monitor.core.stream import Block, moment_at
+from monitor.core.stream import Block
 from monitor.formats import sigmf_out
 
 QUEUE_BYTES = 256 << 20
 """How far the disk may fall behind. A block that does not fit is dropped and counted, and leaves a marked gap."""
 
 _SAMPLE_BYTES = 8
-_MOST_DRIFT_S = 0.1
 
 
 class Recorder:
     """Writes cf32 from a thread of its own, so a slow disk never holds up the engine.
 
-    Each gap, retune or 0.1 s of clock drift starts a new capture. The metadata is kept up to date, so a power cut
-    leaves a readable pair.
+    The metadata is kept up to date, so a power cut leaves a readable pair.
 
     Attributes:
         problem: Why the recording stopped taking samples, if it has.
@@ -37,10 +35,7 @@ class Recorder:
         self.samples = 0
         self.dropped_samples = 0
         self.problem: str | None = None
-        self._epoch_s = epoch_s
-        self._first_s = 0.0
-        self._before: Block | None = None
-        self._capture_start: Block | None = None
+        self._divider = sigmf_out.Captures(epoch_s)
         self._captures: list[dict[str, Any]] = []
         self._written = 0
         self._queue: queue.SimpleQueue[tuple[Block, dict[str, Any] | None] | None] = queue.SimpleQueue()
@@ -59,17 +54,14 @@ class Recorder:
     def add(self, block: Block) -> None:
         if self.problem:
             return
-        before = self._before
+        before = self._divider.latest
         if before and block.sample_rate_hz != before.sample_rate_hz:
             self.problem = "The recording stopped because the sample rate changed. Start another for the new rate."
             return
         if (self.samples - self._written + len(block.samples)) * _SAMPLE_BYTES > QUEUE_BYTES:
             self.dropped_samples += len(block.samples)
             return
-        self._first_s = self._first_s if before else block.start_s
-        has_drifted = self._capture_start and block.clock_step_s(self._capture_start) >= _MOST_DRIFT_S
-        self._queue.put((block, None if block.continues(before) and not has_drifted else self._capture(block)))
-        self._before = block.end()
+        self._queue.put((block, self._divider.add(block)))
         self.samples += len(block.samples)
 
     def close(self) -> None:
@@ -97,13 +89,6 @@ class Recorder:
         self.data_path.unlink()
         if self._captures:
             self.meta_path.unlink(missing_ok=True)
-
-    def _capture(self, block: Block) -> dict[str, Any]:
-        self._capture_start = block.end()
-        moment = moment_at(self._epoch_s if block.epoch_s is None else block.epoch_s, block.start_s)
-        capture = sigmf_out.capture(self.samples, block.center_hz, moment)
-        capture["core:global_index"] = max(round((block.start_s - self._first_s) * block.sample_rate_hz), self.samples)
-        return capture
 
     def _write_all(self) -> None:
         try:

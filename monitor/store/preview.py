@@ -8,7 +8,7 @@ from monitor.schema.frames import Picture
 from monitor.schema.messages import Emission
 from monitor.sources import open_recording
 from monitor.store.clips import Clip
-from monitor.store.cutting import MOST_SAMPLES
+from monitor.store.cutting import MOST_SAMPLES, offset_in
 
 _FREQUENCIES, _TIMES = 200, 400
 _LEAST_SHARE = 0.04
@@ -20,7 +20,8 @@ def picture_around(block: Block, emission: Emission | None) -> Picture | None:
     low_hz, high_hz = 0.0 if block.one_sided else -rate_hz / 2, rate_hz / 2
     if emission:
         half_hz = max(2 * emission.bandwidth_hz, _LEAST_SHARE * rate_hz / 2)
-        low_hz, high_hz = max(emission.offset_hz - half_hz, low_hz), min(emission.offset_hz + half_hz, high_hz)
+        offset_hz = offset_in(block, emission)
+        low_hz, high_hz = max(offset_hz - half_hz, low_hz), min(offset_hz + half_hz, high_hz)
     if low_hz >= high_hz:
         return None
     return detail.fitted_picture(block, (center_hz + low_hz, center_hz + high_hz), _FREQUENCIES, _TIMES)
