@@ -16,9 +16,9 @@ from monitor.emitters.wording import format_s
 from monitor.formats import sigmf_out
 from monitor.schema.control import Evidence, Export, Saved
 from monitor.schema.messages import Emission
-from monitor.service.evidence.lookback import RECENT_S, Lookback, Packed
 from monitor.service.evidence.coverage import WHOLE_SHARE, Coverage
 from monitor.service.evidence.export import EmissionExport, Read
+from monitor.service.evidence.lookback import RECENT_S, Lookback, Packed
 from monitor.sources import Recording, playback
 from monitor.sources.screening import usable
 from monitor.store.cutting import offset_in
@@ -37,8 +37,8 @@ class Saver:
     A recording is read again, and its times are those of its first pass. A live stream is kept in a `Lookback`.
     """
 
-    def __init__(self, info: StreamInfo, recording: Recording | None) -> None:
-        self._info, self._recording = info, recording
+    def __init__(self, run: str, info: StreamInfo, recording: Recording | None) -> None:
+        self._run, self._info, self._recording = run, info, recording
         self._lookback = Lookback()
         self._latest: Block | None = None
         self._held: tuple[float, Block, list[Packed]] | None = None
@@ -65,13 +65,15 @@ class Saver:
             if (first := blocks.first) is None:
                 raise InputError("No samples have come yet. Try again in a moment.")
             words = f"the last {format_s(stop_s - first.start_s)}"
-            if (moment := moment_at(info.epoch_s if first.epoch_s is None else first.epoch_s, first.start_s)) is not None:
+            if (
+                moment := moment_at(info.epoch_s if first.epoch_s is None else first.epoch_s, first.start_s)
+            ) is not None:
                 words += f", from {moment:%H:%M:%S} UTC"
 
             def told() -> str:
                 if stop_s - first.start_s < WHOLE_SHARE * RECENT_S:
-                    cause = "the memory holds no more" if first.start_s > start_s + 0.1 else "there were no more"
-                    return f"only {words} ({cause} at this rate){blocks.lost(first.start_s, stop_s)}"
+                    cause = "is in memory at this sample rate" if first.start_s > start_s + 0.1 else "there is"
+                    return f"only {words} (all that {cause}){blocks.lost(first.start_s, stop_s)}"
                 return words + blocks.lost(first.start_s, stop_s)
 
             def describe() -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -84,7 +86,8 @@ class Saver:
 
     def emission(self, request: Export) -> Job:
         latest, read = self._take()
-        emission = request.emission
+        if (emission := request.emission).run != self._run:
+            raise InputError(f"Emission {emission.id} is of an earlier run. Select one of this run.")
         shift_s = self._pass_start_s((emission.start_s + emission.stop_s) / 2)
         stop_s = emission.stop_s if emission.state == "end" else max(emission.stop_s, latest.stop_s)
         export = EmissionExport(Path(request.path), self._info, emission, emission.start_s - shift_s, stop_s - shift_s)

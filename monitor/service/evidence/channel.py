@@ -26,6 +26,12 @@ def is_narrow(emission: Emission, sample_rate_hz: float) -> bool:
     return sample_rate_hz >= _LAST_FACTOR * channel_rate_hz(emission)
 
 
+def channel_offset_hz(emission: Emission, facts: Block) -> int:
+    """Beyond one edge of the span lies the other, so the channel stays within. Its rate is under twice the least."""
+    reach_hz = facts.sample_rate_hz / 2 - channel_rate_hz(emission)
+    return round(min(max(offset_in(facts, emission), -reach_hz), reach_hz))
+
+
 def channel(blocks: Iterable[Block], emission: Emission) -> Iterator[Block]:
     """Of blocks of one rate, for which the emission `is_narrow`. The filters start afresh at each gap or retune."""
     before: Block | None = None
@@ -39,14 +45,12 @@ def channel(blocks: Iterable[Block], emission: Emission) -> Iterator[Block]:
 class _Filters:
     def __init__(self, first: Block, emission: Emission) -> None:
         wanted_hz = channel_rate_hz(emission)
-        # Beyond the edge of the span lies the other edge, so the channel stays within. It is under twice as wide.
-        reach_hz = first.sample_rate_hz / 2 - wanted_hz
-        offset_hz = round(min(max(offset_in(first, emission), -reach_hz), reach_hz))
+        offset_hz = channel_offset_hz(emission, first)
         self._downconverter = Downconverter(first.sample_rate_hz, offset_hz, _CLEAN_RATES * wanted_hz)
         rate_hz = self._downconverter.rate_hz / _LAST_FACTOR
         self._low_pass = LowPass(self._downconverter.rate_hz, _PASS * rate_hz, _STOP * rate_hz, _FRAME_SAMPLES)
         self._skip = round(self._low_pass.delay_s * self._downconverter.rate_hz)
-        center_hz = offset_hz if first.center_hz is None else first.center_hz + offset_hz
+        center_hz = None if first.center_hz is None else first.center_hz + offset_hz
         self._next = replace(first, sample_rate_hz=rate_hz, center_hz=center_hz)
 
     def feed(self, block: Block) -> Iterator[Block]:

@@ -1,9 +1,9 @@
 """Saves a whole emission as SigMF, and says so where less of it is left."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain, takewhile
+from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,13 @@ import msgspec
 import numpy as np
 
 from monitor.core.errors import InputError
-from monitor.core.stream import Block, FrontEnd, StreamInfo, moment_at
+from monitor.core.stream import Block, FrontEnd, StreamInfo
 from monitor.emitters.wording import format_s
 from monitor.formats import sigmf_out
-from monitor.schema.control import Evidence, Export, Saved
+from monitor.schema.control import Evidence, Saved
 from monitor.schema.messages import Emission
-from monitor.service.evidence.lookback import RECENT_S, Lookback, Packed
-from monitor.sources import Recording, playback
-from monitor.sources.screening import usable
-from monitor.store.cutting import offset_in
 from monitor.service.evidence.coverage import WHOLE_SHARE, Coverage
+from monitor.store.cutting import offset_in
 
 # Before and after an emission: a tenth of its length, within these limits.
 _LEAST_MARGIN_S, _MOST_MARGIN_S = 0.02, 0.5
@@ -39,7 +36,7 @@ class EmissionExport:
     def save(self, read: Read) -> Saved | None:
         """None if its samples are gone."""
         # Loaded here, since the filters' design takes most of a second to import.
-        from monitor.service.evidence.channel import channel, is_narrow
+        from monitor.service.evidence.channel import channel, channel_offset_hz, is_narrow
 
         emission, length_s = self._emission, self._stop_s - self._start_s
         margin_s = min(max(length_s / 10, _LEAST_MARGIN_S), _MOST_MARGIN_S)
@@ -63,7 +60,9 @@ class EmissionExport:
                 )
             return words + saved.lost(from_s, self._stop_s)
 
-        return self._write(saved, origin, None if is_filtered else sigmf_out.lossless_bits(self._info), told)
+        if is_filtered:
+            return self._write(saved, origin, channel_offset_hz(emission, origin), None, told)
+        return self._write(saved, origin, 0, sigmf_out.lossless_bits(self._info), told)
 
     def save_cutout(self, evidence: Evidence | None, latest: Block) -> Saved:
         emission = self._emission
@@ -71,24 +70,29 @@ class EmissionExport:
             raise InputError(
                 f"The samples of emission {emission.id} are no longer in memory. Export sooner, or use Record IQ."
             )
-        center_hz = (emission.center_hz or emission.offset_hz) - emission.offset_hz + evidence.offset_hz
+        tuned_hz = None if emission.center_hz is None else emission.center_hz - emission.offset_hz
+        center_hz = None if tuned_hz is None else tuned_hz + evidence.offset_hz
+        started = emission.start_time and datetime.fromisoformat(emission.start_time)
+        epoch_s = started.timestamp() - emission.start_s if started else None
         samples = np.frombuffer(evidence.samples, "<c8") * np.float32(10 ** (emission.power_dbfs / 20))
-        cutout = Block(samples, evidence.sample_rate_hz, evidence.start_s, center_hz, epoch_s=latest.epoch_s)
+        cutout = Block(samples, evidence.sample_rate_hz, evidence.start_s, center_hz, epoch_s=epoch_s)
         words = (
             f"only the {format_s(cutout.stop_s - cutout.start_s)} of emission {emission.id} that were classified "
             "(the rest is no longer in memory)"
         )
         # The receiver may have been set otherwise since, so only what the emission itself tells is stated.
-        tuned_hz = None if emission.center_hz is None else emission.center_hz - emission.offset_hz
         origin = replace(latest, center_hz=tuned_hz, front_end=FrontEnd())
-        return self._write(Coverage([cutout]), origin, None, lambda: words)
+        return self._write(Coverage([cutout]), origin, evidence.offset_hz, None, lambda: words)
 
     def _is_in(self, block: Block) -> bool:
         """A scan, or the user, may have tuned elsewhere."""
         low_hz, high_hz = block.tuning.offsets_hz
         return low_hz <= offset_in(block, self._emission) <= high_hz
 
-    def _write(self, saved: Coverage, origin: Block, bits: int | None, told: Callable[[], str]) -> Saved:
+    def _write(
+        self, saved: Coverage, origin: Block, offset_hz: float, bits: int | None, told: Callable[[], str]
+    ) -> Saved:
+        """`origin` has the receiver's settings, and `offset_hz` is that of the saved band from its tuning."""
         emission = self._emission
 
         def describe() -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -99,10 +103,9 @@ class EmissionExport:
                 "core:description": f"From run {emission.run} on {emission.sensor}: {told()}.",
                 "bandwatch:trigger": msgspec.to_builtins(emission),
             }
-            marked = sigmf_out.emission_annotation(emission, first, stop, emission=emission.id)
+            shifted = msgspec.structs.replace(emission, offset_hz=emission.offset_hz - offset_hz)
+            marked = sigmf_out.emission_annotation(shifted, first, stop, emission=emission.id)
             return sigmf_out.receiver(self._info, origin) | fields, [marked]
 
         meta = sigmf_out.write_stream(self._path, saved, self._info.epoch_s, bits, describe)
         return Saved(f"Saved {told()}, as {meta}.")
-
-
