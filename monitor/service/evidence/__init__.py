@@ -3,25 +3,22 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, takewhile
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from monitor.core.errors import InputError
 from monitor.core.stream import Block, FrontEnd, StreamInfo, moment_at
 from monitor.emitters.wording import format_s
 from monitor.formats import sigmf_out
-from monitor.schema.control import Evidence, Export, Saved
-from monitor.schema.messages import Emission
+from monitor.schema.control import Export, Saved
 from monitor.service.evidence.coverage import WHOLE_SHARE, Coverage
 from monitor.service.evidence.export import EmissionExport, Read
 from monitor.service.evidence.lookback import RECENT_S, Lookback, Packed
 from monitor.sources import Recording, playback
 from monitor.sources.screening import usable
-from monitor.store.cutting import offset_in
 
 HOLD_S = 300.0
 """How long `hold` waits for the user to choose a name."""

@@ -49,9 +49,11 @@ class _Filters:
         self._downconverter = Downconverter(first.sample_rate_hz, offset_hz, _CLEAN_RATES * wanted_hz)
         rate_hz = self._downconverter.rate_hz / _LAST_FACTOR
         self._low_pass = LowPass(self._downconverter.rate_hz, _PASS * rate_hz, _STOP * rate_hz, _FRAME_SAMPLES)
-        self._skip = round(self._low_pass.delay_s * self._downconverter.rate_hz)
+        # Until the filters have filled, a strong neighbour would click in the channel.
+        delay = round(self._low_pass.delay_s * self._downconverter.rate_hz)
+        self._skip, start_s = 2 * delay, first.start_s + delay / self._downconverter.rate_hz
         center_hz = None if first.center_hz is None else first.center_hz + offset_hz
-        self._next = replace(first, sample_rate_hz=rate_hz, center_hz=center_hz)
+        self._next = replace(first, sample_rate_hz=rate_hz, start_s=start_s, center_hz=center_hz)
 
     def feed(self, block: Block) -> Iterator[Block]:
         lowered = self._downconverter.feed(block.samples)

@@ -3,10 +3,11 @@ import pytest
 
 from monitor.core.stream import Block, Tuning
 from monitor.detect.spectra import Spectra
-from monitor.display import detail
+from monitor.display import cutout, detail
 from monitor.display.framing import Framer
 from monitor.schema.frames import CODE_ZERO_DB, unpack_trace
 from monitor.sources import open_recording
+from tests import signals
 from tests.monitor.service import samples
 
 RATE_HZ = 1e6
@@ -92,3 +93,47 @@ def test_the_overview_shows_a_blip_at_its_time_and_frequency(tmp_path):
     column = codes[:, round((0.5 + samples.BLIP_HZ / RATE_HZ) * detail.OVERVIEW_BINS)]
     assert column.argmax() / len(codes) * samples.LENGTH_S == pytest.approx(samples.BLIP_S, abs=0.003)
     assert column.max() > np.median(column) + 20
+
+
+def drift(picture):
+    """How far each row's pattern lies above that of the row before, in bins."""
+    power = 10 ** (picture.codes / 10)
+    spectra = np.fft.rfft(power - power.mean(axis=0), axis=1)
+    shift = np.argmax(np.fft.irfft((spectra[1:] * spectra[:-1].conj()).sum(axis=0)))
+    return (shift + picture.bins // 2) % picture.bins - picture.bins // 2
+
+
+@pytest.mark.parametrize("rows_per_sweep", [0.55, 0.9, 1.1, 1.3, 1.7, 5, 20])
+def test_an_up_sweep_never_shows_falling_stripes(rows_per_sweep):
+    x = signals.sweep(400_000, 1e6, 800e3, rows_per_sweep * 4e-3).astype(np.complex64)
+    picture = detail.fitted_picture(Block(x, 1e6), (-400e3, 400e3), 50, 100)
+    if rows_per_sweep > 2:
+        assert drift(picture) == pytest.approx(picture.bins / rows_per_sweep, abs=1)
+    else:
+        # Too fast to draw, it fills its band evenly. The window's ripple is 1.4 dB.
+        assert np.ptp(np.quantile(picture.codes[1:-1, 2:-2], (0.01, 0.99))) <= 3
+
+
+@pytest.mark.parametrize("period", [60, 333, 1200])
+def test_a_fast_sweep_opens_with_a_few_periods_that_rise(period):
+    rng = np.random.default_rng(0)
+    x = (signals.sweep(32768, 1, 0.5, period) + 0.4 * signals.gaussian(rng, 32768)).astype(np.complex64)
+    first, stop = cutout.legible_stretch(x)
+    assert 4 <= (stop - first) / period <= 8
+    assert drift(cutout.cutout_picture(Block(x, 1e6), (first, stop), 64, 40)) > 0
+
+
+@pytest.mark.parametrize("kind", ["noise", "carrier", "fsk", "silence"])
+def test_what_does_not_repeat_is_shown_whole(kind):
+    rng = np.random.default_rng(0)
+    x = {"fsk": signals.fsk(rng, 8192, 1, 0.05, 0.1), "carrier": 1, "noise": 0, "silence": 0}[kind]
+    x = (x + 0.1 * signals.gaussian(rng, 8192)) * (kind != "silence")
+    assert cutout.legible_stretch(x.astype(np.complex64)) == (0, 8192)
+
+
+@pytest.mark.parametrize(("width", "period"), [(20, 5000), (100, 9000), (300, 1000), (3000, 8000)])
+def test_the_close_up_lands_on_a_pulse(width, period):
+    on = (np.arange(32768) - 700) % period < width
+    x = (on + 0.1 * signals.gaussian(np.random.default_rng(0), len(on))).astype(np.complex64)
+    first, stop = cutout.stretch_on_signal(x, 400)
+    assert on[first:stop].sum() >= min(width, 200) and np.mean(cutout.is_on(x) == on) > 0.98

@@ -1,5 +1,6 @@
 import json
 import shutil
+import weakref
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ import sigmf
 from monitor.config import load_config
 from monitor.core.errors import InputError
 from monitor.core.stream import Block, StreamInfo
-from monitor.schema.settings import Storage
+from monitor.schema.settings import Selector, Settings, Storage
 from monitor.sources import open_recording
 from monitor.store import Clips, cutting, keeper, quota
 from monitor.store.clips import SPARE_BYTES, NoRoom, clip_name
@@ -219,3 +220,45 @@ def test_a_configuration_that_leaves_a_quota_out_does_not_reset_it(tmp_path):
     (tmp_path / "sensor.toml").write_text("[storage]\nhistory_mb = 7\n")
     Store(tmp_path, load_config(tmp_path / "sensor.toml").storage).close()
     assert quota.resolve(tmp_path, Storage()) == quota.Quotas(history_mb=7, clips_mb=9000)
+
+
+@pytest.mark.parametrize(("rate_hz", "delay_s"), [(2.4e6, 10.0), (20e6, 3.0), (61.44e6, 0.3), (200e6, 0.5)])
+def test_a_clip_holds_its_emissions_start_however_late_the_alert(rate_hz, delay_s):
+    held, size = Cutter(cutting.MOST_SAMPLES, StreamInfo("radio", "cf32", rate_hz)), min(round(rate_hz / 25), 1 << 21)
+    quiet, loud, start_s = np.zeros(size, np.complex64), np.ones(size, np.complex64), 20 * size / rate_hz
+    emission = samples.emission(1, start_s=start_s, stop_s=start_s + delay_s)
+    for number in range(20 + round(delay_s * rate_hz / size)):
+        held.add(block := Block(quiet if number < 20 else loud, rate_hz, number * size / rate_hz))
+        if block.stop_s > start_s + 0.15:
+            held.follow(emission)
+    cut = held.cut(samples.alert(1, emission=1, stream_s=block.stop_s), emission)
+    values = cut.segment.read(cut.start, cut.stop).real
+    assert len(values) == cutting.MOST_SAMPLES and np.argmax(values) == pytest.approx(len(values) / 4, abs=1)
+
+
+def test_the_starts_that_wait_for_an_alert_take_bounded_memory_and_the_strongest_stay(monkeypatch):
+    monkeypatch.setattr(cutting, "ONSET_BYTES", 2_000_000)
+    held, arrays = Cutter(cutting.MOST_SAMPLES, StreamInfo("radio", "cf32", 1e5)), weakref.WeakValueDictionary()
+    emissions = [samples.emission(n, start_s=n + 0.5, stop_s=12.0, power_dbfs=-20.0 - (n != 2)) for n in range(8)]
+
+    def play(seconds):
+        for second in seconds:
+            held.add(Block(arrays.setdefault(second, np.ones(10**5, np.complex64)), 1e5, second))
+            for emission in emissions[second : second + 1]:
+                held.follow(emission)
+
+    play(range(13))
+    assert 2 in arrays and len([second for second in arrays if second < 8]) == 2
+    assert held.cut(samples.alert(1, emission=2, stream_s=12.0), emissions[2]).start_s == pytest.approx(2.25)
+    play(range(13, 25))
+    assert min(arrays) > 20
+
+
+def test_a_rule_saves_a_clip_from_the_start_of_a_long_emission(recognisers, tmp_path, monkeypatch):
+    rule = Selector(name="Stuck", min_duration_s=3.2)
+    monkeypatch.setattr(sensors, "Settings", lambda: Settings(rules=(rule,), protected_bands_hz=()))
+    scene = sensors.write_scene(tmp_path / "scene", 4.2, (0.6, 4.1))
+    with Sensor(recognisers, scene, tmp_path, loop=False, speed=100) as sensor:
+        sensor.play_out()
+    (clip,) = (each for each in Clips(tmp_path).all() if each.kind == "rule")
+    assert clip.metadata["global"]["bandwatch:start_s"] == pytest.approx(0.35, abs=0.01)
