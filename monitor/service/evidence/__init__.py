@@ -49,7 +49,8 @@ class Saver:
 
     def hold(self) -> None:
         """The next save is as of now."""
-        self._held = self._latest and (time.monotonic(), self._latest, list(self._lookback.held))
+        if self._latest:
+            self._held = (time.monotonic(), self._latest, list(self._lookback.held))
 
     def recent(self, path: Path) -> Job:
         """The whole span, back to the latest change of rate."""

@@ -62,6 +62,11 @@ class Lookback:
         return age_s >= LONGEST_S or self.size_bytes > (RECENT_BYTES if age_s < RECENT_S else LONGEST_BYTES)
 
 
+def compile_now() -> None:
+    """Call it before a radio is opened, which would overflow during the first compilation."""
+    _pack(np.full(1, np.pi, np.complex64), is_lent=False)
+
+
 def _pack(samples: IQ, is_lent: bool) -> tuple[_Coding | None, Array]:
     values = np.ascontiguousarray(samples).view(np.float32)
     for coding in _CODINGS:
