@@ -18,7 +18,7 @@ from gui.state.session import Session
 from gui.state.viewport import Viewport
 from gui.widgets.label import literal
 from gui.widgets.present import present
-from monitor.schema.control import Record
+from monitor.schema.control import HoldSamples, Record, SaveRecent
 from monitor.schema.options import SourceOptions
 from monitor.sources.kind import is_path
 
@@ -37,6 +37,7 @@ class Commands:
         self.hunt = Hunt(window, session, preferences, self._action, self._ask_where)
         self.record = self._action("Record &IQ", "Ctrl+I", self._record, "Record the samples as SigMF")
         self.export_action = self._action("&Export the emission…", "Ctrl+E", self.export)
+        self.save_recent = self._action("Save the &last ten seconds…", "Ctrl+L", self._save_recent)
         self.name = self._action("&Name the emission…", "F2", self._ask_for_name)
         self.history = self._action("Histor&y", "Ctrl+H", self._show_history, "Stored records, groups and names")
         self.archive_window: ArchiveWindow | None = None
@@ -66,7 +67,7 @@ class Commands:
                 menu.addActions(self.starters)
                 menu.addMenu(self.recent)
             file.addSeparator()
-            file.addActions([self.record, self.export_action])
+            file.addActions([self.record, self.save_recent, self.export_action])
             button = QToolButton()
             button.setText("Open  ")
             button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
@@ -93,7 +94,8 @@ class Commands:
         self.hold.setChecked(self._view.held)
         self.record.setChecked(session.pulse.recorded_bytes is not None)
         self.record.setEnabled(session.running)
-        self.export_action.setEnabled(bool(session.evidence and session.evidence.samples))
+        self.save_recent.setEnabled(session.watch.frame is not None)
+        self.export_action.setEnabled(session.watch.selected is not None)
         self.name.setEnabled(session.can_name)
         if self.archive_window:
             self.archive_window.refresh()
@@ -107,7 +109,13 @@ class Commands:
         self.open(str(path.absolute()), SourceOptions())
 
     def export(self) -> None:
+        self._session.send(HoldSamples())
         self._ask_where("Export the emission as SigMF", "emission", ".sigmf-meta", self._session.export)
+
+    def _save_recent(self) -> None:
+        send = self._session.send
+        send(HoldSamples())
+        self._ask_where("Save the last ten seconds", "iq", ".sigmf-meta", lambda path: send(SaveRecent(str(path))))
 
     def _action(self, title: str, key: str, done: Callable[[], object], tip: str = "") -> QAction:
         action = QAction(title, self._window)

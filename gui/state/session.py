@@ -147,8 +147,8 @@ class Session:
             self.open(self.opened.request.source, self.opened.request.options)
 
     def export(self, path: Path) -> None:
-        """Saves the evidence on show."""
-        if self.evidence and (entry := self.watch.emissions.get(self.evidence.emission)):
+        """Saves the selected emission."""
+        if entry := self.watch.emissions.get(self.watch.selected):
             self.send(control.Export(str(path), entry.message, self.evidence))
 
     def restart(self) -> None:

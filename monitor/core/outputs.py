@@ -1,6 +1,6 @@
 """Writing files that the user asked for. Nothing is overwritten, and a failure leaves nothing in the way of a retry."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -27,14 +27,14 @@ def write_new(path: Path, content: bytes) -> None:
     write_all_new({path: content})
 
 
-def write_all_new(contents: Mapping[Path, bytes]) -> None:
-    """Writes these files in this order, or leaves none of them."""
+def write_all_new(contents: Mapping[Path, bytes | Iterable[bytes]]) -> None:
+    """Writes these files in this order, or leaves none of them. A large one can come in pieces."""
     try:
         with ExitStack() as undo:
             for path, content in contents.items():
                 with path.open("xb") as file:
                     undo.callback(path.unlink, missing_ok=True)
-                    file.write(content)
+                    file.writelines([content] if isinstance(content, bytes) else content)
             undo.pop_all()
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Check the disk, or choose another place.") from error

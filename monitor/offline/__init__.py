@@ -33,6 +33,12 @@ def analyze_stream(
 ) -> Iterator[Message]:
     """Every message of one run over these blocks, such as those of a `Feed`."""
     engine = Engine(recognisers, settings or Settings(), info, on_spectra=on_spectra, site=site)
+    yield from drive(engine, items, upcoming)
+
+
+def drive(
+    engine: Engine, items: Iterable[Block | Notice], upcoming: Callable[[], Sequence[Block]] = tuple
+) -> Iterator[Message]:
     yield engine.status()
     for item in items:
         yield from engine.feed(item, upcoming()) if isinstance(item, Block) else engine.notice(item)

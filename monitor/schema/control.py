@@ -92,10 +92,22 @@ class AskEvidence(_Tagged, frozen=True):
     emission: int
 
 
+class HoldSamples(_Tagged, frozen=True):
+    """Keeps the latest samples while the user chooses a name for an `Export` or a `SaveRecent`."""
+
+
 class Export(_Tagged, frozen=True):
+    """Saves a whole emission or, once its samples are gone, the `evidence`."""
+
     path: str
     emission: Emission
-    evidence: "Evidence"
+    evidence: "Evidence | None"
+
+
+class SaveRecent(_Tagged, frozen=True):
+    """Saves the last ten seconds."""
+
+    path: str
 
 
 class FindRadios(_Tagged, frozen=True):
@@ -212,7 +224,9 @@ Request = (
     | Magnify
     | AskDetail
     | AskEvidence
+    | HoldSamples
     | Export
+    | SaveRecent
     | FindRadios
     | Listen
     | StopListening

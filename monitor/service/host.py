@@ -14,7 +14,7 @@ from monitor.core.stream import Block
 from monitor.display import detail
 from monitor.feed import open_feed
 from monitor.schema import control
-from monitor.service.export import export_emission
+from monitor.service.evidence import Saver, lookback
 from monitor.service.recorder import Recorder
 from monitor.service.runner import STEP_S, Runner
 from monitor.service.sensor import Sensor
@@ -36,6 +36,8 @@ class Host:
         self._recorder: Recorder | None = None
         self._magnifier: detail.Magnifier | None = None
         self._player: Player | None = None
+        self._saver: Saver | None = None
+        lookback.compile_now()
         self._pool = ThreadPoolExecutor(2, "job")
         self._jobs: list[Future[control.Event | None]] = []
 
@@ -56,8 +58,12 @@ class Host:
                     self._detail(request)
                 case control.AskEvidence():
                     self._evidence(request.emission)
-                case control.Export():
-                    self._later(lambda: _export(request))
+                case control.HoldSamples() if self._saver:
+                    self._saver.hold()
+                case control.Export() if self._saver:
+                    self._later(self._saver.emission(request))
+                case control.SaveRecent() if self._saver:
+                    self._later(self._saver.recent(Path(request.path)))
                 case control.Listen():
                     self._listen(request)
                 case control.StopListening():
@@ -113,6 +119,7 @@ class Host:
         feed = open_feed(request.source, request.options, loop=recording is not None, start_s=request.start_s)
         self._recording, self._magnifier, self._player = recording, None, None
         self._runner = self._sensor.start_run(feed, stores=not is_clip)
+        self._saver = Saver(self._runner.run, self._runner.info, recording)
         self._runner.on_block = self._take
         self._runner.stream_s = request.start_s
         self._play(request.play)
@@ -144,6 +151,8 @@ class Host:
         return self._runner
 
     def _take(self, block: Block) -> None:
+        if self._saver:
+            self._saver.add(block)
         if self._recorder:
             self._recorder.add(block)
         if self._magnifier and self._runner and (picture := self._magnifier.add(block, self._runner.speed)):
@@ -228,11 +237,6 @@ def _failure(error: InputError, request: control.Open | None = None) -> control.
     if isinstance(error, MissingRate):
         return control.Failed(str(error), request, "rate")
     return control.Failed(str(error), request, "format" if isinstance(error, MissingFormat) else None)
-
-
-def _export(request: control.Export) -> control.Saved:
-    path = export_emission(Path(request.path), request.emission, request.evidence)
-    return control.Saved(f"Saved emission {request.emission.id} as {path}.")
 
 
 def _close_recording(recorder: Recorder) -> control.Event:
