@@ -15,6 +15,8 @@ RATE_HZ = 250e3
 
 _SAMPLES_PER_UNIT = 24
 _CHANNEL_HZ = 18e3
+# What is always on is made in pieces of this length, to bound the memory.
+_PIECE_S = 8.0
 _HOP_CHANNELS, _HOP_SPACING_HZ = 8, 8e3
 
 
@@ -92,7 +94,8 @@ class Neighbour:
             starts_s = np.cumsum(self.length_s + 1 + rng.exponential(self.mean_pause_s, count))
             starts_s = starts_s[starts_s < duration_s - 2 * self.length_s]
         else:
-            return [Burst(self.link, self.offsets_hz[0], 0, duration_s, self.snr_db)]
+            pieces_s = np.arange(0, duration_s, _PIECE_S).tolist()
+            return [Burst(self.link, self.offsets_hz[0], start_s, _PIECE_S, self.snr_db) for start_s in pieces_s]
         return [
             Burst(
                 self.link,

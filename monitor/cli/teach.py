@@ -24,7 +24,19 @@ _TIME = "%Y-%m-%d %H:%M:%S"
 
 
 def _class_line(taught: "TaughtClass") -> str:
-    return f"{taught.examples:>8}  {taught.taught_at:{_TIME}}  {taught.name}"
+    notes = ", ".join(_notes(taught))
+    return f"{taught.examples:>8}  {taught.taught_at:{_TIME}}  {taught.name}{f' ({notes})' if notes else ''}"
+
+
+def _notes(taught: "TaughtClass") -> list[str]:
+    band = [f"only from {format_hz(taught.band_hz[0])} to {format_hz(taught.band_hz[1])}"] if taught.band_hz else []
+    return [*taught.emitters, *band, *[f"with {taught.excluded} exception(s)"] * bool(taught.excluded)]
+
+
+def _outcome(taught: "TaughtClass") -> str:
+    examples = [f"from {taught.examples} example(s)"] * bool(taught.examples)
+    notes = [f"as {each}" if each in taught.emitters else each for each in _notes(taught)]
+    return ", ".join((f"{taught.name} is now recognised", *examples, *notes)) + "."
 
 
 def _group_line(group: "Group") -> str:
@@ -67,6 +79,15 @@ def _from_history(folder: Path, name: str, reference: str, load: Callable[[], "R
     return taught
 
 
+def _emitter_of(folder: Path, reference: str) -> str:
+    from monitor.store import History
+
+    with History(folder) as history:
+        if emitter := history.emission(reference).emitter:
+            return emitter
+    raise InputError(f"{reference} names no emitter. Give a recording of it, such as its clip, with --not.")
+
+
 @with_file_options
 def teach(
     options: SourceOptions,
@@ -76,6 +97,14 @@ def teach(
     emission: Annotated[
         list[str] | None, typer.Option(metavar="RUN:ID", help="Teach this emission of the history. Repeatable.")
     ] = None,
+    emitter: Annotated[
+        list[str] | None, typer.Option(metavar="emitter-N", help="Name this one transmitter. Repeatable.")
+    ] = None,
+    is_not: Annotated[bool, typer.Option("--not", help="The FILE, --emitter or --emission is not NAME.")] = False,
+    only_in: Annotated[
+        str | None, typer.Option(metavar="LOW:HIGH", help="Give NAME only to signals in this band, like 433M:435M.")
+    ] = None,
+    anywhere: Annotated[bool, typer.Option("--anywhere", help="Undo --only-in.")] = False,
     ids: Annotated[
         list[int] | None, typer.Option("--id", metavar="N", help="In FILE, the emission with this id. Repeatable.")
     ] = None,
@@ -105,12 +134,23 @@ def teach(
     from monitor import site
     from monitor.site import classes, exchange
 
-    actions = (files or group or emission, list_groups, list_classes, remove, export, import_from)
+    actions = (
+        files or group or emission or emitter or only_in or anywhere,
+        list_groups,
+        list_classes,
+        remove,
+        export,
+        import_from,
+    )
     if sum(map(bool, actions)) != 1 or (name is None and (actions[0] or remove)):
         raise InputError(
-            "Give a NAME with a FILE, --group, --emission or --remove, as in `bandwatch teach doorbell --group "
-            "unknown-3`. Or give one of --groups, --list, --export and --import."
+            "Give a NAME with a FILE, --group, --emitter, --emission, --only-in or --remove, as in `bandwatch teach "
+            "doorbell --group unknown-3`. Or give one of --groups, --list, --export and --import."
         )
+    if is_not and (group or not (files or emission or emitter)):
+        raise InputError("--not goes with a FILE, --emitter or --emission. Give one of those, and no --group.")
+    if only_in and anywhere:
+        raise InputError("--only-in and --anywhere undo each other. Give one.")
     if name is not None and (list_groups or list_classes or import_from):
         raise InputError(f"--groups, --list and --import take no name. Leave out {name!r}.")
     if (not files and (ids or label or band or takes_all)) or (ids and len(files or ()) > 1):
@@ -139,31 +179,43 @@ def teach(
         site.remove_class(folder, name or "")
         print(f"Removed {name}.", file=sys.stderr)
     else:
+        from monitor.site.names import checked_emitter
         from monitor.store import Clips
         from monitor.store.filters import parse_band
 
         name = site.checked_name(name or "")
-        band_hz, examples = parse_band(band) if band else None, []
+        band_hz, tie_hz = (parse_band(each) if each else None for each in (band, only_in))
+        classes.check_band(tie_hz)
+        emitters = [checked_emitter(each) for each in emitter or ()]
         recordings = [(file, config.source_with(str(file), options)[1]) for file in files or ()]
         for file, file_options in recordings:
             open_recording(file, file_options)
-        for file, file_options in recordings:
-            from monitor.offline.lessons import Choice, describe, lessons_in
+        if is_not:
+            classes.check_class(folder, name)
+            emitters += [_emitter_of(folder, each) for each in emission or ()]
+        if recordings:
+            from monitor.offline.lessons import Choice, describe, lesson_in
 
-            choice = Choice(ids or (), label, band_hz, takes_all)
-            settings = msgspec.structs.replace(config.settings, allowed=(), rules=())
-            found, left_out = lessons_in(file, file_options, name, choice, load(), settings)
-            examples += found
-            if left_out:
-                print(f"Left out of {file} as unlike the rest (--all takes them):", file=sys.stderr)
-                print(describe(left_out), file=sys.stderr)
-        taught = classes.teach(folder, {name: examples}) if examples else []
+            settings = msgspec.structs.replace(config.settings, allowed=(), rules=(), new_emitter_rules=())
+            lesson = lesson_in(recordings, name, Choice(ids or (), label, band_hz, takes_all), load(), settings)
+            for file, left_out in lesson.left_out.items():
+                if left_out:
+                    print(f"Left out of {file} as weaker or unlike the rest (--all takes them):", file=sys.stderr)
+                    print(describe(left_out), file=sys.stderr)
+            if is_not:
+                taught = [classes.exclude_examples(folder, name, lesson.examples)]
+            else:
+                taught = classes.teach(folder, {name: lesson.examples}, measured=lesson.measured)
         for each in group or ():
             taught = [site.teach_group(folder, name, each)]
             Clips(folder).keep_group(each)
-        for each in emission or ():
+        for each in emitters:
+            taught = [(site.exclude_emitter if is_not else site.teach_emitter)(folder, name, each)]
+        for each in () if is_not else emission or ():
             taught = [_from_history(folder, name, each, load)]
+        if tie_hz or anywhere:
+            taught = [site.tie_to_band(folder, name, tie_hz)]
     if taught and as_json:
         _show(taught, "", _class_line, as_json)
     for each_class in [] if as_json else taught:
-        print(f"{each_class.name} is now recognised, from {each_class.examples} example(s).")
+        print(_outcome(each_class))

@@ -1,10 +1,11 @@
-"""The sections that select emissions: protected bands, spurs, allowed signals and rules."""
+"""The sections that select emissions: protected bands, spurs, allowed signals, rules and new emitters."""
 
 from typing import Any
 
 from monitor.config import keys
 from monitor.config.table import Key, Table
-from monitor.schema.settings import Band, Selector
+from monitor.schema.settings import Band, NewEmitterRule, Selector
+from monitor.site.names import checked_emitter
 
 _PLACES = ("band", "frequency", "offset")
 _SPUR_WIDTH_HZ = 10e3
@@ -28,17 +29,31 @@ def _read(table: Table, known: dict[str, Key], usual_width_hz: float | None) -> 
     return fields | {field: (middle_hz - width_hz / 2, middle_hz + width_hz / 2)}
 
 
-def selector(table: Table, known: dict[str, Key] = keys.SELECTOR, usual_width_hz: float | None = None) -> Selector:
+def _conditions(table: Table, known: dict[str, Key], usual_width_hz: float | None) -> dict[str, Any]:
     fields = _read(table, known, usual_width_hz)
-    for quantity in ("power_dbfs", "duration_s", "bandwidth_hz"):
+    for quantity in ("power_dbfs", "power_dbm", "duration_s", "bandwidth_hz"):
         least, most, key = fields.get(f"min_{quantity}"), fields.get(f"max_{quantity}"), quantity.removesuffix("_hz")
         if least is not None and most is not None and least > most:
             table.fail(f"min_{key}", f"It is above max_{key}, so nothing can match. Swap the two.")
-    fields["name"] = fields["name"] or table.name
-    made = Selector(**fields)
+    return fields | {
+        "name": fields["name"] or table.name,
+        "protocols": tuple(name.lower() for name in fields.get("protocols", ())),
+        "emitters": table.checked("emitter", lambda: tuple(map(checked_emitter, fields.get("emitters", ())))),
+    }
+
+
+def selector(table: Table, known: dict[str, Key] = keys.SELECTOR, usual_width_hz: float | None = None) -> Selector:
+    made = Selector(**_conditions(table, known, usual_width_hz))
     if made == Selector(name=made.name):
         table.fail("", "It would match every signal. Give it a band, a label, a level or a duration.")
     return made
+
+
+def new_emitter_rule(table: Table) -> NewEmitterRule:
+    fields = _conditions(table, keys.NEW_EMITTER, None)
+    if fields["learn_s"] is None:
+        table.fail("learn_s", 'It is missing. Say how long to learn who is there already, such as "1 h".')
+    return NewEmitterRule(**fields)
 
 
 def protected_band(table: Table) -> Band:

@@ -16,7 +16,7 @@ class Emitter(msgspec.Struct, frozen=True, kw_only=True):
         duty: The share of the observed time that it is on the air.
         length_s: Of one emission.
         levels: Up to 64 pairs of a time and the highest dBFS around it, in order.
-        power_dbm, peak_dbm: By the calibration of its latest emission, or None if that had none.
+        power_dbm, peak_dbm: Of its calibrated emissions, or None.
         is_on: One of its emissions has not ended.
         latest: The last message of it.
     """

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from monitor.store import History, Query
 
 
-def summarise_history(history: "History", query: "Query") -> Summary:
-    """Of the emissions that the query selects, also those still on the air. Times are Unix times."""
+def summarise_history(history: "History", query: "Query", last: int | None = None) -> Summary:
+    """Of the emissions that the query selects, or the `last` of them, also if still on the air. In Unix time."""
     summary = Summary()
-    for found in history.find_in_batches(replace(query, types=("emission", "on-air"), alert_kinds=())):
+    for found in history.find_in_batches(replace(query, types=("emission", "on-air"), alert_kinds=()), last):
         if not isinstance(found, Stored):
             summary.add_batch(found, found.page.started_at[found.rows], found.page.stopped_at[found.rows])
         elif isinstance(emission := found.message(), Emission):

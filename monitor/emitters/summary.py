@@ -105,6 +105,12 @@ class Summary:
         found = [tally.emitter(self._last_s - self._first_s) for tally in self._tallies.values()]
         return sorted(found, key=lambda each: (each.frequency_hz, each.first_s))
 
+    def emitter(self, sensor: str, name: str) -> Emitter | None:
+        """The one with this `id`, unless it has been forgotten."""
+        self._fold()
+        tally = self._tallies.get((sensor, name))
+        return tally and tally.emitter(self._last_s - self._first_s)
+
     def foremost(self, count: int) -> list[Emitter]:
         """The unknown ones, and then those longest on the air; in order of frequency."""
         chosen = sorted(self.emitters(), key=lambda each: (not each.is_unknown, -each.on_air_s))[:count]
@@ -165,7 +171,7 @@ class Summary:
         columns = (
             *((np.add, each) for each in (np.ones(len(hz)), length_s, np.nan_to_num(pause_s), length_s * is_paused)),
             *((np.minimum, each) for each in (start_s, hz)),
-            *((np.maximum, each) for each in (stop_s, hz, power_dbfs, snr_db)),
+            *((np.maximum, each) for each in (stop_s, hz, power_dbfs, snr_db, rows.power_dbm[order])),
         )
         sums = np.stack([reduce.reduceat(column, firsts) for reduce, column in columns], axis=1).tolist()
         times, points = np.stack((start_s, stop_s, pause_s), axis=1), np.stack((stop_s, power_dbfs), axis=1)
@@ -230,6 +236,7 @@ class _Rows:
         self.measures = joined(lambda page: page.measures)
         self.frequency_hz = np.where(np.isnan(self.measures[:, 1]), self.measures[:, 0], self.measures[:, 1])
         self.pause_s = joined(lambda page: page.scan.column("pause_s"))
+        self.power_dbm = np.nan_to_num(joined(lambda page: page.scan.column("power_dbm")), nan=-np.inf)
         self.is_named = ~np.isnan(joined(lambda page: page.scan.column("emitter")))
         names = np.where(
             self.is_named, joined(lambda page: page.scan.digests("emitter")), joined(lambda page: page.names)

@@ -40,6 +40,7 @@ class Sums(NamedTuple):
     high_hz: float = -math.inf
     peak_dbfs: float = -math.inf
     peak_snr_db: float = -math.inf
+    peak_dbm: float = -math.inf
 
     def plus(self, other: Sequence[float]) -> "Sums":
         return Sums(
@@ -64,9 +65,8 @@ class Heard(NamedTuple):
     def sums(self) -> Sums:
         emission, length_s, hz = self.emission, self.stop_s - self.start_s, frequency_of(self.emission)
         pause_s, paused_on_s = (0.0, 0.0) if math.isnan(self.pause_s) else (self.pause_s, length_s)
-        return Sums(
-            1, length_s, pause_s, paused_on_s, self.start_s, hz, self.stop_s, hz, emission.power_dbfs, emission.snr_db
-        )
+        peaks = (emission.power_dbfs, emission.snr_db, -math.inf if emission.power_dbm is None else emission.power_dbm)
+        return Sums(1, length_s, pause_s, paused_on_s, self.start_s, hz, self.stop_s, hz, *peaks)
 
 
 def frequency_of(emission: Emission) -> float:
@@ -131,7 +131,7 @@ class Tally:
         )
         frequency_hz = round((sums.low_hz + sums.high_hz) / 2 if hops else median(recent_hz), 1)
         power_dbfs = median_low(each.power_dbfs for each in recent)
-        to_dbm = None if latest.power_dbm is None else latest.power_dbm - latest.power_dbfs
+        powers_dbm = [each.power_dbm for each in recent if each.power_dbm is not None]
         cycle_s = sums.pause_s + sums.paused_on_s
         return Emitter(
             id=self.name,
@@ -153,9 +153,9 @@ class Tally:
             first_s=sums.first_s,
             last_s=sums.last_s,
             power_dbfs=power_dbfs,
-            power_dbm=None if to_dbm is None else round(power_dbfs + to_dbm, 2),
+            power_dbm=None if latest.power_dbm is None else median_low(powers_dbm),
             peak_dbfs=sums.peak_dbfs,
-            peak_dbm=None if to_dbm is None else round(sums.peak_dbfs + to_dbm, 2),
+            peak_dbm=sums.peak_dbm if math.isfinite(sums.peak_dbm) else None,
             peak_snr_db=sums.peak_snr_db,
             levels=[(index * self.bin_s, level) for index, level in sorted(self._levels.items())],
             is_on=bool(self.open),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from monitor.core.text import printable
-from monitor.core.units import format_hz
+from monitor.core.units import format_hz, round_to_width
 from monitor.emitters.emitter import Emitter
 
 _STEADY_DUTY = 0.97
@@ -44,9 +44,8 @@ def parameter_words(parameters: Mapping[str, float], bandwidth_hz: float | None 
 
 
 def frequency_words(emitter: Emitter) -> str:
-    """To about a hundredth of its width. An offset, with its sign, where the tuning is unknown."""
-    step_hz = 10 ** max(0, len(str(int(emitter.hop_span_hz or emitter.bandwidth_hz))) - 2)
-    words = format_hz(round(emitter.frequency_hz / step_hz) * step_hz, 12)
+    """An offset, with its sign, where the tuning is unknown."""
+    words = format_hz(round_to_width(emitter.frequency_hz, emitter.hop_span_hz or emitter.bandwidth_hz), 12)
     return f"+{words}" if emitter.center_hz is None and not words.startswith("-") else words
 
 
@@ -62,7 +61,8 @@ def timing_words(emitter: Emitter) -> str:
     """`1.5 s every 6.0 s, heard 21 times`."""
     length = format_s(emitter.length_s, 2)
     if emitter.count == 1:
-        return f"on for {length} so far" if emitter.is_on else f"heard once, for {length}"
+        is_steady = emitter.is_on or emitter.duty >= _STEADY_DUTY
+        return f"on for {length}{' so far' * emitter.is_on}" if is_steady else f"heard once, for {length}"
     if emitter.period_s:
         return f"{length} every {format_s(emitter.period_s, 2)}, heard {emitter.count:,} times"
     if emitter.duty >= _STEADY_DUTY:

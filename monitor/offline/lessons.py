@@ -1,7 +1,7 @@
 """Finding examples to teach in a recording. The engine cuts them out, so that they look as they will on the air."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,8 +21,10 @@ from monitor.offline.marks import Mark, read_marks
 from monitor.schema.messages import Emission, Message
 from monitor.schema.settings import Band, Settings
 from monitor.site.examples import LEAST_SNR_DB, Example
+from monitor.site.keying import Keying, keying_of
 from monitor.site.names import folded
 from monitor.site.naming import example_of
+from monitor.site.sighting import packet_length
 from monitor.sources import Recording, SourceOptions, open_recording
 
 if TYPE_CHECKING:
@@ -32,11 +34,15 @@ MOST_FINDS = 200
 
 _MOST_CAPTURE_SAMPLES = 1 << 22
 _MOST_LISTED = 12
+_MOST_SEEDS = 40
+# An emission that comes this near to an end of the recording may have been cut by it.
+_EDGE_S = 0.01
+_STEADY_SHARE, _WEAKER_DB, _LEAST_ENERGY_SHARE = 0.97, 10.0, 0.01
 
 
 @dataclass(frozen=True)
 class Choice:
-    """What the user said of which emissions to take. With none of it, they must be of one kind."""
+    """What the user said of which emissions to take. With none of it, the strong ones must be of one kind."""
 
     ids: Sequence[int] = ()
     label: str | None = None
@@ -44,13 +50,41 @@ class Choice:
     takes_all: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Find:
     """`emission` is None where the engine found nothing in a mark, which was then cut out as it stands."""
 
     example: Example
     emission: Emission | None
     vector: Array | None = None
+    keying: Keying | None = None
+    measured: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """
+    Attributes:
+        measured: The parameters of the examples' emissions, by each example's digest.
+        left_out: Of each recording, the emissions that were not taken.
+    """
+
+    examples: list[Example]
+    measured: dict[str, dict[str, float]]
+    left_out: dict[Path, list[Emission]]
+
+
+@dataclass(frozen=True)
+class _Heard:
+    """What one recording holds. `strong` is None where the user's choice has settled which to take."""
+
+    path: Path
+    finds: list[Find]
+    strong: list[Find] | None
+
+
+def _label(emission: Emission) -> str | None:
+    return emission.waveform.label if emission.waveform else None
 
 
 def _finds(
@@ -64,7 +98,12 @@ def _finds(
         for emission in filter(is_wanted, ended(messages)):
             evidence = engine.evidence(emission.id)
             if evidence and evidence.features is not None and evidence.snr_db >= LEAST_SNR_DB:
-                yield Find(example_of(evidence, emission.bandwidth_hz), emission, shipped().embed(evidence.features))
+                keying = keying_of(evidence.samples, evidence.sample_rate_hz) if _label(emission) == "ook" else None
+                is_whole = emission.start_s > _EDGE_S and emission.stream_s - emission.stop_s > _EDGE_S
+                length = packet_length(keying if is_whole else None, emission.stop_s - emission.start_s)
+                measured = emission.parameters | length
+                vector = shipped().embed(evidence.features)
+                yield Find(example_of(evidence, emission.bandwidth_hz), emission, vector, keying, measured)
 
     with open_feed(str(path.absolute()), options) as feed:
         engine = Engine(recognisers, settings, feed.info)
@@ -152,24 +191,103 @@ def describe(emissions: Sequence[Emission]) -> str:
     return "\n".join(lines + [f"  and {len(emissions) - _MOST_LISTED} more"] * (len(emissions) > _MOST_LISTED))
 
 
-def _main_kind(finds: list[Find], path: Path) -> list[Find]:
-    """Those that are like most of the others. A spur or a passer-by must not become part of the class."""
-    vectors = np.stack([find.vector for find in finds if find.vector is not None])
-    are_alike = 1 - vectors @ vectors.T <= shipped().reach
-    members = are_alike[int(np.argmax(are_alike.sum(axis=1)))]
-    members = are_alike[members].mean(axis=0) > 0.25
-    if members.sum() <= len(finds) / 2:
-        listed = describe([find.emission for find in finds if find.emission])
-        raise InputError(
-            f"{path} holds signals of several kinds. Pick some with --id, --band or --label, or take --all.\n{listed}"
-        )
-    return [find for find, is_member in zip(finds, members, strict=True) if is_member]
+def _strong(finds: list[Find], duration_s: float) -> list[Find]:
+    """What the recording was made for: its strongest signals and, if any of them are bursts, only those.
+
+    A receiver's spurs are weak, or are carriers that never stop.
+    """
+    emissions = {find: find.emission for find in finds if find.emission}
+    steady = {find for find, each in emissions.items() if each.stop_s - each.start_s >= _STEADY_SHARE * duration_s}
+    signals = [find for find in emissions if find not in steady or _label(emissions[find]) != "carrier"] or finds
+    # A click can be the loudest thing in a recording, and still hold next to no energy.
+    least_energy = _LEAST_ENERGY_SHARE * max((_energy(find) for find in signals if find not in steady), default=0)
+    signals = [find for find in signals if _energy(find) >= least_energy] or signals
+    least_dbfs = max(emissions[find].power_dbfs for find in signals) - _WEAKER_DB
+    strong = [find for find in signals if emissions[find].power_dbfs >= least_dbfs]
+    # A step in the noise has power for its width alone.
+    least_snr_db = max(emissions[find].snr_db for find in strong) - 2 * _WEAKER_DB
+    strong = [find for find in strong if emissions[find].snr_db >= least_snr_db]
+    return [find for find in strong if find not in steady] or strong
 
 
-def lessons_in(
+def _are_alike(one: Find, other: Find) -> bool:
+    assert one.vector is not None and other.vector is not None
+    if one.keying and other.keying and (one.keying.is_clear or other.keying.is_clear):
+        return one.keying.is_like(other.keying)
+    return bool(1 - one.vector @ other.vector <= shipped().reach)
+
+
+def _kind_of(seed: Find, finds: list[Find]) -> list[Find]:
+    """Those that are like the seed, or like a good share of those that are."""
+    near = [find for find in finds if find is seed or _are_alike(seed, find)]
+    sample = near[:: len(near) // _MOST_SEEDS + 1]
+    return [find for find in finds if find in near or 4 * sum(_are_alike(find, each) for each in sample) > len(sample)]
+
+
+def _is_echo(find: Find, strong: list[Find]) -> bool:
+    """It came with a strong signal, whose image or clipping product would have the same timing."""
+    assert find.emission is not None
+    start_s, stop_s = find.emission.start_s, find.emission.stop_s
+    return any(each.emission.start_s < stop_s and start_s < each.emission.stop_s for each in strong if each.emission)
+
+
+def _main_kind(heard: list[_Heard]) -> list[Find] | None:
+    """The strong signal that most of the recordings share. None where no kind stands out."""
+    strong = [find for each in heard for find in each.strong or ()]
+    places = {
+        find: place
+        for place, each in enumerate(heard)
+        for find in each.finds
+        if find in strong or not _is_echo(find, each.strong or [])
+    }
+
+    def support(kind: list[Find]) -> tuple[int, int]:
+        return len({places[find] for find in kind}), sum(find in strong for find in kind)
+
+    seeds = strong[:: len(strong) // _MOST_SEEDS + 1]
+    kinds = {seed: [find for find in places if find is seed or _are_alike(seed, find)] for seed in seeds}
+    kind = _kind_of(max(seeds, key=lambda seed: support(kinds[seed])), list(places))
+    files, count = support(kind)
+    rival_files = max((support(kinds[seed])[0] for seed in seeds if seed not in kind), default=0)
+    return kind if 2 * files > len(heard) and (files > rival_files or 2 * count > len(strong)) else None
+
+
+def _chosen(heard: list[_Heard]) -> list[Find]:
+    """A spur or a passer-by must not become part of the class. Recordings that share nothing each give their own."""
+    chosen = [find for each in heard if each.strong is None for find in each.finds]
+    unsettled = [each for each in heard if each.strong is not None]
+    if len(unsettled) > 1 and (shared := _main_kind(unsettled)):
+        return chosen + shared
+    for each in unsettled:
+        if (kind := _main_kind([each])) is None:
+            listed = describe([find.emission for find in each.strong or () if find.emission])
+            raise InputError(
+                f"{each.path} holds strong signals of several kinds. Pick some with --id, --band or --label, or take "
+                f"--all.\n{listed}"
+            )
+        chosen += kind
+    return chosen
+
+
+def lesson_in(
+    recordings: Sequence[tuple[Path, SourceOptions]],
+    name: str,
+    choice: Choice,
+    recognisers: "Recognisers",
+    settings: Settings,
+) -> Lesson:
+    """What to teach as `name`."""
+    heard = [_heard_in(path, options, name, choice, recognisers, settings) for path, options in recordings]
+    chosen = _chosen(heard)
+    left_out = {
+        each.path: [find.emission for find in each.finds if find.emission and find not in chosen] for each in heard
+    }
+    return Lesson([find.example for find in chosen], {find.example.digest: find.measured for find in chosen}, left_out)
+
+
+def _heard_in(
     path: Path, options: SourceOptions, name: str, choice: Choice, recognisers: "Recognisers", settings: Settings
-) -> tuple[list[Example], list[Emission]]:
-    """The examples to teach as `name`, and the emissions that were left out for being unlike them."""
+) -> _Heard:
     recording = open_recording(path, options)
     marks, is_labelled = _chosen_marks(read_marks(path, recording), path, name, choice)
 
@@ -191,9 +309,7 @@ def lessons_in(
             "`bandwatch analyze` lists what it holds."
         )
     is_settled = choice.ids or choice.takes_all or is_labelled or not all(find.emission for find in finds)
-    kept = finds if is_settled else _main_kind(finds, path)
-    examples = [find.example for find in kept]
-    return examples, [find.emission for find in finds if find.emission and find.example not in examples]
+    return _Heard(path, finds, None if is_settled else _strong(finds, recording.duration_s))
 
 
 def lesson_in_clip(path: Path, emission_id: int, recognisers: "Recognisers") -> list[Example]:

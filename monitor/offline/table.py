@@ -3,11 +3,13 @@
 from collections import Counter
 
 from models.core.labels import UNKNOWN
+from monitor.core.text import printable
 from monitor.core.units import format_hz
+from monitor.emitters import parameter_words
 from monitor.schema.merges import SPARKS, is_sparks, merge_reasons
 from monitor.schema.messages import Alert, Emission, Jamming, Message, Status, Waveform
 
-_ROW = "{:>5} {:>10} {:>10} {:>15} {:>10} {:>7} {:>6}  {:<17} {}"
+_ROW = "{:>5} {:>10} {:>10} {:>15} {:>10} {:>7} {:>6}  {:<17} {:<20} {:<12} {}"
 
 
 def _label(verdict: Waveform | Jamming | None) -> str:
@@ -23,6 +25,15 @@ def _waveform(emission: Emission) -> str:
         return _label(emission.waveform)
     is_unknown = emission.waveform is None or emission.waveform.label == UNKNOWN
     return emission.group if is_unknown else f"{_label(emission.waveform)} ({emission.group})"
+
+
+def _signal(emission: Emission) -> str:
+    """The protocol with its evidence, which speaks of the parameters too, or else the parameters."""
+    if emission.protocol is None:
+        return parameter_words(emission.parameters, emission.bandwidth_hz)
+    station = f' "{emission.station}"' if emission.station else ""
+    evidence = emission.protocol_evidence or parameter_words(emission.parameters)
+    return printable(f"{emission.protocol}{station} ({evidence})")
 
 
 class Table:
@@ -57,6 +68,8 @@ class Table:
             "SNR dB",
             "waveform",
             "jammer shape",
+            "emitter",
+            "protocol and parameters",
         )
         row = _ROW.format(
             message.id,
@@ -68,7 +81,9 @@ class Table:
             f"{message.snr_db:.1f}",
             _waveform(message),
             _label(message.jamming),
-        )
+            message.emitter or "-",
+            _signal(message),
+        ).rstrip()
         lines = [_ROW.format(*heading), row] if self._emissions == 1 else [row]
         if self._with_merges and message.merges:
             lines.append(f"{'':9}merged: {merge_reasons(message)}")

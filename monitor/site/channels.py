@@ -39,13 +39,8 @@ class _Record(msgspec.Struct):
     users: list[ChannelUser]
 
 
-def _has_table(db: sqlite3.Connection) -> bool:
-    """A site of 0.2.1 has none, and gets it with the first save."""
-    return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = 'channels'").fetchall())
-
-
 def load(db: sqlite3.Connection) -> dict[str, bytes]:
-    return dict(db.execute("SELECT receiver, users FROM channels")) if _has_table(db) else {}
+    return dict(db.execute("SELECT receiver, users FROM channels"))
 
 
 def encode(users: list[ChannelUser]) -> bytes:
@@ -60,7 +55,6 @@ def decode(receiver: str, record: bytes) -> list[ChannelUser]:
 
 
 def save(db: sqlite3.Connection, records: dict[str, bytes]) -> None:
-    db.execute("CREATE TABLE IF NOT EXISTS channels (receiver TEXT PRIMARY KEY, saved_at REAL NOT NULL, users BLOB)")
     db.executemany("REPLACE INTO channels VALUES (?, ?, ?)", [(key, time.time(), records[key]) for key in records])
     db.execute(
         "DELETE FROM channels WHERE rowid IN (SELECT rowid FROM channels ORDER BY saved_at DESC LIMIT -1 OFFSET ?)",
@@ -69,5 +63,4 @@ def save(db: sqlite3.Connection, records: dict[str, bytes]) -> None:
 
 
 def forget(db: sqlite3.Connection, receivers: list[str]) -> None:
-    if _has_table(db):
-        db.executemany("DELETE FROM channels WHERE receiver = ?", [(receiver,) for receiver in receivers])
+    db.executemany("DELETE FROM channels WHERE receiver = ?", [(receiver,) for receiver in receivers])

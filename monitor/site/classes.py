@@ -1,43 +1,66 @@
 """The classes that a user has taught. A mistake, or a failing disk, raises InputError."""
 
+import json
 import sqlite3
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import msgspec
 import numpy as np
 
-from models.core.arrays import IQ, Array
+from models.core.arrays import IQ
 from models.core.paths import PathLike
 from models.dsp.cutout import LEAST_SAMPLES, RATE_PER_WIDTH
-from models.recognition.embedding import Pattern, fingerprint, shipped
+from models.recognition.embedding import fingerprint, shipped
 from monitor.core.errors import InputError
+from monitor.schema.options import MAX_CENTER_HZ
+from monitor.schema.settings import Band
+from monitor.site import emitter_rows, taught_rows
 from monitor.site.damage import readable, vectors_in
 from monitor.site.database import EXAMPLE_COLUMNS, opened, transaction
 from monitor.site.examples import LEAST_SNR_DB, Example
 from monitor.site.groups import examples_of
-from monitor.site.names import checked_name, folded, group_number
+from monitor.site.names import checked_name, emitter_name, emitter_number, folded, group_number
+from monitor.site.sighting import identifying
 
 MOST_CLASSES = 100
 MOST_EXAMPLES = 20
 
 
+Measured = Mapping[str, Mapping[str, float]]
+"""The parameters of examples' emissions, by each example's digest."""
+
+
 class TaughtClass(msgspec.Struct, frozen=True):
+    """
+    Attributes:
+        band_hz: The band that it is tied to.
+        emitters: Those that were given the name.
+        excluded: How many emitters and examples were said not to be it.
+    """
+
     name: str
     examples: int
     taught_at: datetime
+    band_hz: Band | None = None
+    emitters: tuple[str, ...] = ()
+    excluded: int = 0
 
 
 def _listed(db: sqlite3.Connection) -> dict[str, TaughtClass]:
     rows = db.execute(
-        "SELECT folded, name, (SELECT count(*) FROM examples WHERE class_id = classes.id), taught_at "
-        "FROM classes ORDER BY folded"
-    )
+        "SELECT folded, id, name, (SELECT count(*) FROM examples WHERE class_id = classes.id), taught_at, "
+        "(SELECT count(*) FROM counter_examples WHERE class_id = classes.id) FROM classes ORDER BY folded"
+    ).fetchall()
+    bands_hz, emitters = taught_rows.bands(db), taught_rows.emitters(db)
 
-    def parse(key: str, name: str, count: int, taught_at: float) -> tuple[str, TaughtClass]:
-        return key, TaughtClass(msgspec.convert(name, str), count, datetime.fromtimestamp(taught_at, UTC))
+    def parse(key: str, class_id: int, name: str, count: int, at: float, excluded: int) -> tuple[str, TaughtClass]:
+        said = emitters.get(class_id, {})
+        named = tuple(emitter_name(number) for number in said if said[number])
+        taught_at, excluded = datetime.fromtimestamp(at, UTC), excluded + len(said) - len(named)
+        return key, TaughtClass(msgspec.convert(name, str), count, taught_at, bands_hz.get(class_id), named, excluded)
 
     return dict(readable("class", rows, parse))
 
@@ -54,14 +77,14 @@ def list_classes(data_dir: PathLike) -> list[TaughtClass]:
         return list(_listed(db).values())
 
 
-def class_examples(data_dir: PathLike, names: Sequence[str] = ()) -> dict[str, list[Example]]:
-    """Of these classes, or of all."""
+def class_examples(data_dir: PathLike, names: Sequence[str] = (), table: str = "examples") -> dict[str, list[Example]]:
+    """Of these classes, or of all. The other `table` is `counter_examples`."""
     with opened(data_dir) as db:
         wanted = {_id(db, data_dir, name) for name in names}
         found: dict[str, list[Example]] = {}
         rows = db.execute(
-            f"SELECT examples.id, class_id, name, {EXAMPLE_COLUMNS} FROM examples "
-            "JOIN classes ON class_id = classes.id ORDER BY examples.id"
+            f"SELECT {table}.id, class_id, name, {EXAMPLE_COLUMNS} FROM {table} "
+            f"JOIN classes ON class_id = classes.id ORDER BY {table}.id"
         )
         chosen = (row for row in rows if row[1] in wanted or not wanted)
         for name, example in readable("example", chosen, lambda _, __, name, *rest: (name, Example.from_row(*rest))):
@@ -70,9 +93,22 @@ def class_examples(data_dir: PathLike, names: Sequence[str] = ()) -> dict[str, l
 
 
 def remove_class(data_dir: PathLike, name: str) -> None:
-    with opened(data_dir) as db, transaction(db):
+    check_class(data_dir, name)
+    with _changing(data_dir) as db:
         db.execute("DELETE FROM classes WHERE id = ?", (_id(db, data_dir, name),))
-        db.execute("UPDATE state SET revision = random()")
+
+
+def stored_parameters(data_dir: PathLike) -> dict[str, dict[str, float]]:
+    """As `Measured`."""
+    with opened(data_dir) as db:
+        rows = db.execute(
+            f"SELECT id, parameters, {EXAMPLE_COLUMNS} FROM examples JOIN example_parameters ON example_id = id"
+        )
+
+        def parse(_: int, text: str, *columns: object) -> tuple[str, dict[str, float]]:
+            return Example.from_row(*columns).digest, taught_rows.parameters_in(text)
+
+        return dict(readable("example", rows, parse))
 
 
 def stored_vectors(data_dir: PathLike) -> dict[str, bytes]:
@@ -94,11 +130,48 @@ def _vectors(example: Example, made: Mapping[str, bytes]) -> bytes:
     return given if _are_vectors(given) else example.vectors().astype("<f4").tobytes()
 
 
+@contextmanager
+def _changing(data_dir: PathLike) -> Iterator[sqlite3.Connection]:
+    """All or nothing, and running sensors notice."""
+    with opened(data_dir, create=True) as db, transaction(db):
+        yield db
+        db.execute("UPDATE state SET revision = random()")
+        if len(_listed(db)) > MOST_CLASSES:
+            raise InputError(f"A sensor holds at most {MOST_CLASSES} taught classes. Remove some first.")
+
+
+def _added(db: sqlite3.Connection, data_dir: PathLike, name: str) -> int:
+    db.execute(
+        "INSERT INTO classes (name, folded, taught_at) VALUES (?, ?, ?) "
+        "ON CONFLICT DO UPDATE SET taught_at = excluded.taught_at",
+        (name, folded(name), time.time()),
+    )
+    return _id(db, data_dir, name)
+
+
+def _put(
+    db: sqlite3.Connection, table: str, class_id: int, vectors: Mapping[Example, bytes], measured: Measured
+) -> None:
+    """Into `examples` or `counter_examples`. What was in the one leaves the other."""
+    for example in vectors:
+        for each in ("examples", "counter_examples"):
+            db.execute(f"DELETE FROM {each} WHERE class_id = ? AND codes = ?", (class_id, example.codes))
+        example_id = db.execute(
+            f"INSERT INTO {table} (class_id, metric, vectors, {EXAMPLE_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (class_id, fingerprint(), vectors[example], *msgspec.structs.astuple(example)),
+        ).lastrowid
+        if measured and (parameters := identifying(measured.get(example.digest, {}))):
+            db.execute("REPLACE INTO example_parameters VALUES (?, ?)", (example_id, json.dumps(parameters)))
+    oldest = f"SELECT id FROM {table} WHERE class_id = ? ORDER BY id DESC LIMIT -1 OFFSET ?"
+    db.execute(f"DELETE FROM {table} WHERE id IN ({oldest})", (class_id, MOST_EXAMPLES))
+
+
 def teach(
     data_dir: PathLike,
     lessons: Mapping[str, Sequence[Example]],
     group: int | None = None,
     made: Mapping[str, bytes] | None = None,
+    measured: Measured | None = None,
 ) -> list[TaughtClass]:
     """Add examples to these classes, all or none. A class keeps its latest `MOST_EXAMPLES`, each of them once.
 
@@ -106,30 +179,12 @@ def teach(
     """
     checked = [(checked_name(name), examples[-MOST_EXAMPLES:]) for name, examples in lessons.items()]
     # The slow part comes before the lock, for which a running sensor would have to wait.
-    vectors = {each: _vectors(each, made or {}) for _, examples in checked for each in examples}
-    with opened(data_dir, create=True) as db, transaction(db):
-        for name, examples in checked:
-            db.execute(
-                "INSERT INTO classes (name, folded, taught_at) VALUES (?, ?, ?) "
-                "ON CONFLICT DO UPDATE SET taught_at = excluded.taught_at",
-                (name, folded(name), time.time()),
-            )
-            class_id = _id(db, data_dir, name)
-            for example in examples:
-                db.execute("DELETE FROM examples WHERE class_id = ? AND codes = ?", (class_id, example.codes))
-                db.execute(
-                    f"INSERT INTO examples (class_id, metric, vectors, {EXAMPLE_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    (class_id, fingerprint(), vectors[example], *msgspec.structs.astuple(example)),
-                )
-            db.execute(
-                "DELETE FROM examples WHERE id IN "
-                "(SELECT id FROM examples WHERE class_id = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
-                (class_id, MOST_EXAMPLES),
-            )
+    vectors = [{each: _vectors(each, made or {}) for each in examples} for _, examples in checked]
+    with _changing(data_dir) as db:
+        for (name, _), own in zip(checked, vectors, strict=True):
+            _put(db, "examples", class_id := _added(db, data_dir, name), own, measured or {})
             db.execute("UPDATE groups SET class_id = ? WHERE number = ?", (class_id, group))
-        db.execute("UPDATE state SET revision = random()")
-        if len(listed := _listed(db)) > MOST_CLASSES:
-            raise InputError(f"A sensor holds at most {MOST_CLASSES} taught classes. Remove some first.")
+        listed = _listed(db)
     return [listed[folded(name)] for name, _ in checked]
 
 
@@ -145,9 +200,15 @@ def teach_group(data_dir: PathLike, name: str, group: str) -> TaughtClass:
 
 
 def teach_samples(
-    data_dir: PathLike, name: str, samples: IQ, sample_rate_hz: float, snr_db: float, bandwidth_hz: float | None = None
+    data_dir: PathLike,
+    name: str,
+    samples: IQ,
+    sample_rate_hz: float,
+    snr_db: float,
+    bandwidth_hz: float | None = None,
+    parameters: Mapping[str, float] | None = None,
 ) -> TaughtClass:
-    """From one cut-out, such as `Evidence.samples` at its own rate. The SNR and bandwidth are the emission's."""
+    """From one cut-out, such as `Evidence.samples` at its own rate. All else is the emission's."""
     checked_name(name)
     if len(samples) < LEAST_SAMPLES or not np.isfinite(samples).all() or not snr_db >= LEAST_SNR_DB:
         raise InputError(
@@ -155,29 +216,60 @@ def teach_samples(
             f"and {LEAST_SNR_DB:g} dB of SNR. Pick a stronger one."
         )
     example = Example.of(samples, sample_rate_hz, bandwidth_hz or sample_rate_hz / RATE_PER_WIDTH, snr_db)
-    return teach(data_dir, {name: [example]})[0]
+    return teach(data_dir, {name: [example]}, measured={example.digest: parameters or {}})[0]
 
 
-def load_patterns(db: sqlite3.Connection, *, may_write: bool) -> dict[str, Pattern]:
-    """The latest taught first. Vectors that are damaged, or that another metric made, are made again."""
-    rows = db.execute(
-        "SELECT examples.id, name, metric, vectors, bandwidth_hz FROM examples "
-        "JOIN classes ON class_id = classes.id ORDER BY taught_at DESC, folded, examples.id"
-    ).fetchall()
+def teach_emitter(data_dir: PathLike, name: str, emitter: str) -> TaughtClass:
+    """Give the name to this one emitter, such as `emitter-12`, and not to others that send the like."""
+    name, number = checked_name(name), emitter_number(emitter)
+    _check_emitter(data_dir, number)
+    with _changing(data_dir) as db:
+        db.execute("DELETE FROM class_emitters WHERE number = ? AND has_name", (number,))
+        db.execute("REPLACE INTO class_emitters VALUES (?, ?, 1)", (_added(db, data_dir, name), number))
+        return _listed(db)[folded(name)]
 
-    def parse(example_id: int, name: str, metric: str, blob: object, bandwidth_hz: float) -> tuple[str, Array, float]:
-        if metric != fingerprint() or (vectors := vectors_in(blob, shipped().size)) is None:
-            columns = db.execute(f"SELECT {EXAMPLE_COLUMNS} FROM examples WHERE id = ?", (example_id,)).fetchone()
-            vectors = Example.from_row(*columns).vectors().astype("<f4")
-            if may_write:
-                with suppress(sqlite3.OperationalError):
-                    values = (fingerprint(), vectors.tobytes(), example_id)
-                    db.execute("UPDATE examples SET metric = ?, vectors = ? WHERE id = ?", values)
-        return msgspec.convert(name, str), vectors, float(bandwidth_hz)
 
-    found: dict[str, tuple[list[Array], list[float]]] = {}
-    for name, vectors, bandwidth_hz in readable("example", rows, parse):
-        all_vectors, bandwidths_hz = found.setdefault(name, ([], []))
-        all_vectors.append(vectors)
-        bandwidths_hz.append(bandwidth_hz)
-    return {name: Pattern(*parts) for name, parts in found.items()}
+def exclude_emitter(data_dir: PathLike, name: str, emitter: str) -> TaughtClass:
+    """The emitter never gets the name, however like the examples it is."""
+    check_class(data_dir, name)
+    _check_emitter(data_dir, number := emitter_number(emitter))
+    with _changing(data_dir) as db:
+        db.execute("REPLACE INTO class_emitters VALUES (?, ?, 0)", (_id(db, data_dir, name), number))
+        return _listed(db)[folded(name)]
+
+
+def exclude_examples(data_dir: PathLike, name: str, examples: Sequence[Example]) -> TaughtClass:
+    """A signal that is more like one of these than like the class's examples does not get the name."""
+    check_class(data_dir, name)
+    vectors = {each: _vectors(each, {}) for each in examples[-MOST_EXAMPLES:]}
+    with _changing(data_dir) as db:
+        _put(db, "counter_examples", _id(db, data_dir, name), vectors, {})
+        return _listed(db)[folded(name)]
+
+
+def tie_to_band(data_dir: PathLike, name: str, band_hz: Band | None) -> TaughtClass:
+    """From now on only signals whose middle lies in this band get the name from its examples. None unties it."""
+    check_class(data_dir, name)
+    check_band(band_hz)
+    with _changing(data_dir) as db:
+        db.execute("DELETE FROM class_bands WHERE class_id = ?", (class_id := _id(db, data_dir, name),))
+        if band_hz:
+            db.execute("INSERT INTO class_bands VALUES (?, ?, ?)", (class_id, *band_hz))
+        return _listed(db)[folded(name)]
+
+
+def check_band(band_hz: Band | None) -> None:
+    if band_hz and not 0 <= band_hz[0] < band_hz[1] <= MAX_CENTER_HZ:
+        raise InputError("A name is tied to a band of radio frequencies. Give its two edges, like 433M:435M.")
+
+
+def check_class(data_dir: PathLike, name: str) -> None:
+    """Before anything is written, so that a slip creates no folder."""
+    with opened(data_dir) as db:
+        _id(db, data_dir, name)
+
+
+def _check_emitter(data_dir: PathLike, number: int) -> None:
+    with opened(data_dir) as db:
+        if not emitter_rows.exists(db, number):
+            raise InputError(f"{data_dir} knows no {emitter_name(number)}. `bandwatch emitters` lists those it heard.")

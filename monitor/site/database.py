@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 from models.core.paths import PathLike
@@ -27,6 +27,20 @@ _TABLES = (
         sample_rate_hz REAL NOT NULL, bandwidth_hz REAL NOT NULL, snr_db REAL NOT NULL, codes BLOB NOT NULL)""",
     "baselines (receiver TEXT PRIMARY KEY, saved_at REAL NOT NULL, levels BLOB NOT NULL)",
 )
+# A site of 0.2.1 lacks these. They leave its own tables as they were, so that release can still open the file.
+_LATER_TABLES = {
+    "channels": "receiver TEXT PRIMARY KEY, saved_at REAL NOT NULL, users BLOB",
+    "emitters": "number INTEGER PRIMARY KEY, heard INTEGER NOT NULL, metric TEXT, vector BLOB, profile BLOB NOT NULL",
+    "emitter_numbers": "next_number INTEGER NOT NULL",
+    "learning": "piece TEXT PRIMARY KEY, observed_s REAL NOT NULL",
+    "class_bands": "class_id INTEGER PRIMARY KEY REFERENCES classes ON DELETE CASCADE, low_hz REAL, high_hz REAL",
+    "class_emitters": """class_id INTEGER REFERENCES classes ON DELETE CASCADE, number INTEGER NOT NULL,
+        has_name INTEGER NOT NULL, PRIMARY KEY (class_id, number)""",
+    "example_parameters": "example_id INTEGER PRIMARY KEY REFERENCES examples ON DELETE CASCADE, parameters TEXT",
+    "counter_examples": """id INTEGER PRIMARY KEY AUTOINCREMENT, class_id INTEGER REFERENCES classes ON DELETE CASCADE,
+        metric TEXT, vectors BLOB,
+        sample_rate_hz REAL NOT NULL, bandwidth_hz REAL NOT NULL, snr_db REAL NOT NULL, codes BLOB NOT NULL""",
+}
 EXAMPLE_COLUMNS = "codes, sample_rate_hz, bandwidth_hz, snr_db"
 
 
@@ -53,6 +67,16 @@ def _create(db: sqlite3.Connection) -> None:
             db.execute(f"PRAGMA user_version = {VERSION}")
 
 
+def _add_later_tables(db: sqlite3.Connection, *, for_good: bool) -> None:
+    """A reader gets empty ones of its own."""
+    present = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+    if missing := [name for name in _LATER_TABLES if name not in present]:
+        db.execute("PRAGMA temp_store = MEMORY")
+        with transaction(db) if for_good else nullcontext():
+            for name in missing:
+                db.execute(f"CREATE {'' if for_good else 'TEMP'} TABLE IF NOT EXISTS {name} ({_LATER_TABLES[name]})")
+
+
 @contextmanager
 def connect(folder: Path, *, create: bool) -> Iterator[sqlite3.Connection]:
     """Without `create`, a folder that has no site reads as an empty one, and stays as it is.
@@ -71,10 +95,12 @@ def connect(folder: Path, *, create: bool) -> Iterator[sqlite3.Connection]:
             if create and not _version(db):
                 _create(db)
             if _version(db):
+                _add_later_tables(db, for_good=create)
                 yield db
                 return
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
         _create(db)
+        _add_later_tables(db, for_good=True)
         yield db
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 from statistics import median
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
@@ -10,13 +11,15 @@ import numpy as np
 from models.core.arrays import IQ, Array
 
 _LEAST_SAMPLES, _LEAST_PULSES = 256, 10
-_SMOOTHINGS = (1, 2, 4, 8, 16, 32)
-# The share of the envelope's variance that two levels must explain. For noise it is 0.66.
-_TWO_LEVEL_SHARE = 0.8
+_LAGS = (1, 2, 4, 8, 16)
+# The share of the envelope's variance that two levels explain: in noise, at the least, and where it is clear.
+_NOISE_SHARE, _TWO_LEVEL_SHARE, _CLEAR_SHARE = 0.69, 0.75, 0.86
 _MOST_OFF_LEVEL = 0.5
 _LEVELS_FROM = 2048
-_CLUSTER_GAP, _MOST_CLUSTERS, _CLUSTERED_SHARE = 0.06, 10, 0.85
-_COMMON_SHARE, _FRAME_GAP_RATIO = 0.08, 1.3
+# How far noise moves an edge, as a share of a short pulse: in a noisy envelope, and in a clear one.
+_JITTER = (0.25, 0.12)
+_MOST_MODES, _HELD_SHARE, _RARE_SHARE = 6, 0.8, 0.04
+_COMMON_SHARE, _FRAME_GAP_RATIO = 0.08, 1.4
 # An encoder that is clocked by a resistor moves by about 1% from press to press, and more with its battery.
 _CLOCK_TOLERANCE = 0.04
 # A receiver's filter and its clipping lengthen every pulse by the same time. This is a share of the shortest.
@@ -39,12 +42,21 @@ class Keying(msgspec.Struct, frozen=True, array_like=True):
     Attributes:
         widths, periods: Each length that recurs, in seconds, and its share of the pulses; shortest first. A period
             runs from the start of one pulse to that of the next.
-        frame: Where two or more agree.
+        is_clear: The pulses stood well out of the noise.
+        is_one_packet: It is clear, and has no gap. So its length is by design, and not by how long a key was held.
+        frame: Where it is clear, and two or more frames agree.
     """
 
-    widths: Lengths
-    periods: Lengths
+    widths: Annotated[Lengths, msgspec.Meta(min_length=1)]
+    periods: Annotated[Lengths, msgspec.Meta(min_length=1)]
+    is_clear: bool
+    is_one_packet: bool
     frame: Frame | None = None
+
+    @property
+    def grade(self) -> int:
+        """Higher for one that tells more."""
+        return self.is_clear + (self.frame is not None)
 
     def is_like(self, other: "Keying") -> bool:
         """Whether one make could send both. The data decide how common each length is, but not which there are."""
@@ -86,26 +98,53 @@ def keying_of(samples: IQ, sample_rate_hz: float) -> Keying | None:
     """Of a cut-out. None unless its envelope has two levels, and ten or more pulses of a few lengths."""
     if len(samples) < _LEAST_SAMPLES:
         return None
-    envelope = np.abs(samples)
-    for size in _SMOOTHINGS:
-        if size > 1:
-            envelope = (envelope[size // 2 :] + envelope[: -(size // 2)]) * np.float32(0.5)
-        off, on, share = _two_levels(envelope)
-        if off > _MOST_OFF_LEVEL * on:
-            return None
-        if share >= _TWO_LEVEL_SHARE and (found := _timed(_edges(envelope, off, on), sample_rate_hz)):
-            return found
-    return None
+    best = _clearest(np.abs(samples))
+    if _NOISE_SHARE < best.share < _CLEAR_SHARE and best.off < 1.2 * _MOST_OFF_LEVEL * best.on:
+        # Smoothing before the envelope is taken gains some 3 dB, if the carrier holds still within a pulse.
+        best = max(best, _clearest(_at_baseband(samples)), key=lambda each: each.share)
+    if best.share < _TWO_LEVEL_SHARE or best.off > _MOST_OFF_LEVEL * best.on:
+        return None
+    return _timed(best, sample_rate_hz)
 
 
-def _two_levels(envelope: Array) -> tuple[float, float, float]:
-    """Otsu's split: the mean of each side, and the share of the variance that lies between them."""
+class _Split(NamedTuple):
+    """An envelope's two levels, and the share of its variance that lies between them."""
+
+    envelope: Array
+    off: float
+    on: float
+    share: float
+
+
+def _at_baseband(samples: IQ) -> IQ:
+    turn = np.angle(np.vdot(samples[:-1], samples[1:])) / (2 * np.pi)
+    turns = np.arange(len(samples)) * float(turn) % 1
+    return samples * np.exp(turns.astype(np.float32) * np.complex64(-2j * np.pi))
+
+
+def _clearest(signal: Array) -> _Split:
+    """Smooth it over 2, 4, 8 and more samples, for as long as that sets its two levels further apart."""
+    best = _two_levels(np.abs(signal))
+    for lag in _LAGS:
+        if best.share >= _CLEAR_SHARE:
+            break
+        signal = (signal[lag:] + signal[:-lag]) * np.float32(0.5)
+        if (split := _two_levels(np.abs(signal))).share > best.share:
+            best = split
+        elif best.share >= _TWO_LEVEL_SHARE or lag > 1:
+            break
+    return best
+
+
+def _two_levels(envelope: Array) -> _Split:
+    """By Otsu's method."""
     levels = np.sort(envelope[:: len(envelope) // _LEVELS_FROM | 1]).astype(np.float64)
     sums, below = np.cumsum(levels), np.arange(1, len(levels))
     low, high = sums[:-1] / below, (sums[-1] - sums[:-1]) / below[::-1]
     between = (high - low) ** 2 * below * below[::-1]
     best = int(between.argmax())
-    return low[best], high[best], between[best] / (len(levels) * (levels @ levels) - sums[-1] ** 2 + 1e-30)
+    share = between[best] / (len(levels) * (levels @ levels) - sums[-1] ** 2 + 1e-30)
+    return _Split(envelope, low[best], high[best], share)
 
 
 def _edges(envelope: Array, off: float, on: float) -> Array:
@@ -124,36 +163,44 @@ def _edges(envelope: Array, off: float, on: float) -> Array:
     return (crossings + (middle - before) / (after - before))[: len(crossings) // 2 * 2].reshape(-1, 2)
 
 
-def _timed(edges: Array, sample_rate_hz: float) -> Keying | None:
+def _timed(split: _Split, sample_rate_hz: float) -> Keying | None:
+    edges = _edges(split.envelope, split.off, split.on)
     if len(edges) < _LEAST_PULSES:
         return None
-    periods = np.diff(edges[:, 0])
-    widths, starts = (_recurring(each, sample_rate_hz) for each in (edges[:, 1] - edges[:, 0], periods))
-    if not widths or not starts or not _common(starts):
+    widths, periods = np.sort(edges[:, 1] - edges[:, 0]), np.diff(edges[:, 0])
+    is_clear = bool(split.share >= _CLEAR_SHARE)
+    jitter = max(widths[len(widths) // 5] * _JITTER[is_clear], 0.4)
+    usual_widths, usual_periods = (_recurring(each, jitter, sample_rate_hz) for each in (widths, np.sort(periods)))
+    if not usual_widths or not _common(usual_periods):
         return None
-    longest_s = max(length_s for length_s, share in starts if share >= _COMMON_SHARE)
-    return Keying(widths, starts, _frame(periods / sample_rate_hz, longest_s))
-
-
-def _recurring(lengths: Array, sample_rate_hz: float) -> Lengths:
-    """Empty unless most lengths fall into a few tight clusters."""
-    lengths = np.sort(lengths)
-    splits = np.flatnonzero(np.diff(lengths) > np.maximum(_CLUSTER_GAP * lengths[1:], 0.4)) + 1
-    found = []
-    for first, stop in pairwise([0, *splits.tolist(), len(lengths)]):
-        count = stop - first
-        low, middle, high = (float(lengths[first + int(count * share)]) for share in (0.16, 0.5, 0.84))
-        if count > 1 and middle > 1.5 and high - low < 0.2 * middle + 0.5:
-            found.append((count, middle))
-    found = sorted(found, reverse=True)[:_MOST_CLUSTERS]
-    if (total := sum(count for count, _ in found)) < _CLUSTERED_SHARE * len(lengths):
-        return ()
-    least = 0.03 * total
-    return tuple(sorted((middle / sample_rate_hz, count / total) for count, middle in found if count >= least))
-
-
-def _frame(periods_s: Array, longest_s: float) -> Frame | None:
+    # Each of a code's symbols is at most twice as long as the one before. What is longer still parts its frames.
+    longest_s = next(length_s for length_s, share in usual_periods if share >= _COMMON_SHARE)
+    for length_s, _ in usual_periods:
+        longest_s = length_s if longest_s < length_s <= (2 + _CLOCK_TOLERANCE) * longest_s else longest_s
+    periods_s = periods / sample_rate_hz
     gaps = np.flatnonzero(periods_s > _FRAME_GAP_RATIO * longest_s).tolist()
+    frame = _frame(periods_s, gaps) if is_clear else None
+    return Keying(usual_widths, usual_periods, is_clear, is_clear and not gaps, frame)
+
+
+def _recurring(lengths: Array, jitter: float, sample_rate_hz: float) -> Lengths:
+    """The modes of these sorted lengths. Empty unless a few modes hold most of them."""
+    found, total = [], len(lengths)
+    while len(lengths) and len(found) < _MOST_MODES:
+        stops = np.searchsorted(lengths, lengths * (1 + _CLOCK_TOLERANCE) + 2 * jitter)
+        first = int((stops - np.arange(len(lengths))).argmax())
+        middle = float(lengths[(first + stops[first] - 1) // 2])
+        reach = _CLOCK_TOLERANCE * middle + 1.4 * jitter
+        first, stop = np.searchsorted(lengths, (middle - reach, middle + reach)).tolist()
+        if stop - first < max(2, _RARE_SHARE * total):
+            break
+        found.append((float(lengths[first:stop].mean()) / sample_rate_hz, stop - first))
+        lengths = np.concatenate((lengths[:first], lengths[stop:]))
+    held = total - len(lengths)
+    return tuple(sorted((length_s, count / held) for length_s, count in found)) if held >= _HELD_SHARE * total else ()
+
+
+def _frame(periods_s: Array, gaps: list[int]) -> Frame | None:
     frames = [
         Frame(last - before, float(periods_s[before + 1 : last].sum()), float(periods_s[last]))
         for before, last in pairwise(gaps)

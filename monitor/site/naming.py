@@ -1,19 +1,24 @@
-"""Following one emission's snapshots to a taught name or a group."""
+"""Following one emission's snapshots to its emitter, and to a taught name or a group."""
 
 import itertools
+import operator
 import time
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
 from models.core.arrays import Array
-from models.core.labels import UNKNOWN
 from models.recognition import embedding
-from monitor.classify.report import EmissionReport, Evidence
+from monitor.classify.report import EmissionReport, Evidence, Reception
+from monitor.site.emitters import Known
 from monitor.site.examples import LEAST_SNR_DB, Example
 from monitor.site.groups import Tally
-from monitor.site.names import group_name
+from monitor.site.keying import Keying, keying_of
+from monitor.site.names import emitter_name, group_name
+from monitor.site.sighting import Sighting, identifying, packet_length
 from monitor.site.site import Site
+from monitor.site.taught import Taught
 
 # By then an emission that goes on has had a full snapshot.
 _COUNTED_AT_S = 2.0
@@ -22,6 +27,11 @@ _SNAPSHOTS_KEPT = 4
 _EXAMPLE_SAMPLES = 32768
 _TWIN_REACH = 0.6
 _DOUBTFUL_NOVELTY = 0.95
+# An emission that ends by itself is reported only after a silence. With none, observation ended first.
+_LEAST_SILENCE_S = 0.01
+# An embedding is trusted in full from so many decibels above the least SNR, and so many samples.
+_TRUSTED_DB, _TRUSTED_SAMPLES = 9.0, 1500
+_LEAST_HOPS = 2
 
 
 def nearest_group(groups: dict[int, Tally], vector: Array) -> int | None:
@@ -50,16 +60,46 @@ def example_of(evidence: Evidence, bandwidth_hz: float, most_samples: int | None
     return Example.of(samples, evidence.sample_rate_hz, bandwidth_hz, evidence.snr_db)
 
 
+def _length_s(evidence: Evidence) -> float:
+    return len(evidence.samples) / evidence.sample_rate_hz
+
+
+class Facts(NamedTuple):
+    """All that is known of an emission after a step."""
+
+    report: EmissionReport
+    reception: Reception
+    protocol: str | None
+    parameters: dict[str, float]
+    is_harmful: bool
+
+
 class Trail:
-    """What the site makes of one emission. It computes nothing until something is taught, or a group is asked for."""
+    """What the site makes of one emission. At each step call `add_evidence`, then `identify`, and then the rest.
+
+    Attributes:
+        emitter: The one that it is most like so far. Once it `is_assigned`, that stays.
+        is_first: This step made a new emitter of it.
+        pause_s: Since the emitter's emission before, in observed time.
+    """
 
     def __init__(self, site: Site, center_hz: float | None) -> None:
+        self.emitter: Known | None = None
+        self.is_assigned = self.is_first = False
+        self.pause_s: float | None = None
         self._site, self._center_hz = site, center_hz
         self._snapshots: deque[tuple[Array, int]] = deque(maxlen=_SNAPSHOTS_KEPT)
         self._evidence: Evidence | None = None
+        self._longest: Evidence | None = None
         self._vector: Array | None = None
+        self._keying: Keying | None = None
+        self._keyed: Evidence | None = None
+        self._facts: Facts | None = None
+        self._sighting: Sighting | None = None
+        self._compared: Sighting | None = None
+        self._followed_s = 0.0
         self._name: str | None = None
-        self._named_by: object = None
+        self._named_by: tuple[object, ...] = (None, None, None)
         self._number: int | None = None
         self._matched: Array | None = None
         self._learnt: Array | None = None
@@ -69,33 +109,107 @@ class Trail:
     def add_evidence(self, evidence: Evidence) -> None:
         if evidence.features is not None:
             self._snapshots.append((evidence.features, len(evidence.samples)))
-            self._evidence, self._vector, self._named_by = evidence, None, None
+            self._evidence, self._vector, self._sighting = evidence, None, None
+            if self._longest is None or _length_s(evidence) >= 0.5 * _length_s(self._longest):
+                self._longest = evidence
 
     @property
     def vector(self) -> Array:
         """Of its latest snapshots, each weighed by its length."""
         if self._vector is None:
             features, lengths = zip(*self._snapshots, strict=True)
-            self._vector = embedding.unit_rows(
-                np.array(lengths, np.float32) @ embedding.shipped().embed(np.stack(features))
-            )
+            self._vector = embedding.shipped().embed(features[0] if len(features) == 1 else np.array(features))
+            if len(features) > 1:
+                self._vector = embedding.unit_rows(np.array(lengths, np.float32) @ self._vector)
         return self._vector
+
+    @property
+    def emitter_name(self) -> str | None:
+        return self.emitter and emitter_name(self.emitter.number)
+
+    def identify(self, facts: Facts, is_urgent: bool) -> None:
+        """It is assigned at its end, or after two seconds. Before that it is only compared, and only if `is_urgent`."""
+        if self._facts is None or facts[2:] != self._facts[2:]:
+            self._sighting = None
+        self._facts, (report, reception) = facts, facts[:2]
+        emitters, self.is_first = self._site.emitters, False
+        if self.is_assigned and self.emitter:
+            if report.is_over or report.stop_s - self._followed_s >= _SEEN_EVERY_S:
+                emitters.follow(self.emitter, self._seen(afresh=True))
+                self._followed_s = report.stop_s
+        elif report.is_over or report.duration_s >= _COUNTED_AT_S:
+            self.emitter, self.is_first = emitters.assign(self._seen(afresh=True))
+            self.is_assigned, self._followed_s = True, report.stop_s
+            assert self.emitter.rhythm is not None
+            self.pause_s = self.emitter.rhythm.pause_s(reception.tuning, report.last_heard_s - report.duration_s)
+        elif is_urgent and report.waveform and self._compared is not self._seen():
+            self._compared = self._seen()
+            self.emitter = emitters.match(self._compared)
+        if report.is_over and self.emitter and self.emitter.rhythm:
+            self.emitter.rhythm.heard(reception.tuning, report.last_heard_s)
 
     def taught_name(self, report: EmissionReport) -> str | None:
         taught = self._site.taught
-        if not taught or self._evidence is None or report.waveform is None or self._evidence.snr_db < LEAST_SNR_DB:
+        if not taught or report.waveform is None:
             return None
-        if self._named_by is not taught:
-            is_unknown = report.waveform.label == UNKNOWN
-            near = [
-                (distance, name)
-                for name, pattern in taught.items()
-                if (distance := pattern.distance(self.vector, report.bandwidth_hz, is_unknown)) is not None
-            ]
-            # Where one example was taught under two names, the later is the correction, and it comes first.
-            self._name = min(near, key=lambda each: round(each[0], 4))[1] if near else None
-            self._named_by = taught
+        seen, emitter = self._seen(), self.emitter
+        if any(map(operator.is_not, self._named_by, (taught, seen, emitter))):
+            self._name, self._named_by = self._nearest_name(taught, seen, emitter), (taught, seen, emitter)
         return self._name
+
+    def _nearest_name(self, taught: dict[str, Taught], seen: Sighting, emitter: Known | None) -> str | None:
+        said = {name: each.emitters.get(emitter.number) if emitter else None for name, each in taught.items()}
+        if own := next((name for name in said if said[name]), None):
+            return own
+        if self._evidence is None or self._evidence.snr_db < LEAST_SNR_DB:
+            return None
+        keying = self._timings() if any(each.wants_keying for each in taught.values()) else seen.keying
+        near = [
+            (distance, name)
+            for name, each in taught.items()
+            if said[name] is None and (distance := each.distance(seen, keying)) is not None
+        ]
+        # Where one example was taught under two names, the later is the correction, and it comes first.
+        return min(near, key=lambda each: round(each[0], 4))[1] if near else None
+
+    def _timings(self) -> Keying | None:
+        if (evidence := self._longest) and evidence is not self._keyed:
+            found, self._keyed = keying_of(evidence.samples, evidence.sample_rate_hz), evidence
+            if found and (self._keying is None or found.grade >= self._keying.grade):
+                self._keying = found
+        return self._keying
+
+    def _seen(self, *, afresh: bool = False) -> Sighting:
+        """As it stood at its latest snapshot or measurement, or `afresh` as it stands."""
+        assert self._facts is not None
+        if self._sighting and not afresh:
+            return self._sighting
+        report, reception, protocol, parameters, is_harmful = self._facts
+        label = report.waveform.label if report.waveform else None
+        is_cut = report.from_outset or (report.is_over and reception.stream_s - report.stop_s < _LEAST_SILENCE_S)
+        samples = sum(length for _, length in self._snapshots)
+        is_hopping = bool(report.jamming and report.jamming.label == "hopping") or "hop_dwell_s" in parameters
+        keying, is_whole = self._timings() if label == "ook" else None, report.is_over and not is_cut
+        self._sighting = Sighting(
+            frequency_hz=report.offset_hz + (self._center_hz or 0.0),
+            bandwidth_hz=max(report.bandwidth_hz, 1.0),
+            is_tuned=self._center_hz is not None,
+            power_dbfs=report.power_dbfs - reception.gain_db(report),
+            snr_db=report.snr_db,
+            start_s=report.start_s,
+            stop_s=report.stop_s,
+            is_whole=is_whole,
+            is_steady=report.from_outset or report.duration_s >= _COUNTED_AT_S,
+            is_hopping=is_hopping or (label != "lfm" and report.merges.get("hop", 0) >= _LEAST_HOPS),
+            is_harmful=is_harmful,
+            label=label,
+            vector=self.vector if self._evidence else None,
+            trust=min(max((report.snr_db - LEAST_SNR_DB) / _TRUSTED_DB, 0.0), samples / _TRUSTED_SAMPLES, 1.0),
+            keying=keying,
+            protocol=protocol,
+            parameters=identifying(parameters) | packet_length(keying if is_whole else None, report.duration_s),
+        )
+        return self._sighting
 
     def resembles_a_group(self, report: EmissionReport) -> bool:
         """A kind whose novelty lies near the threshold is unknown only at times, and should always be counted."""

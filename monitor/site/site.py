@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,13 +10,14 @@ import numpy as np
 
 from models.core.arrays import Array
 from models.core.paths import PathLike
-from models.recognition.embedding import Pattern
 from monitor.core.errors import InputError
-from monitor.site import baselines, channels, classes, groups
+from monitor.site import baselines, channels, groups, taught_rows
 from monitor.site.channels import ChannelUser
 from monitor.site.database import NewerFormat, connect, explained, transaction
+from monitor.site.emitter_rows import EmitterStore
 from monitor.site.examples import Example
 from monitor.site.groups import Tally
+from monitor.site.taught import Taught
 
 # A name is published before it can be saved, so each run takes some numbers for itself in advance.
 _RESERVED_NUMBERS = 16
@@ -46,7 +48,7 @@ class _News:
 
 
 class Site:
-    """Groups of unknowns, taught classes, baselines and the users of each channel.
+    """Emitters, groups of unknowns, taught classes, baselines and the users of each channel.
 
     It opens on a folder that is missing or cannot be written, and `sync` then says so. With `read_only` it is what
     the folder held when it opened, and stores nothing. With None it starts empty, and stores nothing.
@@ -62,8 +64,11 @@ class Site:
     def __init__(self, data_dir: PathLike | None, *, read_only: bool = False) -> None:
         data_dir = None if data_dir is None else Path(data_dir)
         self.groups: dict[int, Tally] = {}
-        self.taught: dict[str, Pattern] = {}
+        self.taught: dict[str, Taught] = {}
         self._folder = None if read_only else data_dir
+        self.emitter_store = EmitterStore(stores=self._folder is not None)
+        self.emitters = self.emitter_store.emitters
+        self._traits: taught_rows.TraitsCache = {}
         self._floors: dict[str, Array] = {}
         self._channels: dict[str, bytes] = {}
         self._news = _News()
@@ -81,10 +86,16 @@ class Site:
             with connect(data_dir, create=False) as db:
                 self._load(db)
                 self._channels = channels.load(db)
+                self.emitter_store.load(db)
             self.sync()
         except (OSError, sqlite3.Error) as error:
             if read_only or isinstance(error, NewerFormat):
                 raise explained(data_dir, error) from error
+
+    def begin_run(self, kept: Collection[int]) -> None:
+        """The emitters with these numbers are never forgotten, nor are those that a taught name speaks of."""
+        self.emitters.begin_run()
+        self.emitters.kept = lambda: {*kept, *(n for each in self.taught.values() for n in each.emitters)}
 
     def add(self, number: int | None, tally: Tally, example: Example | None) -> int | None:
         """Add to a group, or to a new one for None. Returns its number, or None until `sync` has reserved more."""
@@ -150,6 +161,7 @@ class Site:
                     try:
                         self._save(db, is_last)
                         is_saved = True
+                        self.emitter_store.save(db, is_last)
                     finally:
                         # A full disk must not keep a run from learning what was taught.
                         self._load(db)
@@ -192,7 +204,8 @@ class Site:
     def _load(self, db: sqlite3.Connection) -> None:
         next_number, revision = db.execute("SELECT next_number, revision FROM state").fetchall()[0]
         if revision != self._revision:
-            self.taught, self._revision = classes.load_patterns(db, may_write=self._folder is not None), revision
+            self.taught = taught_rows.load(db, self._traits, may_write=self._folder is not None)
+            self._revision = revision
         known, floors = groups.load(db), baselines.load(db)
         with self._lock:
             for number, tally in self._news.tallies.items():

@@ -17,7 +17,7 @@ from monitor.formats.sigmf_out import write_recording
 from monitor.lab.evaluation.naming import share
 from monitor.lab.evaluation.trials import waveform_kinds
 from monitor.offline import analyze_samples, ended
-from monitor.offline.lessons import Choice, lessons_in
+from monitor.offline.lessons import Choice, lesson_in
 from monitor.schema.messages import Alert, Emission, Message
 from monitor.schema.settings import Settings
 from monitor.site import Site
@@ -101,7 +101,8 @@ def _teach(rng: Rng, folder: Path, name: str, bursts: Sequence[IQ], recognisers:
     path = write_recording(folder / name, parade.samples, RATE_HZ, None)
     found = parade.main_emissions(analyze_samples(parade.samples, RATE_HZ, recognisers))
     choice = Choice([each.id for each in found if each and each.waveform])
-    teach(folder, {name: lessons_in(path, SourceOptions(), name, choice, recognisers, Settings())[0]})
+    lesson = lesson_in([(path, SourceOptions())], name, choice, recognisers, Settings())
+    teach(folder, {name: lesson.examples}, measured=lesson.measured)
 
 
 def teaching(

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from monitor.core.errors import InputError
-from monitor.emitters import Summary
 from monitor.schema.settings import Selector, Settings
 from monitor.site import Site, list_groups
 from monitor.site.database import FILE_NAME
 from monitor.site.groups import MOST_EXAMPLES, MOST_GROUPS
+from monitor.store.export import is_unknown, label_of
 from tests.monitor.site.members import meet
 from tests.monitor.site.scenes import RATE, START, crossing, doorbell, groups, labels, listen, parade, wobbling
 from tests.signals import Air
@@ -53,10 +53,7 @@ def test_a_member_with_a_known_label_keeps_it_and_is_not_excused_with_its_group(
     (known,), alerts = listen(recognisers, parade([crossing], seed=1), Site(tmp_path), never_unknown)
     assert (excused, [alert.kind for alert in alerts]) == ([], ["rule"])
 
-    emitters = Summary()
-    for emission in (unknown, known):
-        emitters.add(emission, 0, 1)
-    shown = {each.label: each.is_unknown for each in emitters.foremost(2)}
+    shown = {label_of(each): is_unknown(each) for each in (unknown, known)}
     assert shown == {"unknown-1": True, f"{known.waveform.label} (unknown-1)": False}
 
 

@@ -1,0 +1,241 @@
+"""Which emitter a sighting belongs to. The engine's thread calls all of this, and nothing here uses the disk."""
+
+import math
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.core.arrays import Array
+from monitor.site.profiles import BAND_SHARE, CARRIER_DRIFT, MOST_COST, Profile
+from monitor.site.rhythm import Rhythm
+from monitor.site.sighting import Sighting
+
+MOST_EMITTERS = 5000
+
+_MOST_CANDIDATES = 6
+_SETTLED_BEATS, _MOST_FADE_DB = 2, 15.0
+# Hops are alike in all but frequency. Two in a row are linked on trial, which the third must bear out.
+_LONGEST_HOP_S, _LONGEST_HOP_PAUSE_S, _HOP_LEVEL_DB, _HOP_WIDTH_RATIO = 2.0, 5.0, 4.5, 1.35
+_FEW_SIGHTINGS = 4
+# The rows of the index.
+_LOW, _HIGH, _WIDTH, _POWER, _STOP, _TUNED = range(6)
+
+
+@dataclass(slots=True, eq=False)
+class Known:
+    """
+    Attributes:
+        vector: The mean of its embeddings.
+        order: Those that were heard later have a higher one.
+        rhythm: None until it is heard in this run.
+        trial_hz: The frequency of a sighting that was taken for its next hop, until another bears that out.
+    """
+
+    number: int
+    profile: Profile
+    vector: Array | None
+    order: int = 0
+    rhythm: Rhythm | None = None
+    trial_hz: float | None = None
+    column: int = -1
+
+
+class Emitters:
+    """Beyond `MOST_EMITTERS` it forgets those heard longest ago, and first those heard only once.
+
+    Args:
+        next_number: Gives the number of a new emitter.
+        changed: Is told of each emitter that is new or has learnt, and with False of each that is forgotten.
+
+    Attributes:
+        kept: Gives the numbers of those that are never forgotten.
+    """
+
+    def __init__(self, next_number: Callable[[], int], changed: Callable[[Known, bool], None]) -> None:
+        self._next_number, self._changed = next_number, changed
+        self._known: list[Known] = []
+        self._index = np.zeros((_TUNED + 1, 64))
+        self._order = 0
+        self.kept: Callable[[], Collection[int]] = tuple
+
+    def __len__(self) -> int:
+        return len(self._known)
+
+    def restore(self, saved: Iterable[Known]) -> None:
+        for known in saved:
+            self._order = max(self._order, known.order)
+            self._insert(known)
+
+    def begin_run(self) -> None:
+        """The times of one stream say nothing of another's."""
+        for known in self._known:
+            known.rhythm = known.trial_hz = None
+        self._index[_STOP] = -math.inf
+
+    def match(self, seen: Sighting) -> Known | None:
+        """The emitter that it is most like, if it is like any."""
+        low, high, width, power, _, tuned = self._index[:, : len(self._known)]
+        apart_hz = np.maximum(low - seen.frequency_hz, seen.frequency_hz - high)
+        reach_hz = np.maximum(width, seen.bandwidth_hz) * BAND_SHARE + CARRIER_DRIFT * abs(seen.frequency_hz)
+        near = (apart_hz <= reach_hz).nonzero()[0]
+        near = near[tuned[near] == seen.is_tuned]
+        if len(near) > _MOST_CANDIDATES:
+            rough = np.abs(np.log(width[near] / seen.bandwidth_hz)) + np.abs(power[near] - seen.power_dbfs) / 10
+            rough += np.maximum(apart_hz[near], 0) / reach_hz[near]
+            near = near[np.argsort(rough, kind="stable")[:_MOST_CANDIDATES]]
+        return self._cheapest([(_cost(self._known[column], seen), column) for column in near.tolist()])
+
+    def assign(self, seen: Sighting) -> tuple[Known, bool]:
+        """Its emitter, which learns from it, and whether that is new."""
+        known = self.match(seen)
+        if hopper := self._hopper(seen, known):
+            known = hopper
+        if is_new := known is None:
+            known = Known(self._next_number(), Profile.of(seen), None)
+        assert known is not None
+        profile, rhythm = known.profile, known.rhythm
+        is_trial = hopper is not None and not profile.hops_hz and not _keeps_rhythm(known, seen)
+        if is_trial:
+            known.trial_hz = seen.frequency_hz
+        else:
+            if hopper or profile.hops_hz or seen.is_hopping:
+                _widen(known, seen)
+            known.trial_hz = None
+            known.vector = profile.learn(seen, known.vector, is_new_emission=True)
+        if rhythm:
+            rhythm.go_on(seen)
+        else:
+            known.rhythm = Rhythm(seen.start_s, seen.stop_s)
+        if is_new:
+            self._make_room()
+            self._insert(known)
+        self._note(known)
+        return known, is_new
+
+    def follow(self, known: Known, seen: Sighting) -> None:
+        """More of an emission that has been assigned."""
+        if known.column >= 0 and known.rhythm:
+            known.vector = known.profile.learn(seen, known.vector, is_new_emission=False)
+            if known.profile.hops_hz or seen.is_hopping:
+                _widen(known, seen)
+            known.rhythm.stop_s = max(known.rhythm.stop_s, seen.stop_s)
+            self._note(known)
+
+    def _hopper(self, seen: Sighting, here: Known | None) -> Known | None:
+        """The emitter whose next hop it is. `here` is the one that it is like where it lies."""
+        if not seen.is_whole or seen.length_s > _LONGEST_HOP_S or seen.label in (None, "ook"):
+            return None
+        if here and (here.profile.hops_hz or here.profile.count > _FEW_SIGHTINGS):
+            return None
+        _, _, width, power, stop, tuned = self._index[:, : len(self._known)]
+        near = (stop >= seen.start_s - _LONGEST_HOP_PAUSE_S).nonzero()[0]
+        is_alike = np.abs(power[near] - seen.power_dbfs) <= 2 * _HOP_LEVEL_DB
+        is_alike &= np.abs(np.log(width[near] / seen.bandwidth_hz)) <= math.log(_HOP_WIDTH_RATIO)
+        near = near[is_alike & (tuned[near] == seen.is_tuned)]
+        near = near[np.argsort(-stop[near], kind="stable")[: 2 * _MOST_CANDIDATES]]
+        return self._cheapest([(_hop_cost(self._known[column], seen, here), column) for column in near.tolist()])
+
+    def _cheapest(self, costs: list[tuple[float, int]]) -> Known | None:
+        cost, column = min(costs, default=(math.inf, 0))
+        return self._known[column] if cost <= MOST_COST else None
+
+    def _note(self, known: Known) -> None:
+        self._order += 1
+        known.order = self._order
+        self._file(known)
+        self._changed(known, True)
+
+    def _insert(self, known: Known) -> None:
+        if len(self._known) == self._index.shape[1]:
+            self._index = np.concatenate((self._index, np.zeros_like(self._index)), axis=1)
+        known.column = len(self._known)
+        self._known.append(known)
+        self._file(known)
+
+    def _file(self, known: Known) -> None:
+        profile = known.profile
+        low_hz, high_hz = profile.hops_hz or (profile.frequency_hz, profile.frequency_hz)
+        stop_s = known.rhythm.stop_s if known.rhythm else -math.inf
+        row = (low_hz, high_hz, profile.bandwidth_hz, profile.power_dbfs, stop_s, profile.is_tuned)
+        self._index[:, known.column] = row
+
+    def _make_room(self) -> None:
+        if len(self._known) < MOST_EMITTERS:
+            return
+        kept = set(self.kept())
+        by_age = sorted((each for each in self._known if each.number not in kept), key=lambda each: each.order)
+        # The latest quarter is safe, or a list full of regulars would never let a newcomer come twice.
+        older = sorted(by_age[: -MOST_EMITTERS // 4], key=lambda each: each.profile.count > 1)
+        for known in older[: len(self._known) - MOST_EMITTERS * 9 // 10]:
+            known.column = -1
+            self._changed(known, False)
+        columns = [known.column for known in self._known if known.column >= 0]
+        self._index[:, : len(columns)] = self._index[:, columns]
+        self._known = [self._known[column] for column in columns]
+        for column, known in enumerate(self._known):
+            known.column = column
+
+
+def _cost(known: Known, seen: Sighting) -> float:
+    profile, rhythm = known.profile, known.rhythm
+    is_due = bool(rhythm and rhythm.beats >= _SETTLED_BEATS and not seen.is_harmful and rhythm.is_due(seen))
+    # Only one signal at a time can stay on a channel, so it is the same one however it fades.
+    may_fade = (is_due and profile.level_off_db(seen) <= _MOST_FADE_DB) or (
+        seen.is_steady and profile.is_steady and not seen.is_harmful
+    )
+    if (level := profile.level_spreads(seen)) > 1 and not may_fade:
+        return math.inf
+    cost = 3.0 * min(level, 1.0) ** 2 - 0.6 * math.log(min(max(profile.count, 1), 20)) - 8.0 * is_due
+    if rhythm and rhythm.overlaps(seen):
+        cost += 3.0
+    if profile.hops_hz and (seen.is_hopping or profile.is_hopping):
+        return cost + _linked_hops_cost(known, seen)
+    if profile.hops_hz:
+        cost += 1.5 + 3.0 * (profile.is_as_long(seen) is False) + 6.0 * seen.is_steady
+    else:
+        cost += profile.place_cost(seen)
+    return cost + profile.width_cost(seen) + profile.length_cost(seen) + profile.signal_cost(seen, known.vector)
+
+
+def _linked_hops_cost(known: Known, seen: Sighting) -> float:
+    """Where the tracker has linked hops, an emission's band and length depend on which and how many they were."""
+    if seen.is_hopping and known.profile.is_hopping:
+        return 2.0 + min(known.profile.signal_cost(seen, known.vector), 3.5)
+    rhythm = known.rhythm
+    is_stray = rhythm and not seen.is_steady and not rhythm.overlaps(seen) and rhythm.is_brisk(seen)
+    if is_stray and known.profile.level_off_db(seen) <= _HOP_LEVEL_DB:
+        return 4.0
+    profile = known.profile
+    return 1.5 + profile.width_cost(seen) + profile.length_cost(seen) + profile.signal_cost(seen, known.vector)
+
+
+def _keeps_rhythm(known: Known, seen: Sighting) -> bool:
+    rhythm = known.rhythm
+    return bool(rhythm and (rhythm.is_due(seen) or (rhythm.was_brisk and rhythm.is_brisk(seen))))
+
+
+def _hop_cost(known: Known, seen: Sighting, here: Known | None) -> float:
+    profile, rhythm = known.profile, known.rhythm
+    if rhythm is None or rhythm.overlaps(seen) or not profile.is_as_long(seen) or profile.label == "ook":
+        return math.inf
+    keeps_rhythm = _keeps_rhythm(known, seen)
+    if profile.hops_hz:
+        may_hop = keeps_rhythm or (here is None and rhythm.is_brisk(seen))
+    elif known.trial_hz is not None:
+        may_hop = keeps_rhythm
+    elif profile.count > 1:
+        may_hop = here is not known and profile.count <= _FEW_SIGHTINGS and rhythm.is_due(seen)
+    else:
+        may_hop = here is None
+    if not may_hop or profile.level_off_db(seen) > _HOP_LEVEL_DB * (1 + keeps_rhythm):
+        return math.inf
+    return 4.0 + profile.signal_cost(seen, known.vector) - 3.0 * keeps_rhythm
+
+
+def _widen(known: Known, seen: Sighting) -> None:
+    profile = known.profile
+    half_hz = seen.bandwidth_hz / 2 if seen.is_hopping else 0.0
+    edges_hz = [*(profile.hops_hz or [profile.frequency_hz]), seen.frequency_hz - half_hz, seen.frequency_hz + half_hz]
+    edges_hz += [] if known.trial_hz is None else [known.trial_hz]
+    profile.hops_hz = (min(edges_hz), max(edges_hz))

@@ -1,0 +1,68 @@
+"""When an emitter was last heard in this run, and whether a sighting comes when it is due."""
+
+from dataclasses import dataclass, field
+
+from monitor.site.sighting import Sighting
+
+_BEAT_SHARE, _BEAT_SLACK_S = 0.005, 0.015
+_MOST_MISSED = 3
+_BRISK_S, _BRISK_LENGTHS = 0.25, 3.0
+_MOST_TUNINGS = 8
+
+
+@dataclass(slots=True)
+class Rhythm:
+    """Times are the stream's.
+
+    Attributes:
+        beat_s, beats: Its interval, and how many sightings in a row have kept to that.
+        was_brisk: Its latest emission came hard on the one before.
+    """
+
+    start_s: float
+    stop_s: float
+    beat_s: float | None = None
+    beats: int = 0
+    was_brisk: bool = False
+    _on_beat_s: float = 0.0
+    _heard_s: dict[object, float] = field(default_factory=dict)
+
+    def is_due(self, seen: Sighting) -> bool:
+        return self._beats_to(seen.start_s) > 0
+
+    def is_brisk(self, seen: Sighting) -> bool:
+        return seen.start_s - self.stop_s <= max(_BRISK_S, _BRISK_LENGTHS * min(seen.length_s, 1.0))
+
+    def overlaps(self, seen: Sighting) -> bool:
+        shared_s = min(seen.stop_s, self.stop_s) - max(seen.start_s, self.start_s)
+        return shared_s > 0.5 * min(seen.length_s, self.stop_s - self.start_s) + _BEAT_SLACK_S
+
+    def go_on(self, seen: Sighting) -> None:
+        if beats := self._beats_to(seen.start_s):
+            self.beat_s, self.beats = (seen.start_s - self._on_beat_s) / beats, self.beats + 1
+            self._on_beat_s = seen.start_s
+        # A repeat between two beats leaves a settled beat as it is.
+        elif self.beats < 2 or seen.start_s - self._on_beat_s > (_MOST_MISSED + 1) * (self.beat_s or 0):
+            self.beat_s, self.beats, self._on_beat_s = seen.start_s - self.start_s, 0, seen.start_s
+        self.was_brisk = self.is_brisk(seen)
+        self.start_s, self.stop_s = seen.start_s, max(self.stop_s, seen.stop_s)
+
+    def pause_s(self, tuning: object, observed_start_s: float) -> float | None:
+        """Since it was last `heard` at this tuning, in the time that the tuning was observed."""
+        last_s = self._heard_s.get(tuning)
+        return None if last_s is None else round(max(observed_start_s - last_s, 0.0), 3)
+
+    def heard(self, tuning: object, observed_s: float) -> None:
+        self._heard_s[tuning] = observed_s
+        if len(self._heard_s) > _MOST_TUNINGS:
+            del self._heard_s[next(iter(self._heard_s))]
+
+    def _beats_to(self, start_s: float) -> int:
+        """How many beats have passed, or 0 if this start is off the beat."""
+        if not self.beat_s or self.beat_s < 4 * _BEAT_SLACK_S:
+            return 0
+        beats = round((start_s - self._on_beat_s) / self.beat_s)
+        is_on = (
+            abs(start_s - self._on_beat_s - beats * self.beat_s) <= _BEAT_SLACK_S + _BEAT_SHARE * self.beat_s * beats
+        )
+        return beats if is_on and 0 < beats <= _MOST_MISSED + 1 else 0
