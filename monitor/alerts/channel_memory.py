@@ -22,7 +22,7 @@ _MEMORY_S = (600.0, 7 * 86400.0)
 # The 99% band of a keyed signal moves with its data and its SNR, and that of speech with the talker.
 _WIDTH_SLACK, _KEYED_WIDTH_SLACK = 1.5, 4.0
 _FM_CHANNEL_HZ, _NARROWEST_SPEECH_HZ = 11e3, 1.5e3
-_LEVEL_SHARE = 0.3
+_LEVEL_SHARE, _PART_DB = 0.3, 10.0
 _FAMILIAR_RATIO = 2.0
 
 
@@ -99,6 +99,8 @@ class ChannelMemory:
     def learn(self, emission: EmissionReport, gain_db: float) -> None:
         """Take in an emission that does no harm."""
         channel = self._open.get(emission.key)
+        if emission.is_narrow and channel is None and self._is_part_of_voice(emission, gain_db):
+            return
         if emission.evidence and emission.waveform:
             is_clear = (
                 emission.snr_db >= _LEAST_SNR_DB
@@ -109,7 +111,7 @@ class ChannelMemory:
                 channel = self._open[emission.key] = self._channel_of(emission, gain_db)
             if channel and is_clear:
                 channel.user.power_dbfs += _LEVEL_SHARE * (emission.power_dbfs - gain_db - channel.user.power_dbfs)
-        if channel is None:
+        if channel is None or emission.has_faded:
             return
         user = channel.user
         user.on_s += emission.duty * max(0.0, emission.last_heard_s - max(channel.counted_s, emission.first_heard_s))
@@ -136,6 +138,13 @@ class ChannelMemory:
     def to_save(self, now_s: float) -> list[ChannelUser]:
         users = (channel.user for channel in self._channels)
         return [msgspec.structs.replace(u, first_s=u.first_s - now_s, last_s=u.last_s - now_s) for u in users]
+
+    def _is_part_of_voice(self, emission: EmissionReport, gain_db: float) -> bool:
+        """The narrow search also finds the harmonics of speech, far below the talker."""
+        return emission.evidence is not None and any(
+            each.user.label in VOICES and emission.power_dbfs - gain_db < each.user.power_dbfs - _PART_DB
+            for each in self.under(emission)
+        )
 
     def _channel_of(self, emission: EmissionReport, gain_db: float) -> Channel:
         assert emission.waveform is not None

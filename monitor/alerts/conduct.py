@@ -9,7 +9,7 @@ from monitor.classify.report import EmissionReport
 from monitor.classify.takeover import TURN_S, VOICES
 
 _AGILE = ("linear-sweep", "quadratic-sweep", "hopping")
-_LONG_OVER_S, _LONGEST_CHIRPS_S = 10.0, 3.0
+LONG_OVER_S, _LONGEST_CHIRPS_S = 10.0, 3.0
 _SPEECH_HZ = 3e3
 
 
@@ -62,7 +62,7 @@ def patience_for_own(emission: EmissionReport, victim: Channel) -> Patience | No
     if label == "lfm":
         return Patience(_LONGEST_CHIRPS_S, _LONGEST_CHIRPS_S) if conduct is Conduct.SWEEP else None
     if label in VOICES and conduct is Conduct.NOISE and emission.bandwidth_hz < victim.user.bandwidth_hz / 2:
-        return Patience(_LONG_OVER_S, _LONG_OVER_S)
+        return Patience(LONG_OVER_S, LONG_OVER_S)
     if label in (*VOICES, "ook") and (conduct is Conduct.CARRIER or emission.waveform.label == UNKNOWN):
-        return Patience(TURN_S, _LONG_OVER_S if label in VOICES else TURN_S)
+        return Patience(TURN_S, LONG_OVER_S if label in VOICES else TURN_S)
     return None

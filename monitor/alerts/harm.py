@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from models.core.labels import UNKNOWN, is_link
 from monitor.alerts.channel_memory import STEADY_DUTY, Channel, ChannelMemory
-from monitor.alerts.conduct import Conduct, conduct_of, is_agile, patience_for_own
+from monitor.alerts.conduct import LONG_OVER_S, Conduct, conduct_of, is_agile, patience_for_own
 from monitor.classify.report import EmissionReport
 from monitor.classify.takeover import TURN_S, VOICES
 from monitor.core.units import format_hz, round_to_width
@@ -18,6 +18,9 @@ _LEAST_TOTAL_JSR_DB, _LEAST_JSR_DB, _LEAST_AGILE_JSR_DB = -3.0, -3.0, -12.0
 _CLEAR_JSR_DB = 3.0
 _SAME_LEVEL_DB = 6.0
 _MINOR_RATIO = 3.0
+_EDGE_SHARE = 0.15
+# Two talkers are neither one's speech only while their levels are alike, which raises the power by less than this.
+_DOUBLING_DB = 5.5
 # An idle channel must be covered for so many times as long as its users stay on. Some never go off.
 _STAYS, _LONGEST_WAIT_S = 2.0, 20.0
 _LEAST_FOLLOWED, _LONGEST_INTERVAL_S = 5, 10.0
@@ -41,8 +44,25 @@ def _jsr_db(emission: EmissionReport, channel: Channel, gain_db: float) -> float
     return jsr_db if jsr_db >= (_LEAST_AGILE_JSR_DB if is_agile(emission) else _LEAST_JSR_DB) else None
 
 
+def _is_neighbours(emission: EmissionReport, victim: Channel, channels: list[Channel]) -> bool:
+    """Its box reaches from the edge of one user to that of another like it, and so holds them both."""
+    users = [each.user for each in channels if each.user.label == victim.user.label]
+    return (
+        all(
+            any(
+                abs(each.offset_hz + side * each.bandwidth_hz / 2 - edge_hz) < _EDGE_SHARE * each.bandwidth_hz
+                for each in users
+            )
+            for side, edge_hz in ((-1, emission.low_hz), (1, emission.high_hz))
+        )
+        and emission.bandwidth_hz > 1.9 * victim.user.bandwidth_hz
+    )
+
+
 def _is_user(emission: EmissionReport, victim: Channel, channels: list[Channel], gain_db: float) -> bool:
     """It is like the victim, or like a signal that the victim has lived with, and no louder or longer than that."""
+    if _is_neighbours(emission, victim, channels):
+        return True
     label = "carrier" if conduct_of(emission) is Conduct.CARRIER and victim.user.label != "am" else None
     return (victim.is_like(emission, label) and is_link(victim.user.label)) or any(
         each.is_like(emission, label)
@@ -102,6 +122,9 @@ def _has_stayed(emission: EmissionReport, victim: Channel, jsr_db: float) -> boo
     lasted_s = emission.unbroken_s if conduct is Conduct.CARRIER else emission.duration_s
     if _lands_on(emission, victim, jsr_db):
         return lasted_s >= on_air_s
+    if conduct is Conduct.LINK and user.label in VOICES:
+        # Data shares many a voice channel, and its overs are as long as a talker's.
+        idle_s = _LONGEST_WAIT_S
     outstay_s = min(_STAYS * user.stay_s, _LONGEST_WAIT_S if jsr_db >= _CLEAR_JSR_DB else math.inf)
     return emission.duty > STEADY_DUTY and lasted_s >= max(idle_s, outstay_s)
 
@@ -135,12 +158,14 @@ def _follows(emission: EmissionReport, victim: Channel) -> bool:
     return min(bursts, packets + 1) >= _LEAST_FOLLOWED and is_in_rhythm and packets * interval_s >= 0.25
 
 
-def _may_take_turns(emission: EmissionReport, drowned: str) -> bool:
-    """One track can hold two users of a channel, one after the other."""
+def _may_take_turns(emission: EmissionReport, drowned: str, rise_db: float) -> bool:
+    """One track can hold two users of a channel, one after the other, or two talkers at once."""
     assert emission.waveform is not None
     conduct = conduct_of(emission)
-    if conduct is Conduct.VOICE and drowned in ("ook", *VOICES):
+    if (conduct is Conduct.VOICE and drowned in ("ook", *VOICES)) or emission.waveform.label == drowned == "am":
         return True
+    if drowned in VOICES and emission.waveform.label == UNKNOWN and rise_db < _DOUBLING_DB:
+        return emission.duration_s < LONG_OVER_S
     return conduct.has_message and emission.waveform.label != drowned and emission.duration_s < TURN_S
 
 
@@ -165,9 +190,8 @@ def harm_to_users(
         return None
     if emission.drowned:
         label, power_dbfs = emission.drowned
-        if _may_take_turns(emission, label):
+        if _may_take_turns(emission, label, rise_db := emission.power_dbfs - power_dbfs):
             return None
-        rise_db = emission.power_dbfs - power_dbfs
         return Harm(f"drowns the {label} signal there: the power rose by {rise_db:.0f} dB, and its modulation is gone")
     channels, harmed = memory.under(emission), []
     for victim in channels:

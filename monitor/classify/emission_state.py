@@ -20,7 +20,7 @@ from monitor.track.tracker import HOLD_S
 
 _SNAPSHOT_GROWTH = 2.5
 _LASTING_S = 1.5
-_LINE_SHARE = 0.6
+_LINE_SHARE, _FADED_SHARE = 0.6, 0.2
 _WIDEST_TONE_BINS = 6
 # One known packet in a hundred looks novel, and a busy band has hundreds a second.
 _SNAPSHOTS_TO_REJECT = {"packets": 3}
@@ -279,5 +279,6 @@ class EmissionState:
             merges=track.merges,
             drowned=(self._drowned.label, _db(self._drowned.level * self._gain)) if self._drowned else None,
             is_narrow=track.kind == "narrow",
+            has_faded=track.level < _FADED_SHARE * power,
             is_brief=track.kind in ("packets", "sparks"),
         )

@@ -52,6 +52,7 @@ class EmissionReport:
         drowned: The label and the power in dBFS of the signal whose track it took over.
         is_brief: It is a train of packets or sparks.
         is_narrow: It was found by the narrow search, which does not see its pauses.
+        has_faded: What its track now hears is far weaker than it has been, and may be only a spur in its band.
     """
 
     key: Key
@@ -80,6 +81,7 @@ class EmissionReport:
     drowned: tuple[str, float] | None
     is_brief: bool
     is_narrow: bool
+    has_faded: bool = False
 
     @property
     def duration_s(self) -> float:

@@ -1,57 +1,122 @@
 """Finding a step of the receiver's gain, as its AGC makes: the noise and the signals move by the same decibels."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
-from monitor.detect.spectra import SpectrogramBlock
+from models.core.arrays import Array
+from models.dsp.kernels.profiles import widen
+from monitor.detect.masks import stretches
+from monitor.detect.noise_floor import Floor
 
 _LEAST_STEP_DB, _MOST_STEP_DB, _AGREEMENT_DB = 2.0, 40.0, 1.5
-_LATEST_ROWS, _GROUPS = 4, 8
+# A step in the last rows of one block is found with the next, so that many rows are kept.
+_KEPT_ROWS, _COMPARED_ROWS, _LEAST_ROWS = 16, 8, 4
+_GROUPS, _QUICK_GROUPS, _QUIET_RANK = 8, 32, 5
+_SIGNAL_RATIO, _WITNESS_RATIO = 2.5, 4.0
 _AGREEING_SHARE = 2 / 3
 
 
 @dataclass(frozen=True)
 class GainStep:
-    """From `row` of the step on, power is `gain` times what it was."""
+    """From `row` of the block on, power is `gain` times what it was. Without a witness, only the noise showed it."""
 
     row: int
     gain: float
+    has_witness: bool
 
 
-def gain_step(step: SpectrogramBlock, valid: slice, steady: list[tuple[slice, float]]) -> GainStep | None:
-    """`steady` holds the band and the power of each signal that is always on and well above the noise.
+class GainWatch:
+    """Any signal that is on across the step is a witness. Under barrage noise it would have kept its power.
 
-    Without one, nothing tells a step of gain from barrage noise, and this finds none.
+    With no witness, a step is believed only if it leaves the noise no higher than it has been, which harms nobody.
     """
-    if not steady or len(step.power) < _LATEST_ROWS:
-        return None
-    is_free = np.zeros(len(step.floor), bool)
-    is_free[valid] = True
-    for band, _ in steady:
-        width = band.stop - band.start
-        is_free[max(0, band.start - width // 2) : band.stop + width // 2] = False
-    free = np.flatnonzero(is_free)
+
+    def __init__(self) -> None:
+        self._kept: Array | None = None
+
+    def find(self, power: Array, floor: Floor, barrage: Array) -> GainStep | None:
+        """`power` holds the next rows, and `barrage` the power per bin of any steady noise over the floor."""
+        kept, self._kept = power[:0] if self._kept is None else self._kept, power[-_KEPT_ROWS:]
+        if len(kept) + len(power) < _COMPARED_ROWS + _LEAST_ROWS + 2:
+            return None
+        noise, valid = (floor.power + barrage)[floor.valid], floor.valid
+        earlier, later = (
+            _quiet_db(rows[:, valid], noise)
+            for rows in ((kept if len(kept) else power)[:_LEAST_ROWS], power[-_LEAST_ROWS:])
+        )
+        if abs(later - earlier) < _AGREEMENT_DB:
+            return None
+        rows = np.concatenate((kept, power))[:, valid]
+        if (found := _step_of_noise(rows, noise)) is None:
+            return None
+        row, step_db, now_db = found
+        agreeing, unmoved = _witnesses(
+            rows[max(0, row - 1 - _COMPARED_ROWS) : row - 1], rows[row + 1 :], noise, step_db
+        )
+        if agreeing + unmoved:
+            is_gain = agreeing >= _AGREEING_SHARE * (agreeing + unmoved)
+        else:
+            headroom_db = float(np.median(_db(floor.baseline[valid] / noise)))
+            is_new = now_db * math.copysign(1, step_db) > _LEAST_STEP_DB
+            is_gain = is_new and now_db < headroom_db + _AGREEMENT_DB and not (floor.is_restless or barrage.any())
+        if not is_gain:
+            return None
+        change = GainStep(max(0, row - len(kept)), 10 ** (step_db / 10), agreeing > 0)
+        self._kept = at_new_gain(power, change)[-_KEPT_ROWS:]
+        return change
+
+
+def at_new_gain(power: Array, change: GainStep) -> Array:
+    return np.concatenate((power[: change.row] * np.float32(change.gain), power[change.row :]))
+
+
+def _quiet_db(rows: Array, noise: Array) -> float:
+    """The level over `noise` of a quiet part of the span, give or take a constant."""
+    groups = (rows.sum(axis=0) / noise).reshape(_QUICK_GROUPS, -1).sum(axis=1).tolist()
+    return 10 * math.log10(sorted(groups)[_QUIET_RANK] / len(rows) + 1e-30)
+
+
+def _step_of_noise(rows: Array, noise: Array) -> tuple[int, float, float] | None:
+    """The row at which the noise moved all over the span, by how many dB, and how far from `noise` it then is."""
+    free = np.flatnonzero(~_signals(rows[:_COMPARED_ROWS], noise))
     if len(free := free[: len(free) // _GROUPS * _GROUPS]) < 8 * _GROUPS:
         return None
-    latest = (step.power[-_LATEST_ROWS:].sum(axis=0) / step.floor)[free]
-    groups_db = np.sort(_db(latest.reshape(_GROUPS, -1).sum(axis=1) * (_GROUPS / _LATEST_ROWS / len(free))))
-    step_db = float(groups_db[_GROUPS // 2 - 1] + groups_db[_GROUPS // 2]) / 2
-    if not _LEAST_STEP_DB <= abs(step_db) <= _MOST_STEP_DB or groups_db[-3] - groups_db[1] > _AGREEMENT_DB:
+    levels = (rows[:, free] / noise[free]).reshape(len(rows), _GROUPS, -1).mean(axis=2)
+    rows_db = np.median(_db(levels), axis=1)
+    first_db, last_db = rows_db[:_LEAST_ROWS].mean(), rows_db[-_LEAST_ROWS:].mean()
+    row = int((np.cumsum(rows_db - (first_db + last_db) / 2) * (first_db - last_db)).argmax()) + 1
+    if not _LEAST_ROWS < row < len(rows) - _LEAST_ROWS:
         return None
-    rows_db = np.median(
-        _db((step.power[:, free] / step.floor[free]).reshape(len(step.power), _GROUPS, -1).mean(axis=2)), axis=1
+    before, after = levels[: row - 1].mean(axis=0), levels[row + 1 :].mean(axis=0)
+    groups_db = np.sort(_db(after / (before + 1e-30)))
+    step_db = float(np.median(groups_db))
+    is_even = groups_db[-3] - groups_db[2] < _AGREEMENT_DB and rows_db[row + 1 :].std() < abs(step_db) / 2
+    return (
+        (row, step_db, float(np.median(_db(after))))
+        if is_even and _LEAST_STEP_DB <= abs(step_db) <= _MOST_STEP_DB
+        else None
     )
-    before = np.flatnonzero(np.abs(rows_db - step_db) > np.abs(rows_db))
-    if len(step.power) - (row := int(before[-1]) + 1 if len(before) else 0) < _LATEST_ROWS:
-        return None
-    step_db = float(np.median(rows_db[row:]))
-    signals_db = [
-        _db(step.power[row:, band].sum(axis=1).mean() / (power + step.floor[band].sum())) for band, power in steady
-    ]
-    is_gain = np.mean(np.abs(np.array(signals_db) - step_db) < min(_AGREEMENT_DB, abs(step_db) / 2)) >= _AGREEING_SHARE
-    return GainStep(row, 10 ** (step_db / 10)) if is_gain else None
 
 
-def _db(ratio: np.ndarray) -> np.ndarray:
+def _signals(rows: Array, noise: Array) -> Array:
+    return widen(ndimage.uniform_filter1d(rows.mean(axis=0) / noise, 5) > _SIGNAL_RATIO, 3)
+
+
+def _witnesses(before: Array, after: Array, noise: Array, step_db: float) -> tuple[int, int]:
+    """How many signals moved with the noise, and how many kept their power. One that did neither was keyed."""
+    agreeing = unmoved = 0
+    for low, high in stretches(_signals(before, noise)):
+        earlier, later = (float(rows[:_COMPARED_ROWS, low:high].mean(axis=0).sum()) for rows in (before, after))
+        if earlier > _WITNESS_RATIO * (own_noise := float(noise[low:high].sum())):
+            gain = 10 ** (step_db / 10)
+            as_gain_db, as_noise_db = np.abs(_db(later / np.array([earlier * gain, earlier + own_noise * (gain - 1)])))
+            agreeing += as_gain_db < min(_AGREEMENT_DB, as_noise_db)
+            unmoved += as_noise_db < min(_AGREEMENT_DB, as_gain_db)
+    return int(agreeing), int(unmoved)
+
+
+def _db(ratio: Array) -> Array:
     return 10 * np.log10(ratio + 1e-30)

@@ -116,10 +116,10 @@ class Floor:
                 (high - low) / (high + low + 1e-30) > 0.05 + 2 / np.sqrt(self.resolution.independent(1, count))
             )
 
-    def rescale(self, gain: float) -> None:
+    def rescale(self, gain: float, with_baseline: bool) -> None:
         """The receiver's gain has changed, which is no rise of the floor."""
         factor = np.float32(gain)
-        self.power, self.baseline = self.power * factor, self.baseline * factor
+        self.power, self.baseline = self.power * factor, self.baseline * (factor if with_baseline else 1)
         self._level, self._absorbed = self._level * factor, self._absorbed * factor
         self.gain *= gain
 

@@ -22,7 +22,7 @@ from monitor.classify.queue import Batch
 from monitor.classify.report import Findings, Reception
 from monitor.core.iq_history import IqHistory, Segment
 from monitor.core.stream import Block, Tuning
-from monitor.detect.gain import gain_step
+from monitor.detect.gain import GainWatch, at_new_gain
 from monitor.detect.hints import FloorHint
 from monitor.detect.initial_floor import INITIAL_ROWS, initial_floor
 from monitor.detect.noise_floor import Floor, FloorLevels
@@ -60,6 +60,7 @@ class Shared:
 @dataclass(frozen=True)
 class _Stages:
     floor: Floor
+    gain: GainWatch
     packets: PacketTracker
     tracker: Tracker
     narrow: NarrowTracker
@@ -218,6 +219,7 @@ class Pipeline:
         numbers = itertools.count()
         return _Stages(
             found.floor,
+            GainWatch(),
             PacketTracker(resolution, numbers),
             Tracker(resolution, numbers, found.undivided),
             NarrowTracker(resolution, valid, numbers),
@@ -231,13 +233,11 @@ class Pipeline:
             first = self._rows * resolution.row_samples
             start_s, is_first = segment.stream_s(first), first == segment.first
             on_spectra(Spectra(power, start_s, resolution.row_s, self.tuning, is_first, floor.power, self.epoch_s))
-        step = self._with_floor(power, floor)
-        if change := gain_step(step, floor.valid, stages.tracker.steady_bands(floor.power)):
-            floor.rescale(change.gain)
+        if change := stages.gain.find(power, floor, stages.tracker.barrage_power()):
+            floor.rescale(change.gain, with_baseline=change.has_witness)
             stages.tracker.rescale(change.gain, self._rows + change.row)
-            step = self._with_floor(
-                np.concatenate((power[: change.row] * np.float32(change.gain), power[change.row :])), floor
-            )
+            power = at_new_gain(power, change)
+        step = self._with_floor(power, floor)
         self._rows = step.stop_row
 
         reception = Reception(

@@ -89,7 +89,11 @@ class Cut:
     def size_bytes(self) -> int:
         """On disk, at most."""
         annotations = min(len(self.emissions), _MOST_ANNOTATIONS)
-        return (self.stop - self.start) * (4 if sigmf_out.lossless_bits(self.info) else 8) + _METADATA_BYTES + annotations * _ANNOTATION_BYTES
+        return (
+            (self.stop - self.start) * (4 if sigmf_out.lossless_bits(self.info) else 8)
+            + _METADATA_BYTES
+            + annotations * _ANNOTATION_BYTES
+        )
 
     def close(self) -> None:
         """Take the samples that have come so far, and no more."""
@@ -187,7 +191,9 @@ class Cutter:
             segment, start, stop = found
         else:
             segment, rate_hz = latest, latest.facts.sample_rate_hz
-            start, stop = map(segment.index_at, clip_window(alert, emission, rate_hz, self._most_samples, _ALERT_DELAY_S))
+            start, stop = map(
+                segment.index_at, clip_window(alert, emission, rate_hz, self._most_samples, _ALERT_DELAY_S)
+            )
             if stop - segment.start < (stop - start) / 2:
                 start, stop = segment.start, segment.start + stop - start
             start = min(max(start, segment.start), segment.stop - 1)

@@ -30,7 +30,6 @@ MOST_TRACKS = 2048
 _MANY_TEETH, _CLOSE_TEETH_BINS = 32, 12
 _REPEAT_DB = 6.0
 _DESENSITISED_SHARE = 0.1
-_MOST_WITNESSES = 8
 _LEAST_ROWS_TO_COMPARE = 24
 _BRIEF_HEADROOM, _MEAN_HEADROOM = 1.5, 2.5
 
@@ -96,13 +95,10 @@ class Tracker:
             each.is_settled and each.duty < 0.9 and each.width > self._resolution.bins / 4 for each in self._tracks
         )
 
-    def steady_bands(self, floor: Array) -> list[tuple[slice, float]]:
-        """The band and the power of the strongest tracks that are always on."""
-        steady = [
-            each for each in self._tracks if each.is_settled and each.duty > 0.9 and not (each.is_over or each.is_noise)
-        ]
-        strongest = sorted(steady, key=lambda each: -each.level)[:_MOST_WITNESSES]
-        return [(each.core, each.level) for each in strongest if each.level > 5 * floor[each.core].sum()]
+    def barrage_power(self) -> Array:
+        """Per bin, of the tracks that are steady noise over much of the span."""
+        powers = (each.profile for each in self._tracks if each.is_barrage and not each.is_over)
+        return sum(powers, np.zeros(self._resolution.bins, np.float32))
 
     def rescale(self, gain: float, row: int) -> None:
         """The gain changed at about this row. What was first heard just then was only that."""

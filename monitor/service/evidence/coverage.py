@@ -1,25 +1,10 @@
 """Which stream time a save has covered, so that it can say so."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from itertools import chain, takewhile
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-import msgspec
-import numpy as np
-
-from monitor.core.errors import InputError
-from monitor.core.stream import Block, FrontEnd, StreamInfo, moment_at
+from monitor.core.stream import Block
 from monitor.emitters.wording import format_s
-from monitor.formats import sigmf_out
-from monitor.schema.control import Evidence, Export, Saved
-from monitor.schema.messages import Emission
-from monitor.service.evidence.lookback import RECENT_S, Lookback, Packed
-from monitor.sources import Recording, playback
-from monitor.sources.screening import usable
-from monitor.store.cutting import offset_in
 
 WHOLE_SHARE = 0.995
 """So much of a time counts as all of it."""
@@ -48,5 +33,3 @@ class Coverage:
         covered_s = self.covered_s(start_s, stop_s)
         has_gaps = len(self.stretches) > 1 and covered_s < WHOLE_SHARE * (stop_s - start_s)
         return f", with gaps that leave {format_s(covered_s)}" if has_gaps else ""
-
-
