@@ -1,0 +1,151 @@
+"""When a signal is on: its duty, the width and period of its pulses, and the clock of on-off keying."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.core.arrays import Array
+from models.measure.excerpt import Baseband
+from models.measure.series import TINY, block_means, lagged, moving_mean, power_of
+
+# The two levels must lie so many of their summed standard deviations apart. Noise that is split in two gives 1.4.
+_CLEAR_SEPARATION, _LEAST_SEPARATION = 3.2, 2.3
+_LEAST_AMPLITUDE_RATIO = 2.0
+_LEAST_PULSES = 3
+# A length is typical if this share of all lie within the tolerance of it, and regular if most do.
+_TYPICAL_SHARE, _REGULAR_SHARE, _TOLERANCE = 0.15, 0.7, 0.12
+_LEAST_INTERVALS, _LONGEST_INTERVAL, _MOST_CLOCK_ERROR, _ON_CLOCK_SHARE = 24, 9, 0.2, 0.93
+_LEAST_TONE_COHERENCE = 0.75
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Where a signal comes on and goes off, in samples. The first start may be 0, and the last stop `count`."""
+
+    starts: Array
+    stops: Array
+    count: int
+
+    def mask(self, trim: float = 0.0) -> Array:
+        """1 while it is on and 0 elsewhere, with `trim` samples taken off each end of each pulse."""
+        starts, stops = self.starts + trim, self.stops - trim
+        edges = np.stack((starts, stops), axis=1)[stops > starts].ravel().round().astype(np.intp)
+        lengths = np.diff(edges, prepend=0, append=self.count)
+        return np.repeat((np.arange(len(lengths)) % 2).astype(np.float32), lengths)
+
+    @property
+    def widths(self) -> Array:
+        """Of the pulses that are seen whole."""
+        return (self.stops - self.starts)[(self.starts > 0) & (self.stops < self.count)]
+
+
+def _two_levels(amplitude: Array) -> tuple[float, float, float]:
+    """The mean of the low and of the high values, and their separation."""
+    values = np.sort(amplitude[:: len(amplitude) // 8192 + 1]).astype(np.float64)
+    sums, below = np.cumsum(values), np.arange(1, len(values))
+    # Otsu's threshold.
+    split = int(np.argmax((sums[-1] * below / len(values) - sums[:-1]) ** 2 / (below * (len(values) - below)))) + 1
+    off, on = values[:split], values[split:]
+    low, high = float(off.mean()), float(on.mean())
+    return low, high, (high - low) / (float(off.std() + on.std()) + TINY)
+
+
+def find_gate(signal: Baseband, bandwidth_hz: float) -> Gate | None:
+    """None unless its amplitude has two clear levels. It is smoothed no more than is needed to show them."""
+    amplitude = np.abs(signal.samples)
+    best: tuple[float, float, float, Array, int] | None = None
+    step = max(1, round(signal.rate_hz / bandwidth_hz / 2))
+    coarse = block_means(amplitude, step)
+    while len(coarse) >= 32:
+        smooth = moving_mean(coarse, 3)
+        low, high, separation = _two_levels(smooth)
+        if best and separation < 1.05 * best[0]:
+            break
+        if high > _LEAST_AMPLITUDE_RATIO * low and separation > _LEAST_SEPARATION:
+            best = (separation, low, high, smooth, step)
+            if separation > _CLEAR_SEPARATION:
+                break
+        elif high < 1.25 * low:
+            break
+        coarse, step = block_means(coarse, 2), 2 * step
+    if best is None:
+        return None
+    _, low, high, smooth, step = best
+    edges = (_crossings(smooth, low, high) + 0.5) * step
+    edges = np.clip(edges, 0, len(amplitude))
+    return Gate(edges[::2], edges[1::2], len(amplitude)) if len(edges) else None
+
+
+def _crossings(amplitude: Array, low: float, high: float) -> Array:
+    """Where it rises and falls through the middle of the two levels, with hysteresis. Open ends are infinite."""
+    level = (amplitude - (low + high) / 2) / (high - low)
+    clear = np.flatnonzero(np.abs(level) > 0.15)
+    is_on = level[clear] > 0
+    changes = clear[np.flatnonzero(np.diff(is_on)) + 1]
+    signs = np.flatnonzero(np.diff(level > 0))
+    before = signs[np.searchsorted(signs, changes) - 1]
+    edges = before + level[before] / (level[before] - level[before + 1])
+    return np.concatenate(([-np.inf] if is_on[0] else [], edges, [np.inf] if is_on[-1] else []))
+
+
+def is_unmodulated(signal: Baseband, gate: Gate, bandwidth_hz: float) -> bool:
+    """Whether its pulses are of a bare carrier, which keeps its frequency over times of 1 / bandwidth."""
+    lag = max(1, round(signal.rate_hz / bandwidth_hz))
+    mask = gate.mask()
+    if np.median(gate.stops - gate.starts) < 4 * lag:
+        return True
+    on = signal.samples * mask
+    products = lagged(on, lag)
+    return bool(abs(products.sum()) > _LEAST_TONE_COHERENCE * np.sqrt(power_of(products)).sum())
+
+
+def _typical(lengths: Array, share: float) -> float | None:
+    """The mean of the shortest cluster that holds this share of the lengths."""
+    lengths = np.sort(lengths)
+    counts = np.searchsorted(lengths, lengths * (1 + 2 * _TOLERANCE) + 1) - np.arange(len(lengths))
+    full = np.flatnonzero(counts >= max(_LEAST_PULSES - 1, share * len(lengths)))
+    if not len(full):
+        return None
+    centre = float(np.median(lengths[full[0] :][: counts[full[0]]]))
+    for _ in range(2):
+        centre = float(lengths[np.abs(lengths - centre) <= _TOLERANCE * centre + 1].mean())
+    return centre
+
+
+def _clock(gate: Gate) -> float | None:
+    """The step of which nearly all runs are multiples. Like edges are compared, since pulses are often stretched."""
+    intervals = np.concatenate((np.diff(gate.starts[1:]), np.diff(gate.stops[:-1])))
+    if len(intervals) < _LEAST_INTERVALS or (shortest := _typical(intervals, _TYPICAL_SHARE / 2)) is None:
+        return None
+    step = shortest / 2
+    intervals = intervals[intervals < (_LONGEST_INTERVAL + 0.5) * step]
+    for _ in range(2):
+        multiples = np.round(intervals / step)
+        fits = (np.abs(intervals / step - multiples) < 1.5 * _MOST_CLOCK_ERROR) & (multiples >= 2)
+        if not fits.any():
+            return None
+        step = float(intervals[fits].sum() / multiples[fits].sum())
+    is_on_clock = np.mean(np.abs(intervals / step - multiples) < _MOST_CLOCK_ERROR) > _ON_CLOCK_SHARE
+    carries_data = np.mean(multiples > 2) > 0.1
+    width = _typical(gate.widths, _TYPICAL_SHARE)
+    return step if is_on_clock and carries_data and width and 0.55 < width / step < 1.45 else None
+
+
+def pulse_parameters(gate: Gate, signal: Baseband, is_keyed: bool) -> dict[str, float]:
+    """A keyed carrier gets its shortest usual pulse and spacing. Modulated bursts get them only if they are regular."""
+    found: dict[str, float] = {}
+    if len(gate.starts) < 2:
+        return found
+    share = _TYPICAL_SHARE if is_keyed else _REGULAR_SHARE
+    widths, periods = gate.widths, np.diff(gate.starts[gate.starts > 0])
+    # Whole periods only, so that the duty does not depend on where the samples end.
+    found["duty"] = float((gate.stops - gate.starts)[:-1].sum() / (gate.starts[-1] - gate.starts[0]))
+    if signal.is_whole:
+        found["bursts"] = len(gate.starts)
+    if len(widths) >= _LEAST_PULSES and (width := _typical(widths, share)):
+        found["pulse_width_s"] = width / signal.rate_hz
+        if period := _typical(periods, share):
+            found["pulse_period_s"] = period / signal.rate_hz
+    if is_keyed and (step := _clock(gate)):
+        found |= {"symbol_rate_hz": signal.rate_hz / step, "levels": 2}
+    return found

@@ -1,0 +1,158 @@
+"""The symbol rate of PSK, QAM and FSK, from the spectral line that the changes of symbol leave in a feature."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from models.core.arrays import IQ, Array
+from models.measure.excerpt import Baseband
+from models.measure.series import (
+    TINY,
+    block_means,
+    correlation,
+    lagged,
+    over_background,
+    peaks_of,
+    power_of,
+    refined_line,
+    turning,
+)
+
+# A bin without a line exceeds its background so many times with a probability of exp(-20).
+_LEAST_LINE, _LEAST_SUBHARMONIC = 20.0, 8.0
+_LEAST_SYMBOLS = 24
+# In bandwidths: GMSK is fastest, and a shaped signal is faster than the second. Only abrupt or wide keying is slower.
+_FASTEST, _FAST, _SLOWEST = 1.7, 0.3, 1 / 400
+_MOST_CANDIDATES, _PARTS = 6, 3
+_MOST_REPETITION = 0.85
+_PADDED_BELOW = 12000
+
+
+@dataclass(frozen=True)
+class Clock:
+    """`rate` is in symbols per sample, `centre` is the sample in the middle of some symbol, and `strength` is the
+    line over its background."""
+
+    rate: float
+    centre: float
+    strength: float
+
+
+@dataclass(frozen=True)
+class _Feature:
+    """A series that peaks once in each symbol. Its sample n stands for the signal's sample `first + step * n`."""
+
+    values: Array
+    weights: Array | None
+    step: int
+    first: float
+    peaks_at_centre: bool
+
+
+def _features(x: IQ, lag: int, mask: Array | None) -> Iterator[_Feature]:
+    """The power, which shows shaped PSK, and then the changes of frequency and phase over longer and longer times."""
+    yield _Feature(power_of(x), mask, 1, 0.0, True)
+    track, step, first = lagged(x, lag), 1, lag / 2
+    weights = None if mask is None else mask[lag:] * mask[:-lag]
+    # Squared, the frequency of smooth FSK peaks in the middle of a symbol.
+    mean = complex(np.sum(track if weights is None else track * weights))
+    yield _Feature(np.square(np.angle(track * np.complex64(mean.conjugate() / (abs(mean) + TINY)))), weights, 1, first, True)
+    while len(track) >= 6 * _LEAST_SYMBOLS and step * _SLOWEST < lag / 4:
+        kept = None if weights is None else weights[2:] * weights[:-2]
+        yield _Feature(power_of(track[2:] - track[:-2]), kept, step, first + step, False)
+        track, first, step = block_means(track, 2), first + step / 2, 2 * step
+        weights = None if weights is None else np.floor(block_means(weights, 2))
+
+
+def _steadiness(values: Array, frequency: float) -> float:
+    """The line's amplitude in the part where it is second weakest. A preamble's lines are in one part only."""
+    parts = np.abs(block_means(values * turning(-frequency, len(values)), len(values) // _PARTS))
+    return float(np.sort(parts)[:2].mean())
+
+
+def _clock_in(feature: _Feature, bandwidth: float) -> Clock | None:
+    """`bandwidth` is in cycles per sample of the signal."""
+    values, weights = feature.values, feature.weights
+    on = len(values) if weights is None else float(weights.sum())
+    if on < 2 * _LEAST_SYMBOLS:
+        return None
+    mean = float(values.mean() if weights is None else values @ weights / on)
+    # Clicks and crashes of static would raise the whole background.
+    values = np.minimum(values, 8 * mean)
+    values = values - values.mean() if weights is None else (values - values @ weights / np.float32(on)) * weights
+    size = fft.next_fast_len(len(values) * (2 if len(values) < _PADDED_BELOW else 1), real=True)
+    power = power_of(fft.rfft(values, size))
+    strength = over_background(power)
+    lowest = size * max(_LEAST_SYMBOLS / on, _SLOWEST * bandwidth * feature.step)
+    highest = size * min(_FASTEST * bandwidth * feature.step, 0.45)
+    lines = peaks_of(strength, _LEAST_LINE)
+    lines = lines[(lines >= lowest) & (lines <= highest)]
+    fast = lines[lines >= size * min(_FAST * bandwidth * feature.step, 1 / 24)]
+    lines = fast if len(fast) else lines
+    if not len(lines):
+        return None
+    lines = lines[np.argsort(-power[lines])[:_MOST_CANDIDATES]]
+    lines = lines[power[lines] > 0.1 * power[lines[0]]]
+    if len(lines) > 1:
+        busy = values if weights is None else values[np.flatnonzero(weights)[0] : np.flatnonzero(weights)[-1] + 1]
+        lines = lines[[np.argmax([_steadiness(busy, line / size) for line in lines])]]
+    line = _fundamental(int(lines[0]), power, strength, lowest)
+    rate, amplitude = refined_line(values, line / size)
+    peak = -np.angle(amplitude) / (2 * np.pi) + (0 if feature.peaks_at_centre else 0.5)
+    return Clock(rate / feature.step, feature.first + feature.step * float(peak) / rate, float(strength[line]))
+
+
+def _fundamental(line: int, power: Array, strength: Array, lowest: float) -> int:
+    """Abrupt changes leave harmonics. The rate is the lowest line all of whose multiples are as strong as this one."""
+    divisors = np.arange(min(24, int(line / lowest)), 1, -1)
+    near = np.rint(line / divisors).astype(np.intp)[:, None] + np.arange(-1, 2)
+    for index in np.flatnonzero(strength[near].max(axis=1, initial=0) > _LEAST_SUBHARMONIC):
+        divisor = int(divisors[index])
+        multiples = np.rint(line * np.arange(1, divisor) / divisor).astype(np.intp)[:, None] + np.arange(-1, 2)
+        if power[multiples].max(axis=1).min() > 0.35 * power[line]:
+            return int(near[index, power[near[index]].argmax()])
+    return line
+
+
+def _holds_data(x: IQ, track: IQ, clock: Clock, bandwidth: float) -> bool:
+    """Whether the signal changes from symbol to symbol and, if its symbols are long, stays as it is within them."""
+    period, settled = 1 / clock.rate, 1.25 / bandwidth
+    if clock.rate > _FAST * bandwidth:
+        return all(abs(correlation(track, lag * period)) < _MOST_REPETITION for lag in (2, 3, 4)) or False
+    for series in (track, x):
+        early, middle, late, later = (abs(correlation(series, max(settled, k * period))) for k in (0.06, 0.3, 1, 2))
+        if early > 0.2 and middle > 0.5 * early and max(late, later) < _MOST_REPETITION * middle:
+            return True
+    return False
+
+
+def find_clock(signal: Baseband, bandwidth_hz: float, mask: Array | None) -> Clock | None:
+    """None unless the features that show a clock agree. `mask` is 1 where the signal is on, and None if always."""
+    x, bandwidth = signal.samples, bandwidth_hz / signal.rate_hz
+    lag = max(1, round(0.5 / bandwidth))
+    if len(x) < 4 * _LEAST_SYMBOLS:
+        return None
+    track = lagged(x, lag)
+    if mask is None:
+        track -= track.mean()
+    else:
+        x, weights = x * mask, mask[lag:] * mask[:-lag]
+        track = (track - track @ weights / (weights.sum() + np.float32(TINY))) * weights
+    clocks: list[Clock] = []
+    for feature in _features(signal.samples, lag, mask):
+        if (clock := _clock_in(feature, bandwidth)) and _holds_data(x, track, clock, bandwidth):
+            clocks.append(clock)
+            if clock.rate > 2 * _FAST * bandwidth and len(_agreeing(clocks, clock)) >= 2:
+                break
+    if not clocks:
+        return None
+    votes = [sum(np.log(each.strength / 10) for each in _agreeing(clocks, clock)) for clock in clocks]
+    winners = _agreeing(clocks, clocks[int(np.argmax(votes))])
+    against = max((vote for vote, clock in zip(votes, clocks, strict=True) if clock not in winners), default=0)
+    return max(winners, key=lambda each: each.strength) if max(votes) > 1.5 * against else None
+
+
+def _agreeing(clocks: list[Clock], clock: Clock) -> list[Clock]:
+    return [each for each in clocks if abs(each.rate / clock.rate - 1) < 0.01]
