@@ -4,10 +4,14 @@ from typing import Literal, get_args
 
 import msgspec
 
+from monitor.schema.scan import Scan
+
 SCHEMA = 1
 
 EmissionState = Literal["start", "update", "end"]
-AlertKind = Literal["unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage", "overrun", "new-emitter"]
+AlertKind = Literal[
+    "unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage", "overrun", "new-emitter"
+]
 AlertState = Literal["raised", "cleared"]
 RunState = Literal["running", "reconnecting", "ended"]
 Shedding = Literal["nothing", "repeats", "new"]
@@ -55,6 +59,7 @@ class Emission(Envelope, frozen=True, kw_only=True, tag="emission"):
     start_time: str | None = None
     merges: dict[str, int] = {}
     emitter: str | None = None
+    pause_s: float | None = None
     protocol: str | None = None
     protocol_evidence: str | None = None
     station: str | None = None
@@ -73,6 +78,7 @@ class Alert(Envelope, frozen=True, kw_only=True, tag="alert"):
     bandwidth_hz: float | None = None
     power_dbfs: float | None = None
     label: str | None = None
+    power_dbm: float | None = None
 
 
 class OpenAlert(msgspec.Struct, frozen=True):
@@ -88,6 +94,7 @@ class OpenAlert(msgspec.Struct, frozen=True):
     bandwidth_hz: float | None = None
     power_dbfs: float | None = None
     label: str | None = None
+    power_dbm: float | None = None
 
 
 class Status(Envelope, frozen=True, kw_only=True, tag="status"):
@@ -101,10 +108,12 @@ class Status(Envelope, frozen=True, kw_only=True, tag="status"):
     device: str
     novelty_threshold: float
     open_alerts: tuple[OpenAlert, ...]
+    dbm_offset_db: float | None = None
     shedding: Shedding = "nothing"
     skipped_looks: int = 0
     delayed_emissions: int = 0
     windows: dict[str, int] = {}
+    scan: Scan | None = None
 
 
 Message = Emission | Alert | Status
