@@ -4,27 +4,35 @@ from dataclasses import replace
 
 from models.core.arrays import IQ
 from models.measure.excerpt import Excerpt
-from models.measure.measurement import Measurement
-from models.measure.parameters import LEAST_TIME_BANDWIDTH, measure_parameters
-from models.measure.protocols import fm_broadcast, identify
+from models.measure.measurement import OF_TRAFFIC, Measurement
+from models.measure.parameters import LEAST_TIME_BANDWIDTH, describe
+from models.measure.protocols import MATCHERS, fm_broadcast
 from models.measure.rds import StationName
 
 __all__ = ["Excerpt", "Measurement", "measure", "measure_excerpt"]
 
 _DIGITS = 6
-_OF_TRAFFIC = ("duty", "bursts")
+
+
+def _rounded(parameters: dict[str, float]) -> dict[str, float]:
+    return {
+        name: value if name in ("levels", "bursts") else float(f"{value:.{_DIGITS}g}")
+        for name, value in parameters.items()
+    }
 
 
 def measure_excerpt(excerpt: Excerpt) -> Measurement:
-    """All but a station's name."""
+    """All but a station's name. What is measured first rules out most protocols."""
     if excerpt.duration_s * excerpt.bandwidth_hz < LEAST_TIME_BANDWIDTH:
         return Measurement()
-    parameters = measure_parameters(excerpt)
-    found = identify(excerpt, parameters)
-    if found.protocol:
-        parameters = found.parameters | {name: parameters[name] for name in _OF_TRAFFIC if name in parameters}
-    rounded = {name: value if isinstance(value, int) else float(f"{value:.{_DIGITS}g}") for name, value in parameters.items()}
-    return replace(found, parameters=rounded)
+    parameters, _ = description = describe(excerpt)
+    traffic = {name: parameters[name] for name in OF_TRAFFIC if name in parameters}
+    candidates = [matcher for matcher in MATCHERS if matcher.fits(excerpt.bandwidth_hz, description)]
+    for matcher in candidates:
+        if excerpt.duration_s >= matcher.least_s and (match := matcher.match(excerpt)):
+            evidence, fixed = match
+            return Measurement(_rounded(fixed | traffic), matcher.name, evidence, is_conclusive=True)
+    return Measurement(_rounded(parameters), is_conclusive=len(parameters) > len(traffic) and not candidates)
 
 
 def measure(samples: IQ, sample_rate_hz: float, offset_hz: float, bandwidth_hz: float) -> Measurement:

@@ -67,7 +67,8 @@ def keying_parameters(signal: Baseband, bandwidth_hz: float, clock: Clock, mask:
     frequencies_hz = np.angle(steps).astype(np.float64) * signal.rate_hz / (2 * np.pi)
     spread = float(np.subtract(*np.quantile(frequencies_hz, (0.95, 0.05)))) / rate_hz
     # FSK keeps its amplitude between symbols, where PSK dips.
-    is_steady = _ripple(sampled(x, centres + period / 2)) < _MOST_FSK_RIPPLE or spread > 2
+    is_steady = _ripple(sampled(x, centres + period / 2)) < _MOST_FSK_RIPPLE
+    is_steady |= spread > 2 and _ripple(sampled(moving_mean(np.abs(x), period / 8), centres)) < 2 * _MOST_FSK_RIPPLE
     if is_steady and spread > 0.2:
         tones = _tones(frequencies_hz)
         if spread > _LEAST_HOP_SPREAD and bandwidth_hz > _LEAST_HOP_BAND_HZ and (not tones or tones[0] > 4):

@@ -112,7 +112,7 @@ def find_timing(x: IQ, useful: int, prefixes: Sequence[float], bandwidth: float)
         sums = np.cumsum(np.concatenate(([0], fold, fold)))
         width = int(min(prefixes))
         moving = sums[width:] - sums[:-width]
-        return sum(moving[stop - width :][:slot] for stop in stops), sums[slot]
+        return np.sum([moving[stop - width :][:slot] for stop in stops], axis=0), sums[slot]
 
     (inside, total), (variance, _) = windows(products), windows(power[useful:] * power[:-useful])
     energy, all_energy = windows((power[useful:] + power[:-useful]) / 2)
@@ -124,7 +124,9 @@ def find_timing(x: IQ, useful: int, prefixes: Sequence[float], bandwidth: float)
         return None
     starts = (best + stops + slot * np.arange(-2, len(x) // slot + 1)[:, None]).ravel()
     offset = float(np.angle(inside[best])) / (2 * np.pi * useful)
-    return Timing(starts[(starts >= min(prefixes)) & (starts + useful <= len(x))], offset, coherence, significance, leak)
+    return Timing(
+        starts[(starts >= min(prefixes)) & (starts + useful <= len(x))], offset, coherence, significance, leak
+    )
 
 
 def resource_grid(x: IQ, timing: Timing, useful: int, early: int) -> IQ:

@@ -86,7 +86,9 @@ def sweep_parameters(signal: Baseband, bandwidth_hz: float, mask: Array | None) 
     is_on = sizes > 0.3 * np.sqrt(moving_mean(power_of(profile), 3).max())
     if is_on.sum() < 8:
         return {}
-    frequency_hz = np.angle(np.roll(profile, -int(sizes.argmin()))[np.roll(is_on, -int(sizes.argmin()))]) * hz_per_radian
+    frequency_hz = (
+        np.angle(np.roll(profile, -int(sizes.argmin()))[np.roll(is_on, -int(sizes.argmin()))]) * hz_per_radian
+    )
     span_hz, steps = float(np.ptp(frequency_hz)), np.abs(frequency_hz - np.roll(frequency_hz, 1))
     ramp = _ramp(frequency_hz)
     # A staircase or a square wave covers its span in a few jumps.

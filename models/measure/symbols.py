@@ -58,7 +58,9 @@ def _features(x: IQ, lag: int, mask: Array | None) -> Iterator[_Feature]:
     weights = None if mask is None else mask[lag:] * mask[:-lag]
     # Squared, the frequency of smooth FSK peaks in the middle of a symbol.
     mean = complex(np.sum(track if weights is None else track * weights))
-    yield _Feature(np.square(np.angle(track * np.complex64(mean.conjugate() / (abs(mean) + TINY)))), weights, 1, first, True)
+    yield _Feature(
+        np.square(np.angle(track * np.complex64(mean.conjugate() / (abs(mean) + TINY)))), weights, 1, first, True
+    )
     while len(track) >= 6 * _LEAST_SYMBOLS and step * _SLOWEST < lag / 4:
         kept = None if weights is None else weights[2:] * weights[:-2]
         yield _Feature(power_of(track[2:] - track[:-2]), kept, step, first + step, False)
@@ -120,12 +122,19 @@ def _holds_data(x: IQ, track: IQ, clock: Clock, bandwidth: float) -> bool:
     """Whether the signal changes from symbol to symbol and, if its symbols are long, stays as it is within them."""
     period, settled = 1 / clock.rate, 1.25 / bandwidth
     if clock.rate > _FAST * bandwidth:
-        return all(abs(correlation(track, lag * period)) < _MOST_REPETITION for lag in (2, 3, 4)) or False
+        return all(abs(correlation(track, lag * period)) < _MOST_REPETITION for lag in (2, 3, 4))
     for series in (track, x):
         early, middle, late, later = (abs(correlation(series, max(settled, k * period))) for k in (0.06, 0.3, 1, 2))
         if early > 0.2 and middle > 0.5 * early and max(late, later) < _MOST_REPETITION * middle:
             return True
     return False
+
+
+def is_shaped(signal: Baseband, bandwidth_hz: float, mask: Array | None) -> bool:
+    """Whether its power has the line of one carrier whose symbols fill the band."""
+    bandwidth = bandwidth_hz / signal.rate_hz
+    clock = _clock_in(next(_features(signal.samples, 1, mask)), bandwidth)
+    return clock is not None and clock.rate > _FAST * bandwidth
 
 
 def find_clock(signal: Baseband, bandwidth_hz: float, mask: Array | None) -> Clock | None:

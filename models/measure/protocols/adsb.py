@@ -51,4 +51,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return None
 
 
-MATCHER = Matcher("adsb", _match, (0.7e6, 16e6), 60e-6, (_BIT_RATE_HZ, 2 * _BIT_RATE_HZ))
+MATCHER = Matcher("adsb", _match, (0.7e6, 16e6), 60e-6, (_BIT_RATE_HZ, 2 * _BIT_RATE_HZ), family="keyed")

@@ -35,7 +35,9 @@ _WHITENING = np.array([_whitening(channel) for channel in range(40)])
 def _is_address(bits: Array) -> bool:
     """The standard's rules for a connection's access address."""
     changes = np.flatnonzero(np.diff(bits))
-    return bool(len(changes) <= 24 and np.diff(changes, prepend=-1, append=31).max() <= 6 and (changes >= 26).sum() >= 2)
+    return bool(
+        len(changes) <= 24 and np.diff(changes, prepend=-1, append=31).max() <= 6 and (changes >= 26).sum() >= 2
+    )
 
 
 def _is_packet(track: Track, hit: Hit, preamble: int) -> bool:

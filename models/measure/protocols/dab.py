@@ -30,4 +30,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return "1 kHz OFDM, DAB prefix and differential QPSK", parameters
 
 
-MATCHER = Matcher("dab", _match, (0.4e6, 2.3e6), 0.005, spacings_hz=(_RATE_HZ / _SIZE,))
+MATCHER = Matcher("dab", _match, (0.4e6, 2.3e6), 0.005, (_RATE_HZ / (_SIZE + _PREFIX),), (_RATE_HZ / _SIZE,))

@@ -41,4 +41,6 @@ def _match(excerpt: Excerpt) -> Match | None:
     return None
 
 
-MATCHER = Matcher("drm", _match, (3e3, 24e3), 0.35, spacings_hz=tuple(_RATE_HZ / size for size, _ in _MODES.values()))
+MATCHER = Matcher(
+    "drm", _match, (3e3, 24e3), 0.35, (37.5, 50, 60), tuple(_RATE_HZ / size for size, _ in _MODES.values())
+)

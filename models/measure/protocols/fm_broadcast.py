@@ -28,7 +28,10 @@ def _match(excerpt: Excerpt) -> Match | None:
     size = fft.next_fast_len(len(sound), real=True)
     power = power_of(fft.rfft(sound * np.hanning(len(sound)).astype(np.float32), size))
     middle, reach = (round(size * hz / MULTIPLEX_RATE_HZ) for hz in (PILOT_HZ, _CLEAR_HZ))
-    line, others = power[middle - 1 : middle + 2].max(), np.delete(power[middle - reach : middle + reach], np.s_[reach - 3 : reach + 4])
+    line, others = (
+        power[middle - 1 : middle + 2].max(),
+        np.delete(power[middle - reach : middle + reach], np.s_[reach - 3 : reach + 4]),
+    )
     if line <= max(_LEAST_LINE * np.median(others), _LEAST_OVER_NEXT * others.max()):
         return None
     frequency, amplitude = refined_line(sound - sound.mean(), PILOT_HZ / MULTIPLEX_RATE_HZ)

@@ -45,9 +45,9 @@ def _evidence(rows: IQ, chirp: IQ, is_all: bool) -> str | None:
     if len(run) < _LEAST_CHIRPS:
         return None
     # Two chirps of sync word and two that fall come next.
-    if len(following := rows[run[-1] + 2 : run[-1] + 6]):
-        if _tones(following, chirp.conj())[1].max() > 0.6 * np.median(shares[run]):
-            return "preamble and down-chirps"
+    following = rows[run[-1] + 2 : run[-1] + 6]
+    if len(following) and _tones(following, chirp.conj())[1].max() > 0.6 * np.median(shares[run]):
+        return "preamble and down-chirps"
     is_bare = is_all and len(rows) <= _MOST_BARE_CHIRPS and size >= 2**_LEAST_BARE_FACTOR
     return "preamble" if is_bare else None
 
@@ -75,4 +75,6 @@ def _match(excerpt: Excerpt) -> Match | None:
     return None
 
 
-MATCHER = Matcher("lora", _match, (_LEAST_WIDTH * min(_BANDWIDTHS_HZ), _MOST_WIDTH * max(_BANDWIDTHS_HZ)), 0.0002)
+MATCHER = Matcher(
+    "lora", _match, (_LEAST_WIDTH * min(_BANDWIDTHS_HZ), _MOST_WIDTH * max(_BANDWIDTHS_HZ)), 0.0002, family="sweep"
+)

@@ -39,13 +39,17 @@ def _has_cell_pilots(carrier: cellular.Carrier) -> bool:
         comb, scores = np.roll(combs, -first), np.roll(np.abs(combs) / np.sqrt(chance + TINY), -first)
         is_alike = abs(np.angle(comb[0] * comb[4].conjugate())) < 0.5
         least = min(abs(comb[0]), abs(comb[4]))
-        if is_alike and min(scores[0], scores[4]) > _LEAST_COMB and abs(comb[[2, 3, 5, 6]]).max() < _MOST_OTHER_COMB * least:
+        if (
+            is_alike
+            and min(scores[0], scores[4]) > _LEAST_COMB
+            and abs(comb[[2, 3, 5, 6]]).max() < _MOST_OTHER_COMB * least
+        ):
             return True
     return False
 
 
 def _has_uplink_pilots(carrier: cellular.Carrier) -> bool:
-    """One symbol of a slot is a Zadoff-Chu sequence, whose steps are a tone. NR's pilots skip every other subcarrier."""
+    """One symbol of a slot is a Zadoff-Chu sequence, whose steps are a tone. NR's skips every other subcarrier."""
     steps = carrier.steps
     sums = np.abs(steps).sum(axis=1) + TINY
     tones = np.abs(fft.fft(steps, fft.next_fast_len(3 * steps.shape[1]))).max(axis=1)
@@ -74,4 +78,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return (f"15 kHz OFDM, LTE {sign}", cellular.parameters(cellular.BASE_SPACING_HZ)) if sign else None
 
 
-MATCHER = Matcher("lte", _match, (150e3, 65e6), 0.0004, spacings_hz=(cellular.BASE_SPACING_HZ,))
+MATCHER = Matcher("lte", _match, (150e3, 65e6), 0.0004, (14e3,), (cellular.BASE_SPACING_HZ,))

@@ -1,9 +1,10 @@
 """What each protocol's file declares."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from models.measure.excerpt import Excerpt
+from models.measure.parameters import Description, Family
 
 Match = tuple[str, dict[str, float]]
 """The evidence in a few words, and the standard's values of the parameters that it confirms."""
@@ -18,6 +19,7 @@ class Matcher:
         bandwidths_hz: The least and the most that an emission of it measures. A part of a wide signal may be narrow.
         least_s: The shortest emission that can hold its evidence.
         symbol_rates_hz, spacings_hz: Its symbol rates and its OFDM subcarrier spacings.
+        family: Set if it is a keyed carrier or a sweep.
     """
 
     name: str
@@ -26,14 +28,22 @@ class Matcher:
     least_s: float
     symbol_rates_hz: tuple[float, ...] = ()
     spacings_hz: tuple[float, ...] = ()
+    family: Family | None = None
 
-    def fits(self, bandwidth_hz: float, parameters: Mapping[str, float]) -> bool:
+    def fits(self, bandwidth_hz: float, description: Description) -> bool:
         """Whether an emission with these measurements may be of this protocol."""
         if not self.bandwidths_hz[0] <= bandwidth_hz <= self.bandwidths_hz[1]:
             return False
-        if "subcarrier_spacing_hz" in parameters:
-            return _is_among(parameters["subcarrier_spacing_hz"], self.spacings_hz)
-        return "levels" not in parameters or _is_among(parameters["symbol_rate_hz"], self.symbol_rates_hz)
+        parameters, family = description
+        if family == "ofdm":
+            # Pilots can mimic a wider spacing, but they leave the symbol rate as it is.
+            is_spaced = _is_among(parameters["subcarrier_spacing_hz"], self.spacings_hz)
+            return is_spaced or (
+                bool(self.spacings_hz) and _is_among(parameters["symbol_rate_hz"], self.symbol_rates_hz)
+            )
+        if family == "symbols":
+            return _is_among(parameters["symbol_rate_hz"], self.symbol_rates_hz)
+        return family in (None, self.family)
 
 
 def _is_among(value: float, choices: tuple[float, ...]) -> bool:

@@ -58,7 +58,7 @@ class Track:
         return hits
 
     def symbols(self, hit: Hit, first: int, stop: int) -> Array:
-        """Those of the symbols from `first` to `stop` after a word's start that the track holds, on the word's scale."""
+        """The symbols from `first` to `stop` after a word's start, on its scale, as far as the track holds them."""
         places = round(hit.position * PER_SYMBOL) + PER_SYMBOL * np.arange(first, stop)
         return (self.values[places[(places >= 0) & (places < len(self.values))]] - hit.offset) / hit.scale
 

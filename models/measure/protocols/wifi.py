@@ -80,4 +80,6 @@ def _match(excerpt: Excerpt) -> Match | None:
     return None
 
 
-MATCHER = Matcher("wifi", _match, (5e6, 170e6), 22e-6, (_CHIP_RATE_HZ, 1e6), (_RATE_HZ / _SIZE, _RATE_HZ / _SIZE / 4))
+MATCHER = Matcher(
+    "wifi", _match, (5e6, 170e6), 22e-6, (_CHIP_RATE_HZ, 1e6, 250e3), (_RATE_HZ / _SIZE, _RATE_HZ / _SIZE / 4)
+)

@@ -1,0 +1,39 @@
+"""How much measuring the engine can afford. It is counted in samples, so it does not depend on the machine's speed."""
+
+from monitor.classify.report import Findings
+
+# In the units of `Excerpt.work`. Ten thousand take about a millisecond, and one measurement takes 20 to 100 thousand.
+_CAPACITY = 3_000_000
+# The budget grows as the other stages' work does, by about a twentieth of it.
+_PER_SECOND, _PER_SAMPLE, _PER_SNAPSHOT = 15_000, 0.0012, 3_000
+_SPARE_SHARE, _AMPLE_SHARE = 0.5, 0.95
+
+
+class Budget:
+    """A token bucket, which starts full."""
+
+    def __init__(self) -> None:
+        self._left = float(_CAPACITY)
+
+    def earn(self, findings: Findings) -> None:
+        reception = findings.reception
+        earned = reception.duration_s * (_PER_SECOND + _PER_SAMPLE * reception.tuning.sample_rate_hz)
+        earned += _PER_SNAPSHOT * sum(report.evidence is not None for report in findings.reports)
+        self._left = min(self._left + earned, _CAPACITY)
+
+    def spend(self, work: float) -> None:
+        self._left -= work
+
+    @property
+    def is_spent(self) -> bool:
+        return self._left <= 0
+
+    @property
+    def has_spare(self) -> bool:
+        """Enough for what can wait."""
+        return self._left > _SPARE_SHARE * _CAPACITY
+
+    @property
+    def is_ample(self) -> bool:
+        """Enough to measure again what is known."""
+        return self._left > _AMPLE_SHARE * _CAPACITY
