@@ -1,9 +1,11 @@
 """What classification hands to the alerts and the messages: emissions in seconds, hertz and decibels."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from models.core.arrays import IQ, Array
+from monitor.core.iq_history import Segment
 from monitor.core.stream import Tuning
 from monitor.detect.noise_floor import FloorLevels
 from monitor.schema.messages import Jamming, Waveform
@@ -133,8 +135,10 @@ class Findings:
     Attributes:
         reports: The emissions after one step, open or just ended.
         remembered: Those from before an outage that have not been heard again, and may lie under something else.
+        segments: The tuning's samples that were held when the step ended.
     """
 
     reports: list[EmissionReport]
     remembered: list[EmissionReport]
     reception: Reception
+    segments: Sequence[Segment] = ()

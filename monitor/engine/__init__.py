@@ -21,6 +21,7 @@ from monitor.detect.spectra import Spectra
 from monitor.engine.clipping import ClipMeter
 from monitor.engine.pipeline import Pipeline, Shared
 from monitor.engine.reporter import Moment, Reporter
+from monitor.measure.measurer import Measurer
 from monitor.schema.messages import Message, RunState, Shedding, Status
 from monitor.schema.settings import Settings
 from monitor.site import Site
@@ -54,6 +55,7 @@ class Engine:
         self._reporter = Reporter(
             settings, info, site or Site(None), (*recognisers.waveform.classes, *recognisers.jamming.classes)
         )
+        self._measurer = Measurer()
         self._state: RunState = "running"
         self._windows = WindowTally(recognisers) if settings.every_window else None
 
@@ -262,7 +264,11 @@ class Engine:
         return messages
 
     def _publish(self, steps: list[Findings]) -> list[Message]:
-        return [message for findings in steps for message in self._reporter.report(findings)]
+        return [
+            message
+            for findings in steps
+            for message in self._reporter.report(findings, self._measurer.measure(findings))
+        ]
 
 
 def _unbroken(block: Block, upcoming: Sequence[Block]) -> list[IQ]:

@@ -73,6 +73,7 @@ class _Queued:
     batch: Batch | None
     floor: FloorLevels
     reception: Reception
+    segments: list[Segment]
 
 
 class Pipeline:
@@ -146,7 +147,7 @@ class Pipeline:
         results = queued.batch.results() if queued.batch else {}
         reports, remembered, hints = self._stages.classifier.fuse(results, queued.floor, self._timeline)
         self._hints += hints
-        return [Findings(reports, remembered, queued.reception)]
+        return [Findings(reports, remembered, queued.reception, queued.segments)]
 
     def pause(self) -> list[Findings]:
         """End the segment at a gap. Its emissions stay open."""
@@ -278,11 +279,12 @@ class Pipeline:
         reception = replace(reception, floor=levels, floor_rise_db=floor.rise_db(step.mean, tracked.signals))
         batch, tracks = None, tracked.tracks + stages.packets.reports(step, is_last)
         tracks += stages.narrow.advance(step, self._segment, tracked.tracks, reception.is_clipped, is_last)
+        segments = self._timeline.readable()
         if requests := stages.classifier.plan(tracks, self._timeline, reception.stream_s, floor.gain):
-            channeliser = Channeliser(self._timeline.readable(), self._resolution, step.floor, tracked.tracks)
+            channeliser = Channeliser(segments, self._resolution, step.floor, tracked.tracks)
             batch = Batch(requests, channeliser, self._shared.recognisers, self._shared.novelty_threshold)
         reception = replace(reception, overrun=self._overrun(stages))
-        self._queued, self._latest = _Queued(batch, floor.levels, reception), (step, reception)
+        self._queued, self._latest = _Queued(batch, floor.levels, reception, segments), (step, reception)
         return found
 
     def _overrun(self, stages: _Stages) -> str | None:

@@ -3,13 +3,14 @@
 import itertools
 import uuid
 from collections import OrderedDict
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import msgspec
 
 from models.core.labels import UNKNOWN
+from models.measure import Measurement
 from monitor.alerts.harm import Harm
 from monitor.alerts.selection import labels_of, selects, warn_of_idle
 from monitor.alerts.standing import Alerts, Change
@@ -34,7 +35,7 @@ class Moment(NamedTuple):
 
 @dataclass
 class _Open:
-    """An emission that has not ended. `sent` are the labels and the group of its latest message.
+    """An emission that has not ended. `sent` are the labels, the group and the protocol of its latest message.
 
     `epoch_s` is the clock as it stood at its start, which later drift must not move.
     """
@@ -44,6 +45,7 @@ class _Open:
     epoch_s: float | None
     taught: str | None = None
     group: str | None = None
+    measurement: Measurement = field(default_factory=Measurement)
     sent: tuple[str | None, ...] = ()
     sent_s: float = 0.0
 
@@ -99,7 +101,7 @@ class Reporter:
         if self._watch:
             self._watch.save()
 
-    def report(self, findings: Findings) -> list[Message]:
+    def report(self, findings: Findings, measured: Mapping[Key, Measurement]) -> list[Message]:
         """The messages of one step."""
         assert self._watch is not None
         reception = findings.reception
@@ -112,7 +114,7 @@ class Reporter:
         self._alerts.observe(reception)
         harm = self._watch.harm(findings, reports, others)
         for report in sorted(reports, key=lambda each: (each.start_s, each.offset_hz)):
-            emission, threats = self._consider(report, harm.get(report.key), others, now)
+            emission, threats = self._consider(report, measured[report.key], harm.get(report.key), others, now)
             messages += self._announce(emission, report, now)
             for threat in threats:
                 changes += self._alerts.see(threat, emission.id, emission.group)
@@ -131,13 +133,19 @@ class Reporter:
         return any(selects(spur, report, (), self._center_hz, wholly=True) for spur in self._settings.ignored)
 
     def _consider(
-        self, report: EmissionReport, harm: Harm | None, others: list[EmissionReport], now: Moment
+        self,
+        report: EmissionReport,
+        measurement: Measurement,
+        harm: Harm | None,
+        others: list[EmissionReport],
+        now: Moment,
     ) -> tuple[_Open, list[Threat]]:
         assert self._watch is not None
         settings, center_hz = self._settings, self._center_hz
         if report.key not in self._open:
             self._open[report.key] = _Open(next(self._ids), Trail(self._site, center_hz), now.epoch_s)
         emission = self._open[report.key]
+        emission.measurement = measurement
         if report.evidence:
             emission.trail.add_evidence(report.evidence)
             self._evidence[emission.id] = report.evidence
@@ -165,11 +173,13 @@ class Reporter:
         return emission, threats
 
     def _announce(self, emission: _Open, report: EmissionReport, now: Moment) -> list[Message]:
-        """`start` for a new emission; `update` when a label or the group changes, and each second."""
+        """`start` for a new emission; `update` when a label, the group or the protocol changes, and each second."""
         labels = (
             emission.taught or (report.waveform.label if report.waveform else None),
             report.jamming.label if report.jamming else None,
             emission.group,
+            emission.measurement.protocol,
+            emission.measurement.station,
         )
         is_new = not emission.sent
         is_stale = labels != emission.sent or now.stream_s - emission.sent_s >= _UPDATE_EVERY_S
@@ -200,6 +210,10 @@ class Reporter:
             jamming=jamming,
             group=emission.group,
             merges=report.merges,
+            protocol=emission.measurement.protocol,
+            protocol_evidence=emission.measurement.evidence,
+            station=emission.measurement.station,
+            parameters=emission.measurement.parameters,
             start_time=timestamp(emission.epoch_s, report.start_s),
         )
 
