@@ -70,6 +70,7 @@ class Hunt:
         menu.addActions([self.bookmark, *self.treatments, self.list])
 
     def attach(self, scope: Scope) -> None:
+        scope.can_park = lambda: self.dial.is_sweeping
         scope.spectrum.clicked.connect(self._click_spectrum)
         scope.waterfall.picked.connect(self._click_waterfall)
         for plot in (scope.spectrum, scope.waterfall):

@@ -1,5 +1,7 @@
 """The spectrum above the waterfall, with their read-outs."""
 
+from collections.abc import Callable
+
 from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
 
@@ -17,6 +19,7 @@ class Scope(QWidget):
     def __init__(self, watch: Watch, preferences: Preferences) -> None:
         super().__init__()
         self._preferences = preferences
+        self.can_park: Callable[[], bool] = lambda: False
         self.spectrum = SpectrumPlot(watch, preferences)
         self.waterfall = WaterfallPlot(watch, preferences)
         self.measurement, self.pointer = Line(), Line(Qt.AlignmentFlag.AlignRight)
@@ -49,7 +52,7 @@ class Scope(QWidget):
 
     def refresh_read_out(self, watch: Watch, landmarks: list[Landmark]) -> None:
         self.spectrum.landmarks = landmarks
-        self.measurement.setText(measuring.read_out(watch, self._preferences.traces) or _hint(watch))
+        self.measurement.setText(measuring.read_out(watch, self._preferences.traces) or _hint(watch, self.can_park()))
         crowd = self.waterfall.boxes.crowd
         self.crowd_note.setText(_crowd_note(crowd))
         self.crowd_note.setVisible(self._preferences.boxes and crowd.left_out > 0)
@@ -60,11 +63,11 @@ def _crowd_note(crowd: Crowd) -> str:
     return f"{crowd.left_out:,} emissions in view have no box, {flagged}. Zoom in, or click one."
 
 
-def _hint(watch: Watch) -> str:
+def _hint(watch: Watch, can_park: bool) -> str:
     view = watch.view
     if view.held:
         behind = f" {text.length(view.now_s - view.top_s)} back" if view.now_s > view.top_s else ""
         return f"View held{behind}. Space returns to the present; Home also zooms out."
     if watch.sweeping:
-        return "Click a signal to park on it. Scroll to zoom. Right-click for more."
+        return ("Click a signal to park on it. " if can_park else "") + "Scroll to zoom. Right-click for more."
     return "Scroll to zoom, Ctrl+scroll for time. Drag up to look back. Right-click for more."

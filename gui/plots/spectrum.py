@@ -202,8 +202,10 @@ class SpectrumPlot(pg.PlotWidget):
             curve.setVisible(points is not None)
             if points is not None:
                 observed_db = points[1][points[1] > UNOBSERVED]
-                is_whole = len(observed_db) == len(points[1])
-                curve.setData(*points, connect="all" if is_whole else "finite", skipFiniteCheck=is_whole)
+                if len(observed_db) == len(points[1]):
+                    curve.setData(*points, connect="all", skipFiniteCheck=True)
+                else:
+                    curve.setData(*_as_steps(points), connect="finite", skipFiniteCheck=False)
                 levels_db += [observed_db.min(), observed_db.max()]
         if highest and not levels_db:
             levels_db = [highest[1][highest[1] > UNOBSERVED].min() - 10, highest[1].max()]
@@ -273,6 +275,13 @@ class SpectrumPlot(pg.PlotWidget):
             at, resolution_hz = self._box.mapSceneToView(position), self.watch.view.width_hz / self.width()
             place = text.frequency(at.x(), resolution_hz, tuned=self.watch.tuned)
             self.pointed.emit(f"{place}   {self._scale.density(at.y())}")
+
+
+def _as_steps(points: Points) -> Points:
+    """A lone point, such as one channel in a wide scan, would draw no line."""
+    at_hz, level_db = points
+    half_hz = (at_hz[1] - at_hz[0]) / 2
+    return np.add.outer(at_hz, (-half_hz, half_hz)).ravel(), level_db.repeat(2)
 
 
 def _unobserved_hz(view_hz: Band, traces: Traces, highest: Points | None) -> list[Band]:
