@@ -71,8 +71,8 @@ def test_the_views_of_keyed_tones_show_their_frequencies_and_the_silence():
     views = views_of((np.exp(2j * np.pi * np.cumsum(keyed_hz) / 1e5) * (keyed_hz != 0)).astype(np.complex64), 1e5)
     assert views.frequency_hz[[500, 1500]] == pytest.approx([5e3, -5e3], rel=1e-3)
     assert np.isnan(views.frequency_hz[2500]) and views.envelope[2500] == 0
-    bins = len(views.spectrogram_db)
-    assert views.spectrogram_db[:, 10].argmax() == bins // 2 + round(0.05 * bins)
+    picture = views.spectrogram(*views.legible_s, 100, 100)
+    assert picture.codes[10].argmax() == picture.bins // 2 + round(0.05 * picture.bins)
 
 
 def test_zooming_keeps_the_point_under_the_pointer_and_stays_within_the_span():
