@@ -18,7 +18,7 @@ _LEAST_TOTAL_JSR_DB, _LEAST_JSR_DB, _LEAST_AGILE_JSR_DB = -3.0, -3.0, -12.0
 _CLEAR_JSR_DB = 3.0
 _SAME_LEVEL_DB = 6.0
 _MINOR_RATIO = 3.0
-_EDGE_SHARE = 0.15
+_EDGE_SHARE, _SURE_CONFIDENCE = 0.15, 0.6
 # Two talkers are neither one's speech only while their levels are alike, which raises the power by less than this.
 _DOUBLING_DB = 5.5
 # An idle channel must be covered for so many times as long as its users stay on. Some never go off.
@@ -113,7 +113,9 @@ def _has_stayed(emission: EmissionReport, victim: Channel, jsr_db: float) -> boo
         is_clear &= not is_alike or emission.jamming.label in ("bpsk", "qpsk", "noise-fm")
         if not (is_whole and is_steady and is_clear) or (conduct is Conduct.VOICE and user.label in VOICES):
             return False
-    if conduct is Conduct.LINK and emission.waveform.label == "ook":
+    # A doubtful label in the user's own band may be the user's, taken just as its level changed.
+    is_doubtful = emission.waveform.confidence < _SURE_CONFIDENCE and victim.is_like(emission, user.label)
+    if conduct is Conduct.LINK and (emission.waveform.label == "ook" or is_doubtful):
         on_air_s = idle_s = TURN_S
     if patience_s := patience_for_own(emission, victim):
         if jsr_db < _CLEAR_JSR_DB:

@@ -16,7 +16,7 @@ _LEAST_STEP_DB, _MOST_STEP_DB, _AGREEMENT_DB = 2.0, 40.0, 1.5
 _KEPT_ROWS, _COMPARED_ROWS, _LEAST_ROWS = 16, 8, 4
 _GROUPS, _QUICK_GROUPS, _QUIET_RANK = 8, 32, 5
 _SIGNAL_RATIO, _WITNESS_RATIO = 2.5, 4.0
-_AGREEING_SHARE = 2 / 3
+_AGREEING_SHARE, _FLOOR_ERROR_DB = 2 / 3, 1.0
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class GainWatch:
         else:
             headroom_db = float(np.median(_db(floor.baseline[valid] / noise)))
             is_new = now_db * math.copysign(1, step_db) > _LEAST_STEP_DB
-            is_gain = is_new and now_db < headroom_db + _AGREEMENT_DB and not (floor.is_restless or barrage.any())
+            is_gain = is_new and now_db < headroom_db + _FLOOR_ERROR_DB and not (floor.is_restless or barrage.any())
         if not is_gain:
             return None
         change = GainStep(max(0, row - len(kept)), 10 ** (step_db / 10), agreeing > 0)
