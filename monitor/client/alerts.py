@@ -3,22 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from monitor.schema.messages import Alert, AlertKind, OpenAlert
+from monitor.schema.messages import Alert, OpenAlert, gravity
 from monitor.schema.settings import Band
 
 LIMIT = 1000
 """Alerts kept. Those that have cleared go first, the least grave and then the oldest, and `forgotten` counts them."""
-
-_GRAVEST_FIRST: tuple[AlertKind, ...] = (
-    "source",
-    "jamming",
-    "floor-rise",
-    "storage",
-    "overrun",
-    "unknown",
-    "rule",
-    "overload",
-)
 
 
 @dataclass
@@ -26,7 +15,7 @@ class Record:
     """`band_hz` is on the frequency axis: radio frequencies, or offsets where the tuning is unknown."""
 
     id: int
-    kind: AlertKind
+    kind: str
     raised_s: float
     emission: int | None
     message: str
@@ -66,7 +55,7 @@ class Alerts:
         """The most urgent first. One that came and went unseen still waits here."""
         return sorted(
             (record for record in self.records.values() if not record.acknowledged),
-            key=lambda record: (not record.standing, _GRAVEST_FIRST.index(record.kind), -record.id),
+            key=lambda record: (not record.standing, -gravity(record.kind), -record.id),
         )
 
     def _record(self, alert: Alert | OpenAlert, raised_s: float) -> Record:
@@ -90,4 +79,4 @@ def _band_hz(alert: Alert | OpenAlert) -> Band | None:
 
 
 def _worth(record: Record) -> tuple[bool, int, int]:
-    return record.standing, -_GRAVEST_FIRST.index(record.kind), record.id
+    return record.standing, gravity(record.kind), record.id

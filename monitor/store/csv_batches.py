@@ -7,11 +7,12 @@ import numpy as np
 from models.core.arrays import Array
 from models.dsp.compiled import compiled
 from monitor.store.batches import Batch
-from monitor.store.scanner import FIELDS, REAL_FIELDS
+from monitor.store.scanner import FIELDS, MAP_FIELDS, REAL_FIELDS
 
 # In place of a field's column.
 _NO_FIELD, _START_TIME = -1, -2
-_POINT, _ZERO, _UTC = b".0Z"
+_AS_IT_IS, _FLOAT, _MAP = range(3)
+_POINT, _ZERO, _UTC, _QUOTE, _COMMA, _COLON, _EQUALS, _SPACE = b'.0Z",:= '
 _TIME_BYTES = len("2026-05-04T03:00:00.000000")
 
 
@@ -31,14 +32,29 @@ def lines(batch: Batch, cells: tuple[str | bytes, ...]) -> bytes:
 
 @lru_cache(maxsize=64)
 def _plan(cells: tuple[str | bytes, ...]) -> tuple[Array, Array]:
-    """The fixed bytes, and for each field: where those before it stop, its column, and whether it is a float."""
+    """The fixed bytes, and for each field: where those before it stop, its column, and its form."""
     fixed, plan = b"", []
     for cell in cells:
         if isinstance(cell, bytes):
             fixed += cell
         else:
-            plan.append((len(fixed), _START_TIME if cell == "start_time" else FIELDS[cell], cell in REAL_FIELDS))
-    return np.frombuffer(fixed, np.uint8), np.array([*plan, (len(fixed), _NO_FIELD, False)], np.int64)
+            form = _FLOAT if cell in REAL_FIELDS else _MAP if cell in MAP_FIELDS else _AS_IT_IS
+            plan.append((len(fixed), _START_TIME if cell == "start_time" else FIELDS[cell], form))
+    return np.frombuffer(fixed, np.uint8), np.array([*plan, (len(fixed), _NO_FIELD, _AS_IT_IS)], np.int64)
+
+
+@compiled
+def _write_map(text: Array, start: int, stop: int, out: Array, size: int) -> int:
+    """`{"levels":4.0,"duty":0.5}` becomes `levels=4 duty=0.5`."""
+    at = start + 1
+    while at < stop - 1:
+        byte = text[at]
+        if byte == _POINT and text[at + 1] == _ZERO and (text[at + 2] == _COMMA or at + 3 == stop):
+            at += 1
+        elif byte != _QUOTE:
+            out[size], size = _EQUALS if byte == _COLON else _SPACE if byte == _COMMA else byte, size + 1
+        at += 1
+    return size
 
 
 @compiled
@@ -50,15 +66,22 @@ def _write(text: Array, spans: Array, times: Array, fixed: Array, plan: Array, o
             field = plan[step, 1]
             while done < plan[step, 0]:
                 out[size], size, done = fixed[done], size + 1, done + 1
-            if field >= 0:
+            if plan[step, 2] == _MAP:
+                size = _write_map(text, spans[row, field, 0], spans[row, field, 1], out, size)
+            elif field >= 0:
                 start, stop = spans[row, field, 0], spans[row, field, 1]
-                lacks_point = plan[step, 2] != 0 and stop > start
+                lacks_point, has_comma = plan[step, 2] == _FLOAT and stop > start, False
                 for at in range(start, stop):
                     byte = text[np.uint64(at)]
                     out[np.uint64(size)], size = byte, size + 1
                     lacks_point &= byte != _POINT
+                    has_comma |= byte == _COMMA
                 if lacks_point:
                     out[size], out[size + 1], size = _POINT, _ZERO, size + 2
+                if has_comma:
+                    for at in range(size, size - (stop - start), -1):
+                        out[at] = out[at - 1]
+                    out[size - (stop - start)], out[size + 1], size = _QUOTE, _QUOTE, size + 2
             elif field == _START_TIME and times.shape[1]:
                 for at in range(times.shape[1]):
                     out[size + at] = times[row, at]

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from monitor.schema.messages import Alert, Emission
 from monitor.store.records import Run
 from monitor.store.stored import Stored
@@ -21,8 +23,10 @@ _VERDICTS = {
     for recogniser in ("waveform", "jamming")
     for field in ("label", "confidence", "novelty")
 }
+_OF_ALERTS = ("kind", "emission", "message")
+_IDENTITY = ("emitter", "protocol", "protocol_evidence", "station", "parameters")
 # A new column goes last, for the scripts that count them.
-COLUMNS = ("type", *_SHARED, "start_time", *_MEASURES, *_VERDICTS, "kind", "emission", "message", "source", "label")
+COLUMNS = ("type", *_SHARED, "start_time", *_MEASURES, *_VERDICTS, *_OF_ALERTS, "source", "label", "power_dbm", *_IDENTITY)
 
 
 def as_csv(found: Iterable["Stored | Batch"]) -> Iterator[bytes]:
@@ -44,6 +48,7 @@ def _row(run: Run, message: Emission | Alert) -> list[object]:
         cells |= {column: getattr(getattr(message, of), field, None) for column, (of, field) in _VERDICTS.items()}
         started = datetime.fromtimestamp(run.started_at(message), UTC)
         cells["start_time"] = f"{started:%Y-%m-%dT%H:%M:%S.%fZ}" if run.dated else None
+        cells["parameters"] = " ".join(f"{name}={_number(value)}" for name, value in message.parameters.items())
     return [_inert(cells[column]) for column in COLUMNS]
 
 
@@ -54,6 +59,11 @@ def _batch_cells(source: str) -> tuple[str | bytes, ...]:
     cells |= {column: ".".join(path) for column, path in _VERDICTS.items()}
     cells |= {"type": b"emission", "state": b"end", "source": _line([_inert(source), ""]).removesuffix(b",\r\n")}
     return (*[part for column in COLUMNS for part in (b",", cells.get(column, b""))][1:], b"\r\n")
+
+
+def _number(value: float) -> str:
+    """As in the JSON, from which a batch copies it."""
+    return msgspec.json.encode(value).decode().removesuffix(".0")
 
 
 def _line(cells: Iterable[object]) -> bytes:

@@ -2,14 +2,20 @@
 
 import sqlite3
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from monitor.core.errors import InputError
 from monitor.core.folders import make_private, touch_private
 from monitor.store import losses
 from monitor.store.ranks import Rank
 
+if TYPE_CHECKING:
+    from monitor.store.postgres import Postgres
+
+Connection: TypeAlias = "sqlite3.Connection | Postgres"
+
 FILE_NAME = "history.sqlite"
-VERSION = 2
+VERSION = 3
 
 # One table holds everything that the quota removes, so that `id` says what is oldest whatever the clock did.
 _VERSION_1 = (
@@ -47,7 +53,14 @@ _VERSION_2 = (
     "CREATE TABLE losses (rank INTEGER PRIMARY KEY, until_at REAL NOT NULL)",
     f"INSERT INTO losses {losses.OF_VERSION_1}",
 )
-_MIGRATIONS = (_VERSION_1, _VERSION_2)
+# Only a hub searches by `sensor` and `seq`. It indexes them, and fills them in where they are null.
+_VERSION_3 = (
+    *(f"ALTER TABLE records ADD COLUMN {column}" for column in ("sensor TEXT", "seq INTEGER")),
+    *(f"ALTER TABLE records ADD COLUMN {column} TEXT" for column in ("protocol", "emitter")),
+    "CREATE INDEX by_protocol ON records (protocol, stop_at) WHERE protocol IS NOT NULL",
+    "CREATE INDEX by_emitter ON records (emitter, stop_at) WHERE emitter IS NOT NULL",
+)
+_MIGRATIONS = (_VERSION_1, _VERSION_2, _VERSION_3)
 _LOCK_WAIT_S = 2.0
 
 
@@ -124,9 +137,13 @@ def _open_existing(path: Path, options: str) -> sqlite3.Connection | None:
 
 def _version(connection: sqlite3.Connection, folder: Path) -> int:
     version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > VERSION:
-        raise NewerHistory(
-            f"{folder / FILE_NAME} has format version {version}, and this bandwatch reads up to {VERSION}. "
-            "Upgrade bandwatch, or give another --data-dir."
-        )
+    refuse_version(version, VERSION, str(folder / FILE_NAME), "--data-dir")
     return version
+
+
+def refuse_version(version: int, latest: int, name: str, option: str) -> None:
+    if version > latest:
+        raise NewerHistory(
+            f"{name} has format version {version}, and this bandwatch reads up to {latest}. "
+            f"Upgrade bandwatch, or give another {option}."
+        )

@@ -5,7 +5,7 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from models.core.labels import UNKNOWN
 from models.core.paths import PathLike
 from monitor.core.errors import InputError
+from monitor.core.text import folded
 from monitor.schema.messages import Emission
-from monitor.site.names import folded
 from monitor.store import database, losses, stored
 from monitor.store.records import Band, RecordType, Run
 from monitor.store.stored import Stored
@@ -32,6 +32,8 @@ _PAGE, _SCANNED_PAGE = 500, 2000
 _SCANNED = ", ".join(
     f"CAST(group_concat({column}, char(10)) AS BLOB)" for column in ("id", "run", "iif(type = 'emission', body, '-')")
 )
+_OF_A_FILE = "Check its permissions and, if it is damaged, move it away."
+_OF_A_SERVER = "Check that the server runs, and the user and the password in --database."
 _REFERENCE = re.compile(r"([0-9a-f]{1,32}):([0-9]{1,18})")
 _HAS_NOT_ENDED = (
     "NOT EXISTS (SELECT 1 FROM records AS ended INDEXED BY by_run"
@@ -50,6 +52,7 @@ class Query:
             of its emission.
         alert_kinds: Of alerts, only these.
         run: A run's id, or its beginning.
+        sensors, protocols, emitters: Any of these, as messages spell them. An alert has those of its emission.
     """
 
     since_s: float | None = None
@@ -60,11 +63,19 @@ class Query:
     alert_kinds: tuple[str, ...] = ()
     run: str | None = None
     emission: int | None = None
+    sensors: tuple[str, ...] = ()
+    protocols: tuple[str, ...] = ()
+    emitters: tuple[str, ...] = ()
 
     def sql(self) -> tuple[str, list[object]]:
         """Selects the ids, in no order."""
         where, values = self.where()
         return f"SELECT id FROM records WHERE {where}", values
+
+    def label_columns(self) -> list[tuple[str, str]]:
+        """Each column with a value that selects a record by its label."""
+        wanted = [(column, folded(label)) for label in self.labels for column in ("waveform", "group_name", "jamming")]
+        return [each for each in wanted if each != ("jamming", UNKNOWN)]
 
     def where(self) -> tuple[str, list[object]]:
         terms: list[tuple[str, Sequence[object]]] = [(f"type IN ({_marks(self.types)})", self.types)]
@@ -74,10 +85,7 @@ class Query:
             terms.append(("stop_at >= ? AND start_at <= ?", (since_s, until_s)))
         if self.band_hz:
             terms.append(("high_hz >= ? AND low_hz <= ?", self.band_hz))
-        if self.labels:
-            columns = ("waveform", "group_name", "jamming")
-            wanted = [(column, folded(label)) for label in self.labels for column in columns]
-            wanted = [each for each in wanted if each != ("jamming", UNKNOWN)]
+        if wanted := self.label_columns():
             terms.append((" OR ".join(f"{column} = ?" for column, _ in wanted), [label for _, label in wanted]))
         if self.alert_kinds:
             others = "" if self.types == ("alert",) else " OR kind IS NULL"
@@ -85,7 +93,12 @@ class Query:
         elif self.types == ("alert",):
             terms.append(("kind BETWEEN '' AND '~'", ()))
         if self.run is not None:
-            terms.append(("run IN (SELECT run FROM runs WHERE instr(run, ?) = 1)", (self.run,)))
+            terms.append(("run IN (SELECT run FROM runs WHERE substr(run, 1, ?) = ?)", (len(self.run), self.run)))
+        if self.sensors:
+            terms.append((f"run IN (SELECT run FROM runs WHERE sensor IN ({_marks(self.sensors)}))", self.sensors))
+        for column, names in (("protocol", self.protocols), ("emitter", self.emitters)):
+            if names:
+                terms.append((f"{column} IN ({_marks(names)})", names))
         if self.emission is not None:
             terms.append(("emission = ?", (self.emission,)))
         if "on-air" in self.types:
@@ -99,14 +112,24 @@ class History:
 
     Attributes:
         damaged: The ids of the rows that have been left out so far.
+        connection: For the statements of a hub, which keeps more tables beside the history's.
     """
 
-    def __init__(self, folder: PathLike) -> None:
+    def __init__(self, folder: PathLike, database_url: str | None = None) -> None:
+        """With a `database_url`, it is a hub's history in PostgreSQL, and not the folder's."""
         self.damaged: set[int] = set()
-        self._path = Path(folder, database.FILE_NAME)
+        self.connection: database.Connection
+        self._name, self._remedy = str(Path(folder, database.FILE_NAME)), _OF_A_FILE
         with self._explained():
-            self._connection = database.open_for_reading(Path(folder))
-        self._connection.text_factory = lambda raw: raw.decode(errors="replace")
+            if database_url:
+                from monitor.store import postgres
+
+                self._name, self._remedy = postgres.name_of(database_url), _OF_A_SERVER
+                self.connection = postgres.open_for_reading(database_url)
+            else:
+                self.connection = database.open_for_reading(Path(folder))
+                self.connection.text_factory = lambda raw: raw.decode(errors="replace")
+            self._version = self._value("PRAGMA user_version") or 0
 
     def find(self, query: Query, last: int | None = None) -> Iterator[Stored]:
         """In the order of publishing. With `last`, only so many of the latest.
@@ -114,13 +137,18 @@ class History:
         It reads a page at a time, since a reader that held on would keep the sensor's log growing.
         """
         with self._explained():
-            for _, found in self._parsed(self._ids(query, last)):
+            for _, found in self._parsed(self._ids(self._answerable(query), last)):
                 yield found
+
+    def read(self, ids: Sequence[int]) -> dict[int, Stored]:
+        """Those of these records that are there and sound, in order."""
+        with self._explained():
+            return dict(self._parsed(np.sort(np.array(ids, np.int64))))
 
     def find_in_batches(self, query: Query, last: int | None = None) -> Iterator["Stored | Batch"]:
         """The same records as `find` gives. Where there are many, most of the emissions come in batches."""
         with self._explained():
-            first = 0
+            first, query = 0, self._answerable(query)
             with _unless_damaged():
                 if bounds := self._bounds_of_many(query, last):
                     first, final = bounds
@@ -141,7 +169,7 @@ class History:
         Ask after reading, so that they cover what the quota has removed meanwhile.
         """
         with self._explained():
-            lost = losses.read(self._connection)
+            lost = losses.read(self.connection)
         return ([losses.describe(lost)] if lost else []) + ([self._warning()] if self.damaged else [])
 
     def emission(self, reference: str) -> Emission:
@@ -157,7 +185,7 @@ class History:
         return emission
 
     def close(self) -> None:
-        self._connection.close()
+        self.connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -165,8 +193,14 @@ class History:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _answerable(self, query: Query) -> Query:
+        """Before version 3, no record had a protocol or an emitter, nor was there a column for them."""
+        if self._version < 3 and (query.protocols or query.emitters):
+            return replace(query, types=(), protocols=(), emitters=())
+        return query
+
     def _warning(self) -> str:
-        return f"{len(self.damaged):,} damaged record(s) in {self._path} were left out."
+        return f"{len(self.damaged):,} damaged record(s) in {self._name} were left out."
 
     def _parsed(self, ids: NDArray[np.int64]) -> Iterator[tuple[int, Stored]]:
         statement = f"SELECT id, {stored.COLUMNS} FROM records LEFT JOIN runs USING (run) WHERE"
@@ -183,10 +217,10 @@ class History:
         if (
             not final
             or (last is not None and last <= MANY)
-            or not self._value(f"{statement} LIMIT ?, 1", *values, MANY)
+            or not self._value(f"{statement} LIMIT 1 OFFSET ?", *values, MANY)
         ):
             return None
-        latest = f"{statement} AND id <= ? ORDER BY id DESC LIMIT ?, 1"
+        latest = f"{statement} AND id <= ? ORDER BY id DESC LIMIT 1 OFFSET ?"
         return (last and self._value(latest, *values, final, last - 1)) or 1, final
 
     def _batches(self, query: Query, first: int, stop: int) -> list["Stored | Batch"]:
@@ -196,7 +230,7 @@ class History:
 
         where, values = query.where()
         statement = f"SELECT {_SCANNED} FROM records NOT INDEXED WHERE {where} AND id >= ? AND id < ?"
-        listed, runs, bodies = self._connection.execute(statement, [*values, first, stop]).fetchone()
+        listed, runs, bodies = self.connection.execute(statement, [*values, first, stop]).fetchone()
         if listed is None:
             return []
         ids, run_ids, scanned = np.fromstring(listed, np.int64, sep="\n"), runs.split(b"\n"), scan(bodies)
@@ -209,11 +243,11 @@ class History:
         return [part for part in parts if part is not None]
 
     def _value(self, statement: str, *values: object) -> int | None:
-        return (self._connection.execute(statement, values).fetchone() or (None,))[0]
+        return (self.connection.execute(statement, values).fetchone() or (None,))[0]
 
     def _run(self, run_id: bytes) -> Run | None:
-        statement = f"SELECT {stored.RUN_COLUMNS} FROM runs WHERE run = CAST(? AS TEXT)"
-        row = self._connection.execute(statement, (run_id,)).fetchone()
+        statement = f"SELECT {stored.RUN_COLUMNS} FROM runs WHERE run = ?"
+        row = self.connection.execute(statement, (run_id.decode(errors="replace"),)).fetchone()
         return stored.parse_run(row) if row else None
 
     def _ids(self, query: Query, last: int | None) -> NDArray[np.int64]:
@@ -221,13 +255,13 @@ class History:
         if last is not None:
             statement, values = f"{statement} ORDER BY id DESC LIMIT ?", [*values, last]
         with _unless_damaged():
-            return _sorted_ids(self._connection.execute(statement, values))
+            return _sorted_ids(self.connection.execute(statement, values))
         # The search has met a damaged page. The table and an index each list every id, and one of them may be sound.
         every = None
         with _unless_damaged():
-            every = _sorted_ids(self._connection.execute("SELECT id FROM records INDEXED BY by_time"))
+            every = _sorted_ids(self.connection.execute("SELECT id FROM records INDEXED BY by_time"))
         if every is None:
-            every = _sorted_ids(self._connection.execute("SELECT id FROM records NOT INDEXED"))
+            every = _sorted_ids(self.connection.execute("SELECT id FROM records NOT INDEXED"))
         where, values = query.where()
         ids = _sorted_ids(self._rows(f"SELECT id FROM records NOT INDEXED WHERE {where} AND", values, every))
         return ids if last is None else ids[max(len(ids) - last, 0) :]
@@ -238,7 +272,7 @@ class History:
             page, rows = ids[first : first + size], None
             with _unless_damaged():
                 chosen = f"{statement} id IN ({_marks(page)}) ORDER BY id"
-                rows = self._connection.execute(chosen, [*values, *page.tolist()]).fetchall()
+                rows = self.connection.execute(chosen, [*values, *page.tolist()]).fetchall()
             if rows is not None:
                 yield from rows
             elif size > 1:
@@ -251,9 +285,7 @@ class History:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            raise InputError(
-                f"Cannot read {self._path}: {error}. Check its permissions and, if it is damaged, move it away."
-            ) from None
+            raise InputError(f"Cannot read {self._name}: {error}. {self._remedy}") from None
 
 
 def refuse_newer(folder: Path) -> None:

@@ -1,12 +1,15 @@
 """What the history no longer holds, and so from when it is whole."""
 
 import math
-import sqlite3
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from monitor.store.ranks import Rank
 from monitor.store.records import LATEST_AT
+
+if TYPE_CHECKING:
+    from monitor.store.database import Connection
 
 Losses = Mapping[Rank, float]
 """For each rank that has lost a record, the Unix time at which the latest such record ended."""
@@ -25,7 +28,7 @@ OF_VERSION_1 = f"""
 """
 
 
-def read(connection: sqlite3.Connection) -> Losses:
+def read(connection: "Connection") -> Losses:
     is_first_version = connection.execute("PRAGMA user_version").fetchone()[0] == 1
     rows = dict(connection.execute(OF_VERSION_1 if is_first_version else "SELECT rank, until_at FROM losses"))
     return {rank: rows[rank] for rank in Rank if isinstance(rows.get(rank), float)}

@@ -1,5 +1,6 @@
 """The rows of the history."""
 
+import hashlib
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -7,10 +8,10 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from models.core.labels import JAMMERS
+from monitor.core.text import folded
 from monitor.schema import messages
 from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Alert, Emission, Status
-from monitor.site.names import folded
 from monitor.store.ranks import Rank, rank_of
 
 RecordType = Literal["emission", "alert", "on-air", "occupancy"]
@@ -88,7 +89,8 @@ class Occupancy(msgspec.Struct, frozen=True, kw_only=True):
 class Record(NamedTuple):
     """The columns of the table `records`. All but `body` are there to search by.
 
-    Times are Unix times, labels are in lower case, and a band is null where the tuning is unknown.
+    Times are Unix times, labels are in lower case, and a band is null where the tuning is unknown. With its run,
+    `seq` tells a record from every other: it is the message's, or `period_seq`.
     """
 
     run: Run
@@ -103,18 +105,22 @@ class Record(NamedTuple):
     jamming: str | None = None
     group_name: str | None = None
     kind: str | None = None
+    seq: int | None = None
+    protocol: str | None = None
+    emitter: str | None = None
 
     @property
     def rank(self) -> Rank:
         return rank_of(self.kind)
 
 
-def of_emission(run: Run, emission: Emission) -> Record:
+def of_emission(run: Run, emission: Emission, body: str | None = None) -> Record:
+    """`body` is for a message that came from elsewhere, and may have fields that this version does not know."""
     center_hz, half_hz = emission.center_hz, emission.bandwidth_hz / 2
     return Record(
         run,
         "emission" if emission.state == "end" else "on-air",
-        messages.encode(emission).decode(),
+        body or messages.encode(emission).decode(),
         run.started_at(emission),
         run.stopped_at(emission),
         None if center_hz is None else center_hz - half_hz,
@@ -123,20 +129,25 @@ def of_emission(run: Run, emission: Emission) -> Record:
         folded(emission.waveform.label) if emission.waveform else SPARKS if is_sparks(emission) else None,
         folded(emission.jamming.label) if emission.jamming else None,
         emission.group,
+        None,
+        emission.seq,
+        emission.protocol,
+        emission.emitter,
     )
 
 
-def of_alert(run: Run, alert: Alert, about: Emission | Band | None) -> Record:
+def of_alert(run: Run, alert: Alert, about: Emission | Band | None, body: str | None = None) -> Record:
     """It is filed under its own band and label, and under the other labels of its emission.
 
     One that states no band is filed under that of its emission, or else under the span.
     """
-    body, at = messages.encode(alert).decode(), run.sent_at(alert)
+    body, at = body or messages.encode(alert).decode(), run.sent_at(alert)
     if isinstance(about, Emission):
-        record = of_emission(run, about)._replace(type="alert", body=body, start_at=at, stop_at=at, kind=alert.kind)
+        record = of_emission(run, about, body)._replace(type="alert", start_at=at, stop_at=at)
     else:
         low_hz, high_hz = about or (None, None)
-        record = Record(run, "alert", body, at, at, low_hz, high_hz, alert.emission, kind=alert.kind)
+        record = Record(run, "alert", body, at, at, low_hz, high_hz, alert.emission)
+    record = record._replace(kind=alert.kind, seq=alert.seq)
     if alert.center_hz is not None and alert.bandwidth_hz is not None:
         half_hz = alert.bandwidth_hz / 2
         record = record._replace(low_hz=alert.center_hz - half_hz, high_hz=alert.center_hz + half_hz)
@@ -149,4 +160,10 @@ def of_alert(run: Run, alert: Alert, about: Emission | Band | None) -> Record:
 def of_occupancy(run: Run, period: Occupancy) -> Record:
     low_hz, high_hz = (period.low_hz, period.high_hz) if period.tuned else (None, None)
     start_at, stop_at = run.epoch_of(period) + period.start_s, run.epoch_of(period) + period.stop_s
-    return Record(run, "occupancy", msgspec.msgpack.encode(period), start_at, stop_at, low_hz, high_hz)
+    body = msgspec.msgpack.encode(period)
+    return Record(run, "occupancy", body, start_at, stop_at, low_hz, high_hz, seq=period_seq(body))
+
+
+def period_seq(body: bytes) -> int:
+    """A period is no message, and has no `seq`. A digest stands for it, below zero so that it is no message's."""
+    return -1 - int.from_bytes(hashlib.blake2b(body, digest_size=7).digest())

@@ -4,8 +4,8 @@ It takes only *plain* rows: ended emissions, laid out as `messages.encode` does 
 like. The decoder would accept each of them. Whatever it refuses is left to the decoder, so a refusal costs only time.
 
 | Value | Is plain if |
-| text | It begins with a letter or a digit, and has no comma or escape. So it is a safe CSV cell as it stands. |
-| number | It is written as Python's `repr` writes it, with no exponent. |
+| text | It begins with a letter or a digit, and has no escape. So it is a safe CSV cell, in quotes if it has a comma. |
+| number | It is written as Python's `repr` writes it, with no exponent. In a map of floats, it may be any number. |
 | time | It is written as `2026-05-04T03:00:00.000000Z`, from 1970 to 2099. |
 """
 
@@ -22,7 +22,7 @@ from monitor.schema.messages import Emission
 # What follows a step's fixed bytes. Of a field of any `_OTHER` type, only null is plain.
 _NOTHING, _TEXT, _TIME, _INTEGER, _REAL, _STRUCT, _INTEGERS, _REALS, _OTHER = range(9)
 _QUOTE, _COMMA, _MINUS, _POINT, _ZERO, _NINE, _COLON, _BACKSLASH, _OPEN, _CLOSE = b'",-.09:\\{}'
-_N, _U, _L = b"nul"
+_N, _U, _L, _E = b"nule"
 _TIME_FORM = np.frombuffer(b'"0000-00-00T00:00:00.000000Z"', np.uint8)
 _MONTH_STARTS = np.arange("1970-01", "2100-02", dtype="M8[M]").astype("M8[D]").astype(np.int64)
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
@@ -75,6 +75,7 @@ _PLAN = np.array([(len(step.fixed), *step[2:]) for step in _STEPS], np.int64)
 FIELDS = {step.name: index for index, step in enumerate(_STEPS) if step.name}
 """Each field's column in a `Scan`, by names such as `snr_db` and `waveform.label`."""
 REAL_FIELDS = frozenset(step.name for step in _STEPS if step.kind == _REAL)
+MAP_FIELDS = frozenset(step.name for step in _STEPS if step.kind in (_INTEGERS, _REALS))
 
 
 class Scan(NamedTuple):
@@ -133,14 +134,16 @@ def _is_utf8(text: bytes) -> bool:
 
 
 @compiled
-def _text(text: Array, at: int) -> int:
+def _text(text: Array, at: int, is_key: bool) -> int:
     first = text[at + 1]
     # In UTF-8, every space beyond ASCII begins with C2, E1, E2 or E3.
     is_letter = 97 <= (first | 32) <= 122 or 0xC3 <= first <= 0xE0 or first >= 0xE4
     if text[at] != _QUOTE or not (is_letter or _ZERO <= first <= _NINE):
         return -1
     at += 1
-    while text[at] != _QUOTE and text[at] >= 32 and text[at] != _COMMA and text[at] != _BACKSLASH:
+    while text[at] != _QUOTE and text[at] >= 32 and text[at] != _BACKSLASH:
+        if is_key and (text[at] == _COMMA or text[at] == _COLON):
+            return -1
         at += 1
     return at + 1 if text[at] == _QUOTE else -1
 
@@ -165,6 +168,27 @@ def _number(text: Array, at: int, is_real: bool) -> tuple[int, float]:
     if value < 1e-4 and (digits > 0 or is_negative):
         return -1, 0.0
     return at, -value if is_negative else value
+
+
+@compiled
+def _digits(text: Array, at: int, most: int) -> int:
+    stop = at
+    while _ZERO <= text[stop] <= _NINE:
+        stop += 1
+    return stop if 1 <= stop - at <= most else -1
+
+
+@compiled
+def _any_number(text: Array, at: int) -> int:
+    start = at + (text[at] == _MINUS)
+    at = _digits(text, start, 15)
+    if at > start + 1 and text[start] == _ZERO:
+        return -1
+    if at >= 0 and text[at] == _POINT:
+        at = _digits(text, at + 1, 25)
+    if at >= 0 and text[at] == _E:
+        at = _digits(text, at + 1 + (text[at + 1] == _MINUS), 2)
+    return at
 
 
 @compiled
@@ -199,10 +223,10 @@ def _mapping(text: Array, at: int, is_real: bool) -> int:
     if text[at + 1] == _CLOSE:
         return at + 2
     while True:
-        at = _text(text, at + 1)
+        at = _text(text, at + 1, True)
         if at < 0 or text[at] != _COLON:
             return -1
-        at = _number(text, at + 1, is_real)[0]
+        at = _any_number(text, at + 1) if is_real else _number(text, at + 1, False)[0]
         if at < 0 or text[at] != _COMMA:
             return at + 1 if at >= 0 and text[at] == _CLOSE else -1
 
@@ -227,7 +251,7 @@ def _scan(text: Array, starts: Array, fixed: Array, plan: Array, is_plain: Array
                 if kind in (_INTEGER, _REAL):
                     at, value = _number(text, start, kind == _REAL)
                 elif kind == _TEXT:
-                    at = _text(text, start)
+                    at = _text(text, start, False)
                 elif kind == _TIME:
                     at, value = _time(text, start)
                 elif kind in (_INTEGERS, _REALS):

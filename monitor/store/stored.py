@@ -13,8 +13,6 @@ from monitor.store.records import CHANNELS, LATEST_AT, Occupancy, RecordType, Ru
 RUN_COLUMNS = "run, sensor, source, epoch_s, dated"
 COLUMNS = f"{RUN_COLUMNS}, type, CAST(body AS BLOB)"
 
-_OtherAlert = msgspec.defstruct("Alert", [("kind", str)], bases=(Alert,), kw_only=True, tag="alert")
-
 
 @dataclass(frozen=True)
 class Stored:
@@ -58,13 +56,9 @@ def parse_run(row: tuple[Any, ...]) -> Run | None:
 
 
 def _message(run: Run, record_type: RecordType, body: bytes) -> Emission | Alert | None:
-    text = body.decode()
-    message: msgspec.Struct
-    try:
-        message = messages.decode(body)
-    except msgspec.ValidationError:
-        # A kind of alert that a later version has added is no damage.
-        message = msgspec.json.decode(text, type=_OtherAlert)
+    # The decoder does not check the text of fields that it skips.
+    body.decode()
+    message = messages.decode(body)
     if isinstance(message, Alert) and record_type == "alert":
         return message if _are_dates(run.sent_at(message)) else None
     if isinstance(message, Emission) and record_type != "alert":

@@ -23,6 +23,12 @@ _REMOVE = f"DELETE FROM records WHERE id IN ({OLDEST})"
 _REMOVE_EMPTY_RUNS = "DELETE FROM runs WHERE NOT EXISTS (SELECT 1 FROM records WHERE records.run = runs.run)"
 
 
+def split_quota(quota_bytes: int, most_log_bytes: int) -> tuple[int, int]:
+    """The bytes for the log, and for the records. The log can overshoot by a transaction, and they by a batch."""
+    log_bytes = min(quota_bytes // 8, most_log_bytes)
+    return log_bytes, quota_bytes - 3 * log_bytes
+
+
 def trim(connection: sqlite3.Connection, most_bytes: int, slack_bytes: int, rows: int, kept: Kept) -> bool:
     """Removes up to `rows` records if they take more than `most_bytes`. True if there may be more to do.
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from monitor.core.folders import locked, make_private
 from monitor.store import database, losses
+from monitor.store.inserting import MOST_ROWS, insert_records, insert_runs, remove_outdated
 from monitor.store.ranks import Rank
 from monitor.store.records import Record
-from monitor.store.trimming import Kept, trim
+from monitor.store.trimming import Kept, split_quota, trim
 
 BACKLOG = 50_000
 """How many records wait for a disk that fails. Later ones are dropped and counted. Each rank has a tenth more room."""
@@ -20,11 +21,7 @@ RETRY_S = 1.0
 CHECKPOINT_S = 10.0
 """How long a commit waits for the checkpoint that makes it outlast a power cut."""
 
-_BATCH = 200
 _MOST_LOG_BYTES = 4 << 20
-_COLUMNS = (*Record._fields, "rank")
-_INSERT = f"INSERT INTO records ({', '.join(_COLUMNS)}) VALUES "
-_ROW = f"({', '.join('?' * len(_COLUMNS))})"
 
 
 class Writer:
@@ -44,10 +41,8 @@ class Writer:
         self.error: Exception | None = None
         self.is_late = False
         self._folder, self._kept = folder, kept
-        self._log_bytes = min(quota_bytes // 8, _MOST_LOG_BYTES)
-        # The log can overshoot by a transaction, and the history by a batch.
-        self._most_bytes = quota_bytes - 3 * self._log_bytes
-        self._batch = max(min(_BATCH, self._log_bytes // 8192), 8)
+        self._log_bytes, self._most_bytes = split_quota(quota_bytes, _MOST_LOG_BYTES)
+        self._batch = max(min(MOST_ROWS, self._log_bytes // 8192), 8)
         self._waiting: deque[Record] = deque()
         self._lost: dict[Rank, float] = {}
         self._checkpoint_at: float | None = None
@@ -119,7 +114,9 @@ class Writer:
                 lost = self._lost.copy()
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
-                _insert(connection, batch)
+                insert_runs(connection, {record.run for record in batch})
+                insert_records(connection, batch)
+                remove_outdated(connection, {each.run.id for each in batch if each.type in ("on-air", "occupancy")})
                 for loss in lost.items():
                     connection.execute(losses.NOTE.format("VALUES (?, ?)"), loss)
             with self._changed:
@@ -149,19 +146,3 @@ class Writer:
         if self._connection:
             self._connection.close()
         self._connection = None
-
-
-def _insert(connection: sqlite3.Connection, batch: list[Record]) -> None:
-    for run in {record.run for record in batch}:
-        values = (run.id, run.sensor, run.source, run.epoch_s, run.dated)
-        connection.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)", values)
-    # One statement for them all: each costs a wait for the interpreter's lock, which the engine mostly holds.
-    rows = [value for record in batch for value in (record.run.id, *record[1:], record.rank)]
-    connection.execute(_INSERT + ", ".join([_ROW] * len(batch)), rows)
-    for run in {record.run for record in batch if record.type in ("on-air", "occupancy")}:
-        connection.execute(
-            "DELETE FROM records INDEXED BY on_air WHERE type = 'on-air' AND run = ? AND EXISTS ("
-            " SELECT 1 FROM records AS later INDEXED BY by_run WHERE later.run = records.run"
-            " AND later.emission = records.emission AND later.id > records.id AND later.type != 'alert')",
-            (run.id,),
-        )

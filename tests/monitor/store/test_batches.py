@@ -35,6 +35,9 @@ def varied(rng, number):
         {"merges": pick({"sparks": 3}, {"hop": 12, "skirt": 1})},
         {"sensor": pick("Küche", "Крыша", "\xa0=x", "a,b", " @x", "\u2003=x", "null", "", "a\nb", *NAMES)},
         {pick("snr_db", "center_hz", "bandwidth_hz"): pick(*ODD_NUMBERS)},
+        {"emitter": "emitter-3", "protocol": "dmr", "protocol_evidence": "4800 Bd, and its sync word", "power_dbm": -80},
+        {"station": pick("RADIO 1", 'say "hi"', "=1", "a,"), "parameters": {"levels": 4, "duty": pick(*ODD_NUMBERS)}},
+        {"parameters": pick({"pulse_width_s": 1.5e-6, "symbol_rate_hz": 4800.0}, {"a:b": 10.0}, {"=x": 1.0})},
     )
     return emission(number, pick("fsk", "fsk", "unknown", "Garage door", None), **fields | odd)
 
@@ -89,7 +92,7 @@ def test_most_rows_come_in_batches_with_the_times_that_their_run_gives(monkeypat
     monkeypatch.setattr(history, "MANY", 10)
     with History(folder) as stored:
         batches = [each for each in stored.find_in_batches(Query()) if isinstance(each, Batch)]
-    assert sum(map(len, batches)) > 400
+    assert sum(map(len, batches)) > 380
     for batch in batches:
         filed = [records.of_emission(batch.run, batch.emission(index)) for index in range(len(batch))]
         assert batch.page.started_at[batch.rows].tolist() == [each.start_at for each in filed]
@@ -98,7 +101,8 @@ def test_most_rows_come_in_batches_with_the_times_that_their_run_gives(monkeypat
 
 def test_whatever_the_scanner_takes_the_decoder_reads_alike():
     moment = "2026-02-28T19:59:09.250000Z"
-    body = messages.encode(emission(state="end", time=moment, start_time=moment, merges={"hop": 2, "skirt": 1}))
+    maps = {"merges": {"hop": 2, "skirt": 1}, "parameters": {"levels": 4.0, "pulse_width_s": 1.5e-6}}
+    body = messages.encode(emission(state="end", time=moment, start_time=moment, **maps))
     bodies = [body[:at] + bytes([byte]) + body[at + 1 :] for at in range(len(body)) for byte in b'069.-e",}\\ ']
     bodies += [body[:at] + body[at + 1 :] for at in range(len(body))] + [body[:at] for at in range(len(body))]
     bodies += [body, body[: body.index(b',"start_time"')] + b"}"]

@@ -137,9 +137,9 @@ def test_a_history_that_version_1_had_trimmed_is_not_called_whole(released):
 
 def test_an_upgrade_that_fails_leaves_the_history_as_it_was(released, monkeypatch):
     before = stored(released)
-    first, second = database._MIGRATIONS
+    first, *later, last = database._MIGRATIONS
     with monkeypatch.context() as patch, pytest.raises(sqlite3.OperationalError):
-        patch.setattr(database, "_MIGRATIONS", (first, (*second, "SELECT absent")))
+        patch.setattr(database, "_MIGRATIONS", (first, *later, (*last, "SELECT absent")))
         database.open_for_writing(released, 1 << 20)
     assert version_of(released) == 1
     fill(released, [routine(1)])
