@@ -15,6 +15,32 @@ Since = Annotated[
 ]
 Until = Annotated[str | None, typer.Option("--until", metavar="TIME", help="Up to then.")]
 Run = Annotated[str | None, typer.Option("--run", metavar="RUN", help="Only this run. Its id's beginning will do.")]
+InBand = Annotated[
+    str | None, typer.Option("--band", metavar="LOW:HIGH", help="Overlapping this band, like 433M:435M.")
+]
+Labels = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--label", metavar="NAME", help="Emissions with this waveform, jammer shape, taught name or group. Repeatable."
+    ),
+]
+Protocols = Annotated[
+    list[str] | None, typer.Option("--protocol", metavar="NAME", help="Emissions of this protocol. Repeatable.")
+]
+Emitters = Annotated[
+    list[str] | None, typer.Option("--emitter", metavar="ID", help="Emissions of this emitter. Repeatable.")
+]
+Sensors = Annotated[list[str] | None, typer.Option("--sensor", metavar="NAME", help="Only this sensor. Repeatable.")]
+Database = Annotated[
+    str | None, typer.Option("--database", metavar="URL", help="A hub's history in PostgreSQL: postgresql://...")
+]
+
+
+def database_url(database: str | None, data_dir: Path | None, config_file: Path | None) -> str | None:
+    """That of `--database` or, unless `--data-dir` is given, of the configuration's `[hub]`."""
+    if database and data_dir:
+        raise InputError("--database and --data-dir are two places for a history. Give one.")
+    return database or (None if data_dir else load_config(config_file).hub.database)
 
 
 def existing_folder(data_dir: Path | None, config_file: Path | None) -> Path:
@@ -29,13 +55,11 @@ def existing_folder(data_dir: Path | None, config_file: Path | None) -> Path:
 def history(
     since: Since = None,
     until: Until = None,
-    band: Annotated[str | None, typer.Option(metavar="LOW:HIGH", help="Overlapping this band, like 433M:435M.")] = None,
-    label: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME", help="Emissions with this waveform, jammer shape, taught name or group. Repeatable."
-        ),
-    ] = None,
+    band: InBand = None,
+    label: Labels = None,
+    protocol: Protocols = None,
+    emitter: Emitters = None,
+    sensor: Sensors = None,
     kind: Annotated[
         list[str] | None,
         typer.Option("--kind", metavar="KIND", help="emission, alert, or a kind of alert such as jamming. Repeatable."),
@@ -45,6 +69,7 @@ def history(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines, exactly as they were published.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
     data_dir: DataDir = None,
+    database: Database = None,
     config_file: ConfigFile = None,
 ) -> None:
     """Print the stored emissions and alerts, in the order that they were published."""
@@ -54,9 +79,19 @@ def history(
 
     if as_json and as_csv:
         raise InputError("--json and --csv are two formats. Give one.")
-    query = make_query(since, until, band, label or (), kind or (), run)
-    folder = existing_folder(data_dir, config_file)
-    with History(folder) as stored:
+    query = make_query(
+        since,
+        until,
+        band,
+        label or (),
+        kind or (),
+        run,
+        sensors=sensor or (),
+        protocols=protocol or (),
+        emitters=emitter or (),
+    )
+    folder, url = existing_folder(data_dir, config_file), database_url(database, data_dir, config_file)
+    with History(folder, url) as stored:
         found, notes = stored.find(query, last), []
         if as_json:
             sys.stdout.buffer.writelines(f"{each.text}\n".encode() for each in found)
@@ -68,7 +103,7 @@ def history(
                 if count == 1:
                     print(export.HEADING)
                 print(export.line(each.run, each.message()))
-            notes.append(f"{count:,} found in {folder}.")
+            notes.append(f"{count:,} found in {stored.name if url else folder}.")
         notes += stored.caveats() or ([] if as_json or as_csv else [WHOLE])
     # Here a reader that has gone, as after `| head`, ends the command quietly. At exit it would be reported.
     sys.stdout.flush()

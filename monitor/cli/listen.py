@@ -17,10 +17,11 @@ def listen(
         bool, typer.Option("--until-ended", help="Exit once a run has ended for each endpoint.")
     ] = False,
 ) -> None:
-    """Print the messages of one or several sensors, and say when some were missed."""
+    """Print the messages of one or several sensors, and say when some were missed or a sensor is silent."""
     from monitor.core.signals import stop_requests
 
     with stop_requests() as stopped:
+        from monitor.client.fleet import Fleet
         from monitor.client.lines import Narrator
         from monitor.core.text import printable
         from monitor.schema.messages import Status
@@ -28,7 +29,7 @@ def listen(
         from monitor.transport.subscriber import Received, Subscriber
 
         endpoints = list(dict.fromkeys(endpoints or [DEFAULT_ENDPOINT]))
-        narrator, ended = Narrator(with_sensor=True), 0
+        narrator, fleet, ended = Narrator(with_sensor=True), Fleet(), 0
         with Subscriber(endpoints) as subscriber:
             print(f"Listening to {', '.join(endpoints)}. Ctrl-C stops.", file=sys.stderr)
             while not stopped() and not (until_ended and ended >= len(endpoints)):
@@ -36,6 +37,14 @@ def listen(
                 received = subscriber.receive(0.1)
                 if subscriber.unreadable > unreadable:
                     print("Skipped a message that this version of bandwatch cannot read.", file=sys.stderr)
+                if isinstance(received, Received):
+                    fleet.take(received.message)
+                # No sensor sent these, so they stay out of the messages.
+                for alert in fleet.check():
+                    if as_json:
+                        print(narrator.line(alert), file=sys.stderr)
+                    elif not _print(str(narrator.line(alert))):
+                        return
                 if not isinstance(received, Received):
                     continue
                 message = received.message

@@ -8,6 +8,7 @@ import typer
 from monitor.cli.engine_options import ConfigFile
 from monitor.config import load_config
 from monitor.core.errors import InputError
+from monitor.schema.settings import Launch
 
 NotifyUrls = Annotated[
     list[str] | None,
@@ -21,6 +22,16 @@ SensorPosition = Annotated[
     str | None,
     typer.Option("--position", metavar="LAT,LON[,ALT]", help="Where the sensor is, in degrees and metres."),
 ]
+
+
+def check_outlets(launch: Launch) -> None:
+    """Raises the InputError that a sensor in another process would."""
+    from monitor.notify.service import services
+    from monitor.transport.mqtt import parse_broker
+
+    services(launch.notify)
+    if launch.mqtt:
+        parse_broker(launch.mqtt)
 
 
 def notify(

@@ -1,4 +1,4 @@
-"""Which sensors there are, which run each is in, and which have gone silent. `listen`, the window and the hub use it."""
+"""Which sensors there are, the run of each, and which have gone silent. `listen`, the window and the hub use it."""
 
 import hashlib
 import time
@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 
 from monitor.core.stream import timestamp
 from monitor.schema.messages import Alert, AlertState, Message, Status
+from monitor.schema.settings import SILENT_S
 
-SILENT_S = 10.0
-"""A sensor sends a status each second, also while its radio is away."""
 MOST_SENSORS = 5000
 """Beyond so many, the one that was heard longest ago is forgotten."""
 
@@ -53,6 +52,7 @@ class Fleet:
         self._silent_s, self._clock = silent_s, clock
         self._by_run: dict[str, Member] = {}
         self._changes: list[Alert] = []
+        self._checked_at = self._listening_since = clock()
 
     def of_run(self, run: str) -> Member | None:
         return self._by_run.get(run)
@@ -63,9 +63,8 @@ class Fleet:
         Only a status changes a sensor's run, since other messages may be old ones that are sent on from a history.
         """
         member = self._by_run.get(message.run)
-        if member is None or member.name != message.sensor:
-            if (member := self._place(message)) is None:
-                return None
+        if (member is None or member.name != message.sensor) and (member := self._place(message)) is None:
+            return None
         if isinstance(message, Status):
             member.status = message
         member.heard_at = self._clock()
@@ -75,8 +74,12 @@ class Fleet:
     def check(self) -> list[Alert]:
         """The `silent` alerts that have been raised or cleared since the last call."""
         now = self._clock()
+        # While the caller was suspended or held up, it heard nothing through no fault of the sensors.
+        if now - self._checked_at > self._silent_s / 2:
+            self._listening_since = now
+        self._checked_at = now
         for member in list(self.members.values()):
-            if now - member.heard_at <= self._silent_s or member.silence:
+            if now - max(member.heard_at, self._listening_since) <= self._silent_s or member.silence:
                 continue
             if member.health != "ended":
                 member.silence = _silence(member, "raised", self._silent_s)

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 class Courier:
-    """The limit is a bucket of `limit` notifications, which refills evenly in `per_s`. Its last one sums up the rest."""
+    """The limit is a bucket of `limit` notifications, which refills evenly in `per_s`. The last sums up the rest."""
 
     def __init__(self, target: Notify, service: Service) -> None:
         self._target, self._service = target, service

@@ -3,16 +3,18 @@
 import logging
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from monitor.core.errors import InputError
 from monitor.schema.settings import Notify
 
 
 class Notification(NamedTuple):
+    """`type` is Apprise's: info, success, warning or failure."""
+
     title: str
     body: str
-    type: Literal["info", "success", "warning", "failure"]
+    type: str
 
 
 class Service:

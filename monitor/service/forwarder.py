@@ -83,7 +83,7 @@ class Forwarder:
 
     def __exit__(self, *exception: object) -> None:
         """A broker that is there gets a few seconds to take the rest."""
-        self._closing_at, self._ledger_at = time.monotonic(), -math.inf
+        self._closing_at = time.monotonic()
         self._wake.set()
         self._thread.join(_CLOSE_S + 2)
         self._link.close()

@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,9 +11,10 @@ import msgspec
 from models.core.atomic import write_atomically
 from monitor.core.folders import PRIVATE_FILE, make_private
 from monitor.store import History
-from monitor.store.records import Run
+from monitor.store.records import Record, Run
 from monitor.store.stored import Stored
-from monitor.transport.ledger import Entry, Mark
+from monitor.transport.ledger import TOPIC, Entry, Ledger, Mark
+from monitor.transport.publisher import Publisher
 
 FOLDER = "forwarded"
 VERSION = 1
@@ -56,7 +57,7 @@ class Progress:
         """This sensor's next records, and whether more may follow. Raises InputError if they cannot be read."""
         with History(self._folder) as history:
             first = history.latest_of(after.run, after.row)
-            last = through and history.latest_of(through.run, through.row)
+            last = history.latest_of(through.run, through.row) if through else None
             found: dict[int, Stored] = {}
             while not found and (ids := history.following(self._sensor, first, last, PAGE)):
                 found, first = history.read(ids), ids[-1]
@@ -66,7 +67,7 @@ class Progress:
 def entries_of(records: Iterable[Stored], *, with_messages: bool) -> list[Entry]:
     entries: dict[Run, Entry] = {}
     for stored in records:
-        entry = entries.get(stored.run) or entries.setdefault(stored.run, entry_of(stored.run))
+        entry = entries.get(stored.run) or entries.setdefault(stored.run, _entry_of(stored.run))
         if stored.type == "occupancy":
             entry.periods.append(stored.body)
         elif with_messages:
@@ -76,5 +77,13 @@ def entries_of(records: Iterable[Stored], *, with_messages: bool) -> list[Entry]
     return list(entries.values())
 
 
-def entry_of(run: Run, periods: Iterable[bytes] = ()) -> Entry:
+def publish_periods(publisher: Publisher, records: Sequence[Record]) -> None:
+    """Gives a hub on ZeroMQ the occupancy, which no message holds."""
+    for record in records:
+        if isinstance(record.body, bytes):
+            stretch = Ledger(sensor=record.run.sensor, entries=[_entry_of(record.run, [record.body])])
+            publisher.send_other(TOPIC, msgspec.json.encode(stretch))
+
+
+def _entry_of(run: Run, periods: Iterable[bytes] = ()) -> Entry:
     return Entry(run=run.id, source=run.source, epoch_s=run.epoch_s, dated=run.dated, periods=list(periods))

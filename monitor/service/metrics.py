@@ -3,12 +3,12 @@
 import time
 import typing
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Self
 
 from prometheus_client import CollectorRegistry, ProcessCollector, start_http_server
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from monitor.core.errors import InputError
@@ -67,6 +67,7 @@ class Metrics(Collector):
             yield GaugeMetricFamily("bandwatch_clipped_ratio", "Share of samples clipped.", status.clipped_fraction)
             yield GaugeMetricFamily("bandwatch_running", "1 while the source is open.", status.state == "running")
             yield GaugeMetricFamily("bandwatch_status_timestamp_seconds", "Time of the last status.", self._heard_at)
+            yield from _of_site(status)
         if store := self._store:
             lost = {"records": store.writer.dropped, "clips": store.dropped_clips}
             yield _by(CounterMetricFamily, "unstored", "What could not be stored.", "what", lost)
@@ -81,8 +82,25 @@ class Metrics(Collector):
         self._server.server_close()
 
 
+def _of_site(status: Status) -> Iterator[Metric]:
+    """The older metrics keep their labels, so a query joins them with `bandwatch_sensor_info` for the name."""
+    yield InfoMetricFamily("bandwatch_sensor", "The sensor's name.", {"sensor": status.sensor})
+    if status.floor_dbfs_hz is not None:
+        floor = {status.sensor: status.floor_dbfs_hz}
+        yield _by(GaugeMetricFamily, "noise_floor_dbfs_per_hz", "The median noise floor.", "sensor", floor)
+    meaning, labels = "Mean power in a protected band.", ["sensor", "low_hz", "high_hz"]
+    powers = GaugeMetricFamily("bandwatch_protected_band_power_dbfs", meaning, labels=labels)
+    for band in status.protected:
+        powers.add_metric([status.sensor, f"{band.low_hz:.0f}", f"{band.high_hz:.0f}"], band.power_dbfs)
+    yield powers
+
+
 def _by(
-    family: type[CounterMetricFamily | GaugeMetricFamily], name: str, meaning: str, label: str, values: dict[str, int]
+    family: type[CounterMetricFamily | GaugeMetricFamily],
+    name: str,
+    meaning: str,
+    label: str,
+    values: Mapping[str, float],
 ) -> Metric:
     metric = family(f"bandwatch_{name}", meaning, labels=[label])
     for key, value in values.items():

@@ -26,7 +26,18 @@ _VERDICTS = {
 _OF_ALERTS = ("kind", "emission", "message")
 _IDENTITY = ("emitter", "protocol", "protocol_evidence", "station", "parameters")
 # A new column goes last, for the scripts that count them.
-COLUMNS = ("type", *_SHARED, "start_time", *_MEASURES, *_VERDICTS, *_OF_ALERTS, "source", "label", "power_dbm", *_IDENTITY)
+COLUMNS = (
+    "type",
+    *_SHARED,
+    "start_time",
+    *_MEASURES,
+    *_VERDICTS,
+    *_OF_ALERTS,
+    "source",
+    "label",
+    "power_dbm",
+    *_IDENTITY,
+)
 
 
 def as_csv(found: Iterable["Stored | Batch"]) -> Iterator[bytes]:

@@ -84,7 +84,9 @@ def make_query(
         run=run.strip().lower() if run else None,
         sensors=_names(sensors, "sensors"),
         protocols=tuple(map(folded, _names(protocols, "protocols"))),
-        emitters=tuple(f"emitter-{each}" if each.isdigit() else each for each in map(folded, _names(emitters, "emitters"))),
+        emitters=tuple(
+            f"emitter-{each}" if each.isdigit() else each for each in map(folded, _names(emitters, "emitters"))
+        ),
     )
 
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 MANY = 20_000
 """Above this many records, `find_in_batches` walks the table and keeps no list of ids."""
 
+_LAST_ID = (1 << 63) - 1
 _PAGE, _SCANNED_PAGE = 500, 2000
 # Each column of a page comes as one value, which takes half the time of fetching its rows.
 _SCANNED = ", ".join(
@@ -112,6 +113,7 @@ class History:
 
     Attributes:
         damaged: The ids of the rows that have been left out so far.
+        name: The file or the database, for messages.
         connection: For the statements of a hub, which keeps more tables beside the history's.
     """
 
@@ -119,12 +121,12 @@ class History:
         """With a `database_url`, it is a hub's history in PostgreSQL, and not the folder's."""
         self.damaged: set[int] = set()
         self.connection: database.Connection
-        self._name, self._remedy = str(Path(folder, database.FILE_NAME)), _OF_A_FILE
+        self.name, self._remedy = str(Path(folder, database.FILE_NAME)), _OF_A_FILE
         with self._explained():
             if database_url:
                 from monitor.store import postgres
 
-                self._name, self._remedy = postgres.name_of(database_url), _OF_A_SERVER
+                self.name, self._remedy = postgres.name_of(database_url), _OF_A_SERVER
                 self.connection = postgres.open_for_reading(database_url)
             else:
                 self.connection = database.open_for_reading(Path(folder))
@@ -144,6 +146,20 @@ class History:
         """Those of these records that are there and sound, in order."""
         with self._explained():
             return dict(self._parsed(np.sort(np.array(ids, np.int64))))
+
+    def latest_of(self, run: str, up_to_id: int) -> int:
+        """The id of this run's latest record that is no later than that one, or 0."""
+        with self._explained():
+            statement = "SELECT id FROM records NOT INDEXED WHERE id <= ? AND run = ? ORDER BY id DESC LIMIT 1"
+            return self._value(statement, up_to_id, run) or 0
+
+    def following(self, sensor: str, after_id: int, up_to_id: int | None, count: int) -> list[int]:
+        """The ids of a sensor's next emissions, alerts and periods of occupancy."""
+        where, values = Query(types=("emission", "alert", "occupancy"), sensors=(sensor,)).where()
+        statement = f"SELECT id FROM records NOT INDEXED WHERE {where} AND id > ? AND id <= ? ORDER BY id LIMIT ?"
+        last_id = _LAST_ID if up_to_id is None else up_to_id
+        with self._explained():
+            return [row[0] for row in self.connection.execute(statement, [*values, after_id, last_id, count])]
 
     def find_in_batches(self, query: Query, last: int | None = None) -> Iterator["Stored | Batch"]:
         """The same records as `find` gives. Where there are many, most of the emissions come in batches."""
@@ -200,7 +216,7 @@ class History:
         return query
 
     def _warning(self) -> str:
-        return f"{len(self.damaged):,} damaged record(s) in {self._name} were left out."
+        return f"{len(self.damaged):,} damaged record(s) in {self.name} were left out."
 
     def _parsed(self, ids: NDArray[np.int64]) -> Iterator[tuple[int, Stored]]:
         statement = f"SELECT id, {stored.COLUMNS} FROM records LEFT JOIN runs USING (run) WHERE"
@@ -285,7 +301,7 @@ class History:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            raise InputError(f"Cannot read {self._name}: {error}. {self._remedy}") from None
+            raise InputError(f"Cannot read {self.name}: {error}. {self._remedy}") from None
 
 
 def refuse_newer(folder: Path) -> None:

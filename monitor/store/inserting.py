@@ -21,9 +21,12 @@ _OUTDATED = (
 
 def insert_runs(connection: Connection, runs: Iterable[Run]) -> None:
     """A run that the history has already stays as it is."""
-    for run in runs:
-        values = (run.id, run.sensor, run.source, run.epoch_s, run.dated)
-        connection.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", values)
+    # In order, so that two hubs cannot wait for each other.
+    rows = sorted((run.id, run.sensor, run.source, run.epoch_s, run.dated) for run in runs)
+    for first in range(0, len(rows), MOST_ROWS):
+        batch = rows[first : first + MOST_ROWS]
+        statement = f"INSERT INTO runs VALUES {', '.join(['(?, ?, ?, ?, ?)'] * len(batch))} ON CONFLICT DO NOTHING"
+        connection.execute(statement, [value for row in batch for value in row])
 
 
 def insert_records(connection: Connection, records: Sequence[Record]) -> int:
@@ -37,8 +40,8 @@ def insert_records(connection: Connection, records: Sequence[Record]) -> int:
             values = [value for each in batch for value in (each.run.id, *each[1:], each.run.sensor, each.rank)]
             count += connection.execute(statement, values).rowcount
         else:
-            values = [value for each in batch for value in _with_binary_body(each)]
-            count += connection.execute(statement, values, prepare=len(batch) == MOST_ROWS).rowcount
+            binary = [value for each in batch for value in _with_binary_body(each)]
+            count += connection.execute(statement, binary, prepare=len(batch) == MOST_ROWS).rowcount
     return count
 
 

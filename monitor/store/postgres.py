@@ -17,7 +17,7 @@ from psycopg.conninfo import conninfo_to_dict
 from monitor.core.errors import InputError
 from monitor.store.database import VERSION, refuse_version
 
-TABLES = (
+_TABLES = (
     """CREATE TABLE runs (
         run TEXT PRIMARY KEY, sensor TEXT NOT NULL, source TEXT NOT NULL, epoch_s DOUBLE PRECISION NOT NULL,
         dated BOOLEAN NOT NULL
@@ -33,8 +33,6 @@ TABLES = (
     "CREATE INDEX by_band ON records (high_hz, low_hz)",
     "CREATE INDEX by_run ON records (run, emission)",
     "CREATE INDEX on_air ON records (run) WHERE type = 'on-air'",
-    "CREATE INDEX by_protocol ON records (protocol, stop_at) WHERE protocol IS NOT NULL",
-    "CREATE INDEX by_emitter ON records (emitter, stop_at) WHERE emitter IS NOT NULL",
     "CREATE TABLE losses (rank INTEGER PRIMARY KEY, until_at DOUBLE PRECISION NOT NULL)",
     f"CREATE TABLE history_version AS SELECT {VERSION} AS version",
 )
@@ -70,14 +68,19 @@ class Postgres:
         with _as_sqlite_errors():
             return self._connection.execute(_translated(statement), values or None, prepare=prepare)
 
-    def has_table(self, name: str) -> bool:
-        return self.execute("SELECT to_regclass(?)", (name,)).fetchone()[0] is not None
-
     def has_history(self) -> bool:
         """Refuses one of a later bandwatch."""
-        if found := self.has_table("history_version"):
+        if found := self.execute("SELECT to_regclass('history_version')").fetchone()[0] is not None:
             refuse_version(self.execute("PRAGMA user_version").fetchone()[0], VERSION, self.name, "--database")
         return found
+
+    def create_history(self) -> bool:
+        """False if it is there already. A hub makes the other indexes."""
+        if self.has_history():
+            return False
+        for statement in _TABLES:
+            self.execute(statement)
+        return True
 
     def close(self) -> None:
         self._connection.close()

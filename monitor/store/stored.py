@@ -38,9 +38,10 @@ class Stored:
 
 def parse(row: tuple[Any, ...]) -> Stored | None:
     """`row` has the `COLUMNS`. None if it is damaged."""
-    record_type, body = row[-2:]
-    if (run := parse_run(row[:-2])) is None:
-        return None
+    return parse_body(run, *row[-2:]) if (run := parse_run(row[:-2])) else None
+
+
+def parse_body(run: Run, record_type: RecordType, body: bytes) -> Stored | None:
     try:
         content = _period(run, body) if record_type == "occupancy" else _message(run, record_type, body)
     except (msgspec.DecodeError, ValueError, TypeError, OverflowError, RecursionError):
@@ -51,7 +52,7 @@ def parse(row: tuple[Any, ...]) -> Stored | None:
 def parse_run(row: tuple[Any, ...]) -> Run | None:
     """`row` has the `RUN_COLUMNS`. None if it is damaged."""
     run_id, sensor, source, epoch_s, dated = row
-    is_sound = isinstance(sensor, str) and isinstance(source, str) and _are_dates(epoch_s)
+    is_sound = isinstance(sensor, str) and isinstance(source, str) and are_dates(epoch_s)
     return Run(run_id, sensor, source, epoch_s, bool(dated)) if is_sound else None
 
 
@@ -60,9 +61,9 @@ def _message(run: Run, record_type: RecordType, body: bytes) -> Emission | Alert
     body.decode()
     message = messages.decode(body)
     if isinstance(message, Alert) and record_type == "alert":
-        return message if _are_dates(run.sent_at(message)) else None
+        return message if are_dates(run.sent_at(message)) else None
     if isinstance(message, Emission) and record_type != "alert":
-        return message if _are_dates(run.started_at(message), run.stopped_at(message)) else None
+        return message if are_dates(run.started_at(message), run.stopped_at(message)) else None
     return None
 
 
@@ -73,11 +74,11 @@ def _period(run: Run, body: bytes) -> Occupancy | None:
         (len(period.busy), len(period.level)) == (2 * channels, channels)
         and 0 <= period.observed_s < math.inf
         and -math.inf < period.low_hz < period.high_hz < math.inf
-        and _are_dates(epoch_s + period.start_s, epoch_s + period.stop_s)
+        and are_dates(epoch_s + period.start_s, epoch_s + period.stop_s)
     )
     return period if is_sound else None
 
 
-def _are_dates(*moments_at: object) -> bool:
+def are_dates(*moments_at: object) -> bool:
     """Whether each is a Unix time from the year 2 to 9998."""
     return all(isinstance(at, float | int) and -62_104_060_800 < at < LATEST_AT for at in moments_at)

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -34,12 +34,14 @@ class Writer:
         accepted, stored: How many records have been taken, and how many of those are safe from a kill.
         error: Why the latest attempt failed. What it held is tried again.
         is_late: Someone has stopped waiting for a record, and the writer has not caught up since.
+        on_put: Is shown each record on the thread that puts it.
     """
 
     def __init__(self, folder: Path, quota_bytes: int, kept: Kept) -> None:
         self.accepted = self.stored = self.dropped = 0
         self.error: Exception | None = None
         self.is_late = False
+        self.on_put: Callable[[Sequence[Record]], None] = lambda records: None
         self._folder, self._kept = folder, kept
         self._log_bytes, self._most_bytes = split_quota(quota_bytes, _MOST_LOG_BYTES)
         self._batch = max(min(MOST_ROWS, self._log_bytes // 8192), 8)
@@ -54,6 +56,7 @@ class Writer:
         self._thread.start()
 
     def put(self, records: Sequence[Record]) -> None:
+        self.on_put(records)
         with self._changed:
             for record in records:
                 if len(self._waiting) < BACKLOG * (1 + record.rank / 10):

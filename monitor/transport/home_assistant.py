@@ -43,4 +43,8 @@ def _entities() -> Iterator[tuple[str, str, dict[str, object]]]:
             yield "binary_sensor", kind, config
     yield "sensor", "state", {"name": "State", "value_template": "{{ value_json.state }}"}
     for key, (name, value, more) in _NUMBERS.items():
-        yield "sensor", key, {"name": name, "state_class": "measurement", "value_template": f"{{{{ {value} }}}}", **more}
+        yield (
+            "sensor",
+            key,
+            {"name": name, "state_class": "measurement", "value_template": f"{{{{ {value} }}}}", **more},
+        )

@@ -45,6 +45,9 @@ class Publisher:
     def send_frame(self, frame: frames.Frame) -> None:
         self._socket.send_multipart([frames.TOPIC.encode(), frames.encode(frame)])
 
+    def send_other(self, topic: str, payload: bytes) -> None:
+        self._socket.send_multipart([topic.encode(), payload])
+
     def wants_frames(self) -> bool:
         self._read_subscriptions(0)
         return any(frames.TOPIC.encode().startswith(prefix) for prefix in self._subscriptions)

@@ -35,7 +35,12 @@ def varied(rng, number):
         {"merges": pick({"sparks": 3}, {"hop": 12, "skirt": 1})},
         {"sensor": pick("Küche", "Крыша", "\xa0=x", "a,b", " @x", "\u2003=x", "null", "", "a\nb", *NAMES)},
         {pick("snr_db", "center_hz", "bandwidth_hz"): pick(*ODD_NUMBERS)},
-        {"emitter": "emitter-3", "protocol": "dmr", "protocol_evidence": "4800 Bd, and its sync word", "power_dbm": -80},
+        {
+            "emitter": "emitter-3",
+            "protocol": "dmr",
+            "protocol_evidence": "4800 Bd, and its sync word",
+            "power_dbm": -80,
+        },
         {"station": pick("RADIO 1", 'say "hi"', "=1", "a,"), "parameters": {"levels": 4, "duty": pick(*ODD_NUMBERS)}},
         {"parameters": pick({"pulse_width_s": 1.5e-6, "symbol_rate_hz": 4800.0}, {"a:b": 10.0}, {"=x": 1.0})},
     )
