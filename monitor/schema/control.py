@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 
+from models.audio.channel import Mode
 from monitor.schema.frames import Picture
 from monitor.schema.messages import Emission
 from monitor.schema.options import RadioState, SourceOptions
@@ -19,6 +20,7 @@ MOST_SAMPLES = 1 << 23
 """The longest stretch that `AskDetail` may cover."""
 
 Band = tuple[float, float]
+SoundState = Literal["playing", "over", "gone"]
 
 
 def control_endpoint(folder: Path) -> str:
@@ -90,16 +92,45 @@ class AskEvidence(_Tagged, frozen=True):
     emission: int
 
 
+class HoldSamples(_Tagged, frozen=True):
+    """Keeps the latest samples while the user chooses a name for an `Export` or a `SaveRecent`."""
+
+
 class Export(_Tagged, frozen=True):
+    """Saves a whole emission or, once its samples are gone, the `evidence`."""
+
     path: str
     emission: Emission
-    evidence: "Evidence"
+    evidence: "Evidence | None"
+
+
+class SaveRecent(_Tagged, frozen=True):
+    """Saves the last ten seconds."""
+
+    path: str
 
 
 class FindRadios(_Tagged, frozen=True):
     """Without a `driver`, asks all that do not search the network."""
 
     driver: str | None = None
+
+
+class Listen(_Tagged, frozen=True):
+    """Asks for a stream of `Sound`. The same `turn` again brings newer facts about the emission, and plays on.
+
+    Without `from_start`, it joins the emission at the present. None for `mode` leaves the choice to the engine.
+    """
+
+    turn: int
+    emission: Emission
+    from_start: bool
+    mode: Mode | None = None
+    deemphasis_s: float | None = None
+
+
+class StopListening(_Tagged, frozen=True):
+    pass
 
 
 class Opened(_Tagged, frozen=True):
@@ -167,6 +198,15 @@ class Evidence(_Tagged, frozen=True):
     jamming_probabilities: dict[str, float] = {}
 
 
+class Sound(_Tagged, frozen=True):
+    """`pcm` is mono, signed 16-bit and little-endian, at `AUDIO_RATE_HZ`. `gone`: its samples are no longer held."""
+
+    turn: int
+    state: SoundState
+    mode: Mode
+    pcm: bytes
+
+
 class Radios(_Tagged, frozen=True):
     """Each radio's description and SOURCE. `note` says why some may be missing."""
 
@@ -174,8 +214,24 @@ class Radios(_Tagged, frozen=True):
     note: str = ""
 
 
-Request = Open | Play | Tune | Park | Resume | Record | Magnify | AskDetail | AskEvidence | Export | FindRadios
-Event = Opened | Failed | Saved | Pulse | Magnified | Detail | Overview | Evidence | Radios
+Request = (
+    Open
+    | Play
+    | Tune
+    | Park
+    | Resume
+    | Record
+    | Magnify
+    | AskDetail
+    | AskEvidence
+    | HoldSamples
+    | Export
+    | SaveRecent
+    | FindRadios
+    | Listen
+    | StopListening
+)
+Event = Opened | Failed | Saved | Pulse | Magnified | Detail | Overview | Evidence | Radios | Sound
 
 encode = msgspec.msgpack.encode
 decode_request = msgspec.msgpack.Decoder(Request).decode

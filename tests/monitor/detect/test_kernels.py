@@ -6,10 +6,10 @@ from scipy import signal
 
 from models.dsp.device_spectrogram import device_rows
 from models.dsp.kernels.cfar import HEIGHTS, search
+from models.dsp.kernels.profiles import widen
 from models.dsp.kernels.spectrogram import fused_rows
 from monitor.core.iq_history import IqHistory
 from monitor.core.stream import Block, peak_of
-from monitor.detect.masks import widen
 from monitor.formats.samples import parse_format
 from monitor.schema.options import SourceOptions
 from monitor.sources.recording import open_recording
@@ -24,7 +24,7 @@ def welch_rows(x, window, frames_per_row):
 
 
 @pytest.mark.parametrize("rows_of", [fused_rows, device_rows])
-@pytest.mark.parametrize(("bins", "frames_per_row"), [(512, 1), (1024, 1), (2048, 2), (4096, 5)])
+@pytest.mark.parametrize(("bins", "frames_per_row"), [(256, 4), (512, 1), (1024, 1), (2048, 2), (4096, 5)])
 def test_rows_are_those_of_scipy(rows_of, bins, frames_per_row):
     rng = np.random.default_rng(bins)
     # Neither aligned, nor a whole number of rows, nor under a symmetric window.
@@ -47,7 +47,7 @@ def test_too_few_samples_give_no_row(count):
     assert fused_rows([np.ones(count, np.complex64)], np.ones(1024), 2).shape == (0, 1024)
 
 
-@pytest.mark.parametrize("bins", [256, 1000])
+@pytest.mark.parametrize("bins", [128, 1000])
 def test_a_size_with_no_kernel_is_refused(bins):
     with pytest.raises(ValueError, match="no kernel"):
         fused_rows([np.ones(9000, np.complex64)], np.ones(bins), 1)
