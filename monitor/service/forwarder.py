@@ -1,5 +1,6 @@
 """Publishes a sensor's messages to an MQTT broker, and sends on from the history what the broker has missed."""
 
+import logging
 import math
 import threading
 import time
@@ -38,6 +39,8 @@ _RECORD_S = 0.0005
 _MOST_PAGES_UNACKNOWLEDGED = 4
 _MOST_REMEMBERED = 200_000
 
+logger = logging.getLogger(__name__)
+
 
 class Forwarder:
     """The engine's thread calls `send`, `send_frame` and `wants_frames`, which never wait.
@@ -56,7 +59,7 @@ class Forwarder:
         self._status: Status | None = None
         self._connection = 0
         self._sent: set[tuple[str, int]] = set()
-        self._announced = Mark()
+        self._announced, self._has_more, self._problem = Mark(), False, ""
         self._unacknowledged: deque[tuple[MQTTMessageInfo, Mark]] = deque()
         self._ledger_at = self._present_at = self._saved_at = self._asked_at = -math.inf
         self._wake, self._closing_at = threading.Event(), math.inf
@@ -89,7 +92,6 @@ class Forwarder:
         self._link.close()
 
     def _forward_all(self) -> None:
-        has_more = False
         while True:
             self._wake.clear()
             now = time.monotonic()
@@ -99,17 +101,11 @@ class Forwarder:
             self._send_live()
             if connection and (progress := self._progress):
                 self._note_acknowledged(progress, now)
-                # A history that cannot be read has raised the `storage` alert already.
-                with suppress(InputError):
-                    self._answer(progress)
-                    is_due = now >= self._ledger_at or (is_last and self._ledger_at < self._closing_at + LEDGER_S)
-                    if is_due and len(self._unacknowledged) < _MOST_PAGES_UNACKNOWLEDGED:
-                        self._ledger_at = now + LEDGER_S
-                        has_more = self._announce(progress)
+                self._send_from_history(progress, now)
             if connection and now - self._present_at >= _PRESENCE_S:
                 # The will of an earlier connection may come after this one has begun.
                 self._say_presence("online")
-            is_busy = connection and (has_more or self._unacknowledged or now - self._asked_at < 1.0)
+            is_busy = connection and (self._has_more or self._unacknowledged or now - self._asked_at < 1.0)
             if is_last and (not is_busy or now - self._closing_at > _CLOSE_S):
                 break
             self._wake.wait(_POLL_S if is_busy else LEDGER_S / 4)
@@ -149,6 +145,18 @@ class Forwarder:
             info = self._publish(messages.topic(message), messages.encode(message), must_arrive, is_status)
             if info and must_arrive and self._progress and len(self._sent) < _MOST_REMEMBERED:
                 self._sent.add((message.run, message.seq))
+
+    def _send_from_history(self, progress: Progress, now: float) -> None:
+        is_due = now >= self._ledger_at or self._ledger_at - LEDGER_S < self._closing_at <= now
+        try:
+            self._answer(progress)
+            if is_due and len(self._unacknowledged) < _MOST_PAGES_UNACKNOWLEDGED:
+                self._ledger_at = now + LEDGER_S
+                self._has_more = self._announce(progress)
+        except InputError as error:
+            if str(error) != self._problem:
+                self._problem = str(error)
+                logger.warning("Only new messages go to the broker. %s", error)
 
     def _announce(self, progress: Progress) -> bool:
         """Sends the next ledger. True if more records wait."""

@@ -80,7 +80,7 @@ def entries_of(records: Iterable[Stored], *, with_messages: bool) -> list[Entry]
 def publish_periods(publisher: Publisher, records: Sequence[Record]) -> None:
     """Gives a hub on ZeroMQ the occupancy, which no message holds."""
     for record in records:
-        if isinstance(record.body, bytes):
+        if record.type == "occupancy" and isinstance(record.body, bytes):
             stretch = Ledger(sensor=record.run.sensor, entries=[_entry_of(record.run, [record.body])])
             publisher.send_other(TOPIC, msgspec.json.encode(stretch))
 

@@ -30,7 +30,7 @@ class Outbox:
         self._needed = 0
 
     def open(self, opening: Status, info: StreamInfo) -> None:
-        self._journal = Journal(self._store, opening, info) if self._store else None
+        self._journal = Journal(self._store, opening, info, self._engine.evidence) if self._store else None
         self.put([opening])
 
     def take_block(self, block: Block) -> None:

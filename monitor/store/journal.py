@@ -10,9 +10,10 @@ from monitor.store import records
 from monitor.store.cutting import Cut, Cutter
 from monitor.store.keeper import Store
 from monitor.store.occupancy import LONGEST_PERIOD_S, Meter, outage
+from monitor.store.portraits import LEAST_QUOTA_BYTES, EvidenceOf, Portraitist
 from monitor.store.records import Occupancy, Record, Run
 
-CLIP_KINDS = ("unknown", "jamming")
+CLIP_KINDS = ("unknown", "jamming", "rule", "new-emitter")
 _ENDED_REMEMBERED = 2000
 # The end of an emission is published up to a quarter of a second after it.
 _ANNOTATION_WAIT_S = 0.3
@@ -23,13 +24,14 @@ _SHORTEST_OUTAGE_S = 1.5
 class Journal:
     """Give it each block before the engine gets it, and then the spectra and the messages that came of it."""
 
-    def __init__(self, store: Store, opening: Status, info: StreamInfo) -> None:
+    def __init__(self, store: Store, opening: Status, info: StreamInfo, evidence: EvidenceOf) -> None:
         epoch_s = time.time() if info.epoch_s is None else info.epoch_s
         self._run = Run(opening.run, opening.sensor, info.name, epoch_s, info.epoch_s is not None)
         self._store = store
         self._meter = Meter(self._note_period)
         self._cutter = Cutter(store.clip_samples, info) if store.clip_samples else None
-        self._tuning = Tuning(info.sample_rate_hz, info.center_hz)
+        self._portraitist = Portraitist(evidence) if store.history_quota >= LEAST_QUOTA_BYTES else None
+        self._tuning = self._tuning_before = Tuning(info.sample_rate_hz, info.center_hz)
         # The Unix time up to which periods account for the run.
         self._accounted_at = epoch_s
         self._cuts: list[Cut] = []
@@ -39,7 +41,7 @@ class Journal:
         self._noted_on_air_s = 0.0
 
     def take_block(self, block: Block) -> None:
-        self._tuning = block.tuning
+        self._tuning_before, self._tuning = self._tuning, block.tuning
         if self._cutter and len(block.samples):
             self._cutter.add(block)
 
@@ -55,6 +57,8 @@ class Journal:
         ends = {each.id: each for each in messages if isinstance(each, Emission) and each.state == "end"}
         is_over = False
         for message in messages:
+            if isinstance(message, Emission):
+                self._follow(message)
             match message:
                 case Emission(state="end"):
                     self._on_air.pop(message.id, None)
@@ -82,6 +86,13 @@ class Journal:
         self._meter.flush()
         for cut in self._cuts.copy():
             self._hand_over(cut)
+
+    def _follow(self, emission: Emission) -> None:
+        if self._cutter:
+            self._cutter.follow(emission)
+        # The first block at a new gain ends the emissions of the old one.
+        if self._portraitist and (portrait := self._portraitist.draw(emission, self._tuning_before.front_end)):
+            self._store.writer.put([records.of_portrait(self._run, portrait)])
 
     def _note_alert(self, alert: Alert, ends: dict[int, Emission]) -> Record:
         emission = self._alerted.pop(alert.id, None)

@@ -17,7 +17,7 @@ from monitor.schema.settings import Storage
 from monitor.site import Site
 from monitor.store import database, quota
 from monitor.store.clips import SPARE_BYTES, Clips, clip_name
-from monitor.store.cutting import MOST_SAMPLES, Cut
+from monitor.store.cutting import MOST_SAMPLES, Cut, held_bytes
 from monitor.store.history import refuse_newer
 from monitor.store.ranks import rank_of
 from monitor.store.trouble import Trouble, explain
@@ -48,7 +48,8 @@ class Store:
         self._unsaved_quotas = None if storage in (None, Storage()) else quotas
         self.folder, self.site = folder, Site(folder)
         self.clips = Clips(folder)
-        self.writer = Writer(folder, round(quotas.history_mb * 1e6), self.clips.kept)
+        self.history_quota = round(quotas.history_mb * 1e6)
+        self.writer = Writer(folder, self.history_quota, self.clips.kept)
         self.dropped_clips = 0
         self._clip_quota = round(quotas.clips_mb * 1e6)
         self.clip_samples = min(self._clip_quota // 32, MOST_SAMPLES)
@@ -74,7 +75,7 @@ class Store:
         if not self._cuts:
             self._progress_at = time.monotonic()
         waiting = self._cuts.copy() | {(name := clip_name(datetime.now(UTC), cut.alert)): cut}
-        while _held_bytes(waiting) > CLIP_BACKLOG_BYTES:
+        while held_bytes(each.segment for each in waiting.values()) > CLIP_BACKLOG_BYTES:
             least = _in_order(waiting)[-1]
             del waiting[least]
             self._cuts.pop(least, None)
@@ -173,8 +174,3 @@ class Store:
 def _in_order(cuts: dict[str, Cut]) -> list[str]:
     """The highest rank first, and within a rank the first to have come."""
     return sorted(cuts, key=lambda name: -rank_of(cuts[name].alert.kind))
-
-
-def _held_bytes(cuts: dict[str, Cut]) -> int:
-    """Cuts share arrays, and each array counts once."""
-    return sum({id(array): array.nbytes for cut in cuts.values() for array in cut.segment.arrays}.values())

@@ -8,13 +8,15 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from models.core.labels import JAMMERS
+from monitor.core.stream import FrontEnd
 from monitor.core.text import folded
 from monitor.schema import messages
+from monitor.schema.frames import Picture
 from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Alert, Emission, Status
 from monitor.store.ranks import Rank, rank_of
 
-RecordType = Literal["emission", "alert", "on-air", "occupancy"]
+RecordType = Literal["emission", "alert", "on-air", "occupancy", "portrait"]
 """`on-air` is the last that was heard of an emission that has not ended."""
 
 Band = tuple[float, float]
@@ -73,6 +75,7 @@ class Occupancy(msgspec.Struct, frozen=True, kw_only=True):
         busy: Little-endian uint16 [channel]: the share of the observed time that it was occupied, times 65535.
         level: uint8 [channel]: its mean density in dBFS/Hz, plus 200.
         epoch_s: Unix time = `epoch_s` + stream time. None leaves that to the run.
+        dbm_offset_db: Added to `level` for dBm/Hz, where the gain was calibrated.
     """
 
     start_s: float
@@ -84,6 +87,15 @@ class Occupancy(msgspec.Struct, frozen=True, kw_only=True):
     busy: bytes
     level: bytes
     epoch_s: float | None = None
+    dbm_offset_db: float | None = None
+
+
+class Portrait(msgspec.Struct, frozen=True):
+    """A spectrogram of an emission's cut-out, which stands for its emitter, and the receiver's settings at the time."""
+
+    emission: Emission
+    picture: Picture
+    front_end: FrontEnd
 
 
 class Record(NamedTuple):
@@ -155,6 +167,11 @@ def of_alert(run: Run, alert: Alert, about: Emission | Band | None, body: str | 
         return record
     label = folded(alert.label)
     return record._replace(jamming=label) if label in JAMMERS else record._replace(waveform=label)
+
+
+def of_portrait(run: Run, portrait: Portrait) -> Record:
+    """It is filed under its emission's time and band, and is no message of that emission."""
+    return Record(run, "portrait", msgspec.msgpack.encode(portrait), *of_emission(run, portrait.emission)[3:7])
 
 
 def of_occupancy(run: Run, period: Occupancy) -> Record:

@@ -8,27 +8,27 @@ import msgspec
 
 from monitor.schema import messages
 from monitor.schema.messages import Alert, Emission
-from monitor.store.records import CHANNELS, LATEST_AT, Occupancy, RecordType, Run
+from monitor.store.records import CHANNELS, LATEST_AT, Occupancy, Portrait, RecordType, Run
 
-RUN_COLUMNS = "run, sensor, source, epoch_s, dated"
+RUN_COLUMNS = "run, runs.sensor, source, epoch_s, dated"
 COLUMNS = f"{RUN_COLUMNS}, type, CAST(body AS BLOB)"
 
 
 @dataclass(frozen=True)
 class Stored:
-    """`body` is a message's JSON as it was published, or a period of occupancy as MessagePack."""
+    """`body` is a message's JSON as it was published, or a period of occupancy or a portrait as MessagePack."""
 
     run: Run
     type: RecordType
     body: bytes
-    content: Emission | Alert | Occupancy
+    content: Emission | Alert | Occupancy | Portrait
 
     @property
     def text(self) -> str:
         return self.body.decode()
 
     def message(self) -> Emission | Alert:
-        assert not isinstance(self.content, Occupancy)
+        assert isinstance(self.content, Emission | Alert)
         return self.content
 
     def occupancy(self) -> Occupancy:
@@ -43,7 +43,8 @@ def parse(row: tuple[Any, ...]) -> Stored | None:
 
 def parse_body(run: Run, record_type: RecordType, body: bytes) -> Stored | None:
     try:
-        content = _period(run, body) if record_type == "occupancy" else _message(run, record_type, body)
+        read = {"occupancy": _period, "portrait": _portrait}.get(record_type)
+        content = read(run, body) if read else _message(run, record_type, body)
     except (msgspec.DecodeError, ValueError, TypeError, OverflowError, RecursionError):
         return None
     return None if content is None else Stored(run, record_type, body, content)
@@ -77,6 +78,11 @@ def _period(run: Run, body: bytes) -> Occupancy | None:
         and are_dates(epoch_s + period.start_s, epoch_s + period.stop_s)
     )
     return period if is_sound else None
+
+
+def _portrait(run: Run, body: bytes) -> Portrait | None:
+    portrait = msgspec.msgpack.decode(body, type=Portrait)
+    return portrait if are_dates(run.started_at(portrait.emission)) else None
 
 
 def are_dates(*moments_at: object) -> bool:
