@@ -25,7 +25,9 @@ def contents(folder: Path, url: str | None = None) -> Counter:
     try:
         with History(folder, url) as history:
             found = history.find(Query(types=("emission", "alert", "occupancy")))
-            return Counter((each.run.id, each.body) for each in found if getattr(each.content, "kind", None) != "silent")
+            return Counter(
+                (each.run.id, each.body) for each in found if getattr(each.content, "kind", None) != "silent"
+            )
     except InputError:
         return Counter()
 
@@ -36,7 +38,9 @@ def trial(folder: Path, database_url: str, kills: int, is_real: bool, seed: int 
     with ExitStack() as stack:
         broker = stack.enter_context(Broker(folder))
         real = ["monitor", "run", "demo", "--publish", "tcp://127.0.0.1:*", "--sensor", "roof", "--quiet"]
-        command = [*real, "--mqtt", broker.url, "--data-dir", own] if is_real else ["benchmarks.hub_sensor", broker.url, own]
+        command = (
+            [*real, "--mqtt", broker.url, "--data-dir", own] if is_real else ["benchmarks.hub_sensor", broker.url, own]
+        )
         sensor = stack.enter_context(Process([sys.executable, "-m", *command], folder / "sensor.log"))
         lone = stack.enter_context(HubProcess(folder, broker.url, "--data-dir", hubs))
         pair = [stack.enter_context(HubProcess(folder, broker.url, "--database", database_url)) for _ in range(2)]

@@ -31,7 +31,11 @@ class Script:
 
     def emission(self, at: float | None = None, **fields: Any) -> Emission:
         envelope, number = self._envelope(at), next(self._ids)
-        label, offset_hz, start_s = LABELS[number % 5], number % 40 * 25e3 - 500e3, round(envelope["stream_s"] - 0.05, 6)
+        label, offset_hz, start_s = (
+            LABELS[number % 5],
+            number % 40 * 25e3 - 500e3,
+            round(envelope["stream_s"] - 0.05, 6),
+        )
         usual = {
             "id": number,
             "state": "end",

@@ -180,7 +180,13 @@ def test_a_hub_falls_back_to_mqtt_3_for_an_older_broker():
 
 @pytest.mark.parametrize(
     "url",
-    ["roof:hunter2@host", "mqtt://roof:hunter2", "mqtt://roof:hun/ter2@host", "mqtt://host?ca=hunter2", "mqtts://h?ca=/no"],
+    [
+        "roof:hunter2@host",
+        "mqtt://roof:hunter2",
+        "mqtt://roof:hun/ter2@host",
+        "mqtt://host?ca=hunter2",
+        "mqtts://h?ca=/no",
+    ],
 )
 def test_a_bad_url_is_refused_without_being_shown(url):
     with pytest.raises(InputError) as error:
