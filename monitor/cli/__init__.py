@@ -14,8 +14,10 @@ from monitor.cli.devices import devices
 from monitor.cli.evaluate import evaluate
 from monitor.cli.gui import gui
 from monitor.cli.history import clips, history
+from monitor.cli.hub import hub
 from monitor.cli.info import info
 from monitor.cli.listen import listen
+from monitor.cli.notify import notify
 from monitor.cli.repeats import refuse_repeats
 from monitor.cli.report import report
 from monitor.cli.run import run
@@ -35,6 +37,8 @@ app.command()(run)
 app.command()(analyze)
 app.command()(audio)
 app.command()(listen)
+app.command()(hub)
+app.command()(notify)
 app.command()(history)
 app.command()(clips)
 app.command()(report)

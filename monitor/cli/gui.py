@@ -13,6 +13,7 @@ from monitor.cli.engine_options import (
     SensorName,
     data_folder,
 )
+from monitor.cli.notify import MqttUrl, NotifyUrls, SensorPosition, check_outlets
 from monitor.cli.source_options import SOURCE_HELP, with_source_options
 from monitor.config import load_config
 from monitor.core.errors import InputError
@@ -32,21 +33,24 @@ def gui(
     publish: Annotated[
         str | None, typer.Option(metavar="ENDPOINT", help="Also publish the messages here, for scripts.")
     ] = None,
+    mqtt: MqttUrl = None,
+    notify: NotifyUrls = None,
     data_dir: DataDir = None,
     config_file: ConfigFile = None,
     device: DeviceOverride = None,
     models: Models = None,
     sensor: SensorName = None,
+    position: SensorPosition = None,
     novelty_threshold: NoveltyThreshold = None,
 ) -> None:
     """Open the desktop monitor."""
     from monitor.core.signals import stop_requests
 
     for_engine = (source, publish, options.given(), config_file, models, sensor, novelty_threshold, device)
-    if connect and any(for_engine):
+    if connect and any((*for_engine, mqtt, notify, position)):
         raise InputError("--connect only watches. Give the source and its options to `bandwatch run` on the sensor.")
     config = load_config(config_file)
-    settings = config.settings_with(sensor, novelty_threshold)
+    settings = config.settings_with(sensor, novelty_threshold, position=position)
     source, options = config.source_with(source, options)
     device, models = config.models_with(device, models)
     publish = publish or config.publish
@@ -93,5 +97,8 @@ def gui(
             data_dir=str(folder) if folder else None,
             storage=config.storage,
             metrics_port=config.metrics_port,
+            notify=config.notify_with(notify),
+            mqtt=mqtt or config.mqtt,
         )
+        check_outlets(engine)
         launch(connect or engine, Open(source, options) if source else None, stopped, folder)

@@ -19,6 +19,7 @@ from monitor.cli.engine_options import (
     SensorName,
     data_folder,
 )
+from monitor.cli.notify import MqttUrl, NotifyUrls, SensorPosition
 from monitor.cli.source_options import SOURCE_HELP, with_source_options
 from monitor.config import load_config
 from monitor.core.errors import InputError
@@ -38,6 +39,8 @@ def run(
             help="Where to publish. Anyone who can reach it can listen [default: tcp://127.0.0.1:5580].",
         ),
     ] = None,
+    mqtt: MqttUrl = None,
+    notify: NotifyUrls = None,
     speed: Annotated[float, typer.Option(metavar="X", help="Play a recording or the demo X times as fast.")] = 1.0,
     loop: Annotated[bool, typer.Option("--loop", help="Repeat a recording until stopped.")] = False,
     duration: Annotated[
@@ -56,6 +59,7 @@ def run(
     device: DeviceOverride = None,
     models: Models = None,
     sensor: SensorName = None,
+    position: SensorPosition = None,
     novelty_threshold: NoveltyThreshold = None,
     every_window: EveryWindow = False,
 ) -> None:
@@ -66,7 +70,7 @@ def run(
         if value is not None and not (math.isfinite(value) and value > 0):
             raise InputError(f"{name} is {value:g}. Give a number above 0.")
     config = load_config(config_file)
-    settings = config.settings_with(sensor, novelty_threshold, every_window)
+    settings = config.settings_with(sensor, novelty_threshold, every_window, position)
     source, options = config.source_with(source, options)
     if source is None:
         raise InputError("There is no SOURCE. Give one, as in `bandwatch run demo`, or name it in the --config file.")
@@ -79,6 +83,8 @@ def run(
         data_dir=str(data_folder(data_dir, config)),
         storage=config.storage,
         metrics_port=config.metrics_port if metrics_port is None else metrics_port,
+        notify=config.notify_with(notify),
+        mqtt=mqtt or config.mqtt,
     )
 
     with stop_requests() as stopped, ExitStack() as stack:

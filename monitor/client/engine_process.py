@@ -33,8 +33,9 @@ class EngineProcess:
         self._socket = self._context.socket(zmq.PAIR)
         self._socket.hwm = control.QUEUE_LIMIT
         self._socket.bind(control.control_endpoint(self.folder))
-        arguments = [str(self.folder), str(os.getpid()), msgspec.json.encode(launch).decode()]
-        self._process = start_module("monitor.service.process", *arguments)
+        # Not as an argument, where any user could read the secrets in it. The folder is private.
+        (self.folder / control.LAUNCH_FILE).write_bytes(msgspec.json.encode(launch))
+        self._process = start_module("monitor.service.process", str(self.folder), str(os.getpid()))
 
     @property
     def pid(self) -> int:

@@ -11,13 +11,14 @@ from typing import Any
 import msgspec
 
 from models.core.paths import PathLike
-from monitor.config import keys
+from monitor.config import fleet, keys
 from monitor.config.selectors import protected_band, selector, spur
 from monitor.config.table import Table
 from monitor.core.calibration import gain_setting
 from monitor.core.errors import InputError
+from monitor.core.text import without_secrets
 from monitor.schema.options import SourceOptions, front_end_of
-from monitor.schema.settings import GNSS_BANDS_HZ, Settings, Storage
+from monitor.schema.settings import GNSS_BANDS_HZ, HubSettings, Notify, Settings, Storage
 
 __all__ = ["Config", "Storage", "load_config"]
 
@@ -43,9 +44,16 @@ class Config:
     device: str | None = None
     models: Path | None = None
     storage: Storage = field(default_factory=Storage)
+    notify: tuple[Notify, ...] = field(default=(), repr=False)
+    mqtt: str | None = field(default=None, repr=False)
+    hub: HubSettings = field(default_factory=HubSettings, repr=False)
 
     def settings_with(
-        self, sensor: str | None, novelty_threshold: float | None, every_window: bool = False
+        self,
+        sensor: str | None,
+        novelty_threshold: float | None,
+        every_window: bool = False,
+        position: str | None = None,
     ) -> Settings:
         """The file's settings, under those of the command line."""
         if novelty_threshold is None:
@@ -55,6 +63,7 @@ class Config:
         return msgspec.structs.replace(
             self.settings,
             sensor=sensor or self.settings.sensor,
+            position=fleet.parse_position(position) if position else self.settings.position,
             novelty_threshold=novelty_threshold,
             every_window=every_window,
         )
@@ -72,6 +81,11 @@ class Config:
             logger.warning("The configuration's dbm_offset is for another gain or antenna, so levels are in dBFS.")
             merged = msgspec.structs.replace(merged, dbm_offset_db=None)
         return source or self.source, merged
+
+    def notify_with(self, urls: Iterable[str] | None) -> tuple[Notify, ...]:
+        """The file's services, and then those of the command line."""
+        known = {each.url for each in self.notify}
+        return (*self.notify, *(Notify(url=url) for url in dict.fromkeys(urls or ()) if url not in known))
 
     def models_with(self, device: str | None, models: Path | None) -> tuple[str, Path | None]:
         """The device and the folder of models, under `--device` and `--models`."""
@@ -96,7 +110,7 @@ def _parse(path: Path) -> dict[str, Any]:
         number = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
         raise InputError(
-            f"{path} is not TOML: {error}, in {line.strip()[:80]!r}. "
+            f"{path} is not TOML: {error}, in {without_secrets(line.strip())[:80]!r}. "
             'Give each key once, and put text and values with a unit in plain quotes, as in center = "433.92 MHz".'
         ) from error
 
@@ -123,5 +137,5 @@ def load_config(path: PathLike | None) -> Config:
         rules=tuple(map(selector, values["rule"])),
     )
     source, options = values["source"]
-    plain = given(each.name for each in fields(Config))
+    plain = given(each.name for each in fields(Config)) | {name: values[name] for name in ("notify", "hub")}
     return Config(settings=settings, source=source, options=options, storage=Storage(**values["storage"]), **plain)

@@ -4,6 +4,7 @@ import re
 from functools import partial
 from typing import Any
 
+from monitor.config import fleet
 from monitor.config.table import DECIBELS, MEGABYTES, SECONDS, Key, Table
 from monitor.core.units import FREQUENCY, RATE, WIDTH, Quantity, format_hz
 from monitor.formats.samples import parse_format
@@ -103,8 +104,10 @@ _POWER, _DURATION = _number(-300, 200, DECIBELS), _number(0, _LONGEST_S, SECONDS
 VERSION_KEY = {"version": Key(_version)}
 TOP = VERSION_KEY | {
     "sensor": _TEXT,
+    "position": Key(fleet.position),
     "data_dir": _PATH,
     "publish": _matching(r"tcp://.+:(\d+|\*)|ipc://.+", 'an endpoint, such as "tcp://127.0.0.1:5580"'),
+    "mqtt": Key(fleet.secret),
     "metrics_port": _whole(0, 65535),
     "device": _matching("auto|cpu|cuda", "auto, cpu or cuda"),
     "models": _PATH,
@@ -134,6 +137,8 @@ STORAGE = {"history_mb": _number(1, 1e9, MEGABYTES), "clips_mb": _number(0, 1e9,
 SECTIONS = {
     "source": Key(_source),
     "storage": Key(lambda top, key: top.table(key).read(STORAGE, outer=TOP)),
+    "hub": Key(fleet.hub),
+    "notify": Key(lambda top, key: tuple(map(fleet.notify, _sections(top, key)))),
 } | dict.fromkeys(("protect", "ignore", "allow", "rule"), Key(_sections))
 
 # The keys of [[protect]], then of [[allow]] and [[rule]], then of [[ignore]].

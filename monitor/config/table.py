@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from monitor.core.errors import InputError
+from monitor.core.text import without_secrets
 from monitor.core.units import FREQUENCY, Quantity, band_edges, format_hz, typed_hz
 from monitor.schema.settings import Band
 
@@ -24,6 +25,7 @@ DECIBELS = {"db": 1.0, "dbfs": 1.0}
 
 def _shown(value: Any) -> str:
     text = "a table" if isinstance(value, dict) else str(value).lower() if isinstance(value, bool) else repr(value)
+    text = without_secrets(text)
     return text if len(text) <= 60 else text[:57] + "..."
 
 

@@ -14,6 +14,8 @@ from monitor.schema.messages import Emission
 from monitor.schema.options import RadioState, SourceOptions
 from monitor.schema.scan import Scan
 
+LAUNCH_FILE = "launch.json"
+"""In the folder of the sockets, until the engine has read it."""
 QUEUE_LIMIT = 256
 """In each direction. What does not fit is dropped, and its sender counts it."""
 MOST_SAMPLES = 1 << 23

@@ -10,8 +10,9 @@ SCHEMA = 1
 
 EmissionState = Literal["start", "update", "end"]
 AlertKind = Literal[
-    "unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage", "overrun", "new-emitter"
+    "unknown", "jamming", "floor-rise", "overload", "source", "rule", "storage", "overrun", "new-emitter", "silent"
 ]
+"""Those that this version raises. A message may have any other."""
 AlertState = Literal["raised", "cleared"]
 RunState = Literal["running", "reconnecting", "ended"]
 Shedding = Literal["nothing", "repeats", "new"]
@@ -69,7 +70,7 @@ class Emission(Envelope, frozen=True, kw_only=True, tag="emission"):
 
 class Alert(Envelope, frozen=True, kw_only=True, tag="alert"):
     id: int
-    kind: AlertKind
+    kind: str
     state: AlertState
     emission: int | None
     message: str
@@ -85,7 +86,7 @@ class OpenAlert(msgspec.Struct, frozen=True):
     """An alert that still stands, repeated in each status for subscribers that join late."""
 
     id: int
-    kind: AlertKind
+    kind: str
     raised_s: float
     emission: int | None
     message: str
@@ -95,6 +96,18 @@ class OpenAlert(msgspec.Struct, frozen=True):
     power_dbfs: float | None = None
     label: str | None = None
     power_dbm: float | None = None
+
+
+class Position(msgspec.Struct, frozen=True):
+    latitude_deg: float
+    longitude_deg: float
+    altitude_m: float | None = None
+
+
+class BandPower(msgspec.Struct, frozen=True):
+    low_hz: float
+    high_hz: float
+    power_dbfs: float
 
 
 class Status(Envelope, frozen=True, kw_only=True, tag="status"):
@@ -114,11 +127,36 @@ class Status(Envelope, frozen=True, kw_only=True, tag="status"):
     delayed_emissions: int = 0
     windows: dict[str, int] = {}
     scan: Scan | None = None
+    position: Position | None = None
+    floor_dbfs_hz: float | None = None
+    protected: tuple[BandPower, ...] = ()
 
 
 Message = Emission | Alert | Status
 
 _decoder = msgspec.json.Decoder(Message)
+_GRAVEST_LAST = (
+    "new-emitter",
+    "overload",
+    "rule",
+    "unknown",
+    "overrun",
+    "storage",
+    "floor-rise",
+    "jamming",
+    "source",
+    "silent",
+)
+
+
+def gravity(kind: str) -> int:
+    """Higher is graver. A kind that this version does not know counts as `unknown` does."""
+    return _GRAVEST_LAST.index(kind if kind in _GRAVEST_LAST else "unknown")
+
+
+def is_stored(message: Message) -> bool:
+    """Whether a history lists it."""
+    return isinstance(message, Alert) or (isinstance(message, Emission) and message.state == "end")
 
 
 def topic(message: Message) -> str:

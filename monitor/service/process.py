@@ -1,4 +1,4 @@
-"""The desktop's engine process: `python -m monitor.service.process FOLDER PARENT_PID LAUNCH_JSON`."""
+"""The desktop's engine process: `python -m monitor.service.process FOLDER PARENT_PID`."""
 
 import math
 import os
@@ -70,8 +70,10 @@ def _serve(folder: Path, launch: Launch, channel: _Channel, orphaned: Callable[[
                 host.handle(request)
 
 
-def main(folder_name: str, parent_pid: str, launch_json: str) -> int:
+def main(folder_name: str, parent_pid: str) -> int:
     folder = Path(folder_name)
+    launch_json = (folder / control.LAUNCH_FILE).read_bytes()
+    (folder / control.LAUNCH_FILE).unlink()
     channel = _Channel(folder)
 
     def orphaned() -> bool:

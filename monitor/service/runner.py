@@ -13,14 +13,15 @@ from monitor.display.framing import Framer, Reduced
 from monitor.engine import Engine
 from monitor.feed import Feed
 from monitor.schema.frames import Frame
-from monitor.schema.messages import Message
+from monitor.schema.messages import Message, Status
 from monitor.schema.settings import Settings
+from monitor.service.levels import Levels
 from monitor.service.outbox import Outbox
 from monitor.service.overload import Governor
 from monitor.service.pacing import Pacer
 from monitor.site import Site
 from monitor.store.keeper import Store
-from monitor.transport.publisher import Publisher
+from monitor.transport.outlets import Outlet
 
 if TYPE_CHECKING:
     from models.recognition.recognisers import Recognisers
@@ -48,7 +49,7 @@ class Runner:
         feed: Feed,
         recognisers: "Recognisers",
         settings: Settings,
-        publisher: Publisher,
+        publisher: Outlet,
         *,
         store: Store | None = None,
         site: Site | None = None,
@@ -77,6 +78,7 @@ class Runner:
         self.on_block: Callable[[Block], None] = lambda block: None
         self._pacer = Pacer()
         self._framer = Framer()
+        self._levels = Levels(settings)
         self._governor = Governor()
         self._pieces: deque[Block] = deque()
         self._due: Block | None = None
@@ -172,11 +174,14 @@ class Runner:
                 self.done = self.stream_s >= self.stop_at_s
 
     def _send(self, message: Message) -> None:
+        if isinstance(message, Status):
+            message = self._levels.stamp(message)
         self._publisher.send(message)
         self._on_message(message)
 
     def _frame(self, spectra: Spectra) -> None:
         self._outbox.take_spectra(spectra)
+        self._levels.add(spectra)
         self._send_frames(self._framer.add(spectra) if self._publisher.wants_frames() else self._framer.flush())
 
     def _send_frames(self, pictures: list[Reduced]) -> None:
