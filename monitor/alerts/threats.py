@@ -141,8 +141,13 @@ def broken_rules(
 
 
 def _is_explained(findings: Findings, rise_db: float, since_s: float) -> bool:
-    """A wide signal lifts most of the span, and so do the skirts of a very strong one that came with the rise."""
+    """A wide signal lifts most of the span, unless noise covers it. So do a very strong newcomer's skirts."""
     everyone = [*findings.reports, *findings.remembered]
+
+    wide_noise = [
+        each for each in everyone if each.span_share > 0.5 and each.waveform and each.waveform.label == "noise"
+    ]
+    noise_share = max((each.noise_share for each in wide_noise), default=0.0)
 
     def explains(emission: EmissionReport) -> bool:
         if emission.waveform is None:
@@ -151,7 +156,7 @@ def _is_explained(findings: Findings, rise_db: float, since_s: float) -> bool:
             is_mixture = (emission.waveform.label == UNKNOWN or emission.is_crowded) and any(
                 _is_mixed_with(emission, other) for other in everyone
             )
-            return emission.waveform.label != "noise" and not is_mixture
+            return emission.noise_share > noise_share and not is_mixture
         came_with_it = emission.start_s > since_s - _TOGETHER_S or emission.duty < 0.9
         return came_with_it and emission.noise_share > 10 ** (1 + rise_db / 10)
 

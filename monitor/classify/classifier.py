@@ -24,6 +24,7 @@ from monitor.track.report import TrackReport
 _FAINT, _FAINT_WIDE = 2.0, 2.5
 # For a signal that fills the span, under which the floor is only a guess.
 _ASSUMED_SNR_DB = 15.0
+_SURELY_CROWDED = 0.9
 _CRACKLE_S, _CRACKLE_RATIO = 0.04, 4.0
 
 
@@ -125,6 +126,8 @@ class Classifier:
         if state.label == "noise":
             return FloorHint.NOISE
         is_divided = any(part.is_published for part in self._parts.get(state, ()))
+        if state.verdict and state.verdict.crowding > _SURELY_CROWDED and not is_divided:
+            return FloorHint.CROWDED
         return FloorHint.FAMILIAR if is_confident(state) and not is_divided else FloorHint.SIGNAL
 
     def _publish_parts(self) -> None:

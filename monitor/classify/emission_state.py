@@ -14,6 +14,7 @@ from monitor.classify.takeover import CHECK_EVERY_S, RISE, TakeoverWatch, Victim
 from monitor.detect.noise_floor import FloorLevels
 from monitor.detect.spectra import Resolution
 from monitor.detect.timeline import Timeline
+from monitor.schema.merges import UNDONE
 from monitor.track.pair import are_alike, is_one_line
 from monitor.track.report import TrackReport
 from monitor.track.tracker import HOLD_S
@@ -184,19 +185,25 @@ class EmissionState:
             if not (predictions and watch.check(predictions[-1], self._level, self._heard_s)):
                 return
             self._take_turn(self._resolution.rows_in(risen_s), watch.victim, timeline)
-        has_grown = (
+        is_another_box = (
             width > 2 * self._looked_width + 4 and self._looked_rows * self._resolution.row_s < _SNAPSHOT_EVERY_S
         )
+        is_another_box |= width < self._looked_width / 2 and UNDONE in self.track.merges
         self._looked_rows, self._looked_width, self._looked_level = self.track.rows, width, self.track.level
         for snapshot, prediction, halves in zip(snapshots, predictions, result.halves, strict=False):
             # A snapshot that holds all that the earlier ones saw replaces them.
-            if self.verdict is None or self._first_sample is None or snapshot.start <= self._first_sample or has_grown:
+            if (
+                self.verdict is None
+                or self._first_sample is None
+                or snapshot.start <= self._first_sample
+                or is_another_box
+            ):
                 self.verdict, self._first_sample, self._fine_band = (
                     LabelFusion(self._threshold, _SNAPSHOTS_TO_REJECT.get(self.track.kind, 1)),
                     snapshot.start,
                     None,
                 )
-                has_grown = False
+                is_another_box = False
             self.verdict.add(prediction, snapshot.cut, halves)
         self.looks += 1
         if snapshots:

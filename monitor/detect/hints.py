@@ -10,6 +10,8 @@ class FloorHint(Enum):
     SIGNAL = auto()
     FAMILIAR = auto()
     """One familiar signal, so the fine structure of its spectrum need not be searched for others."""
+    CROWDED = auto()
+    """Several transmitters side by side, so what was merged for its shape alone should be parted again."""
     NOISE = auto()
     """Noise that came on: an emission, and also the floor under which other emissions must be found."""
     FLOOR = auto()

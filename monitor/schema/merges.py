@@ -3,6 +3,7 @@
 from monitor.core.text import printable
 from monitor.schema.messages import Emission
 
+UNDONE = "undone"
 SPARKS = "sparks"
 
 

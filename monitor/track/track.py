@@ -13,6 +13,7 @@ from models.dsp.kernels.series import typical
 from monitor.detect.hints import FloorHint
 from monitor.detect.masks import split_at_gaps, stretches
 from monitor.detect.spectra import Resolution, SpectrogramBlock, noise_ceiling
+from monitor.schema.merges import UNDONE
 
 RECENT_ROWS = 512
 _ON_DEVIATIONS = 4.5
@@ -306,6 +307,16 @@ class Track:
         self.extent = self.width
         if 2e-4 * kept.sum() < sidebands.sum() < 0.1 * kept.sum():
             self.extent = max(self.width, 2.5 * min(abs(edge - line) for edge in occupied_bins(sidebands, 0.9)))
+
+    def part_from(self, bins: Array, step: SpectrogramBlock) -> None:
+        """Give up these bins, in which others can then be found."""
+        whole = float(self.profile.sum())
+        for each in (self.body, self.reach, self.profile, self.brief_ceiling, self.mean_ceiling, self._energy):
+            each[bins] = 0
+        share = float(self.profile.sum()) / whole
+        self.level, self.recent = self.level * share, self.recent * np.float32(share)
+        self.merges[UNDONE] += 1
+        self.measure(step)
 
     def join(self, other: "Track", step: SpectrogramBlock, as_body: bool) -> None:
         """Make `other` part of this transmission: of its body, or as a by-product that is not measured."""

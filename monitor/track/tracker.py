@@ -16,6 +16,7 @@ from monitor.detect import cfar
 from monitor.detect.hints import FloorHint
 from monitor.detect.masks import split_at_gaps
 from monitor.detect.spectra import Resolution, SpectrogramBlock, noise_ceiling
+from monitor.schema.merges import UNDONE
 from monitor.track.association import Role, find_parent
 from monitor.track.envelopes import Envelopes
 from monitor.track.pair import are_alike
@@ -28,6 +29,7 @@ MOST_TRACKS = 2048
 
 # So many teeth, so close, are a raster of channels or the fine structure of one signal.
 _MANY_TEETH, _CLOSE_TEETH_BINS = 32, 12
+_LEAST_LOBE_BINS = 5
 _REPEAT_DB = 6.0
 _DESENSITISED_SHARE = 0.1
 _LEAST_ROWS_TO_COMPARE = 24
@@ -59,6 +61,22 @@ def _crowds(tracks: list[Track], step: SpectrogramBlock) -> dict[Track, tuple[Ar
         younger[near] -= track.profile[near]
         crowds[track] = (others, younger)
     return crowds
+
+
+def _undo_merges(track: Track, step: SpectrogramBlock) -> None:
+    """Leave it its strongest lobe, if the others lie beyond deep valleys and were merged for their shape alone.
+
+    They are then found again as newcomers, and are merged again only on what is known by now.
+    """
+    track.hint, near = FloorHint.SIGNAL, track.nearby(0)
+    if track.is_over or track.is_agile or track.duty < 0.9 or track.merges[UNDONE] or not track.merges["sidelobe"]:
+        return
+    ratio = 1 + track.spectrum[near] / step.floor[near]
+    if cuts := cfar.valleys(ratio, step.resolution.independent(track.on_rows, 1), _LEAST_LOBE_BINS):
+        lobes = [slice(near.start + low, near.start + high) for low, high in itertools.pairwise([0, *cuts, len(ratio)])]
+        others = np.ones_like(track.body)
+        others[max(lobes, key=lambda lobe: track.profile[lobe].sum())] = False
+        track.part_from(others, step)
 
 
 class Tracker:
@@ -119,6 +137,9 @@ class Tracker:
     def advance(self, step: SpectrogramBlock, envelopes: Envelopes, is_clipped: bool, is_last: bool) -> Tracked:
         """Take in a step. After one that `is_last`, nothing is observed for a while, as for `suspend`."""
         self.is_overrun = False
+        for track in self._tracks:
+            if track.hint is FloorHint.CROWDED:
+                _undo_merges(track, step)
         self._hear(step, envelopes, is_clipped)
         if is_last:
             return self.suspend(step, envelopes)

@@ -103,3 +103,15 @@ def test_a_weak_burst_beside_the_dc_offset_is_not_its_sidelobe(hear, offset_hz):
     air.add(signals.psk(air.rng, air.count(0.05), air.rate, 42e3), 0.2, offset_hz, 3)
     (found,) = hear(air).emissions
     assert found.offset_hz == pytest.approx(offset_hz, abs=5e3)
+
+
+def test_a_talker_that_was_taken_for_a_carriers_sideband_is_parted_once_it_speaks(hear):
+    air = Air(1.2, 1e6)
+    for offset_hz, power_dbfs in ((75e3, -40), (100e3, -29), (125e3, -40)):
+        speech = signals.flat_noise(air.rng, air.count(1.2), air.rate, 6e3).real
+        speech[: air.count(0.1)] *= offset_hz == 75e3
+        air.add(signals.from_frequency(1200 * speech / speech.std(), air.rate), 0, offset_hz, power_dbfs=power_dbfs)
+    emissions = sorted(hear(air).emissions, key=lambda each: each.offset_hz)
+    assert [each.offset_hz for each in emissions] == pytest.approx([75e3, 100e3, 125e3], abs=1e3)
+    assert [each.waveform.label for each in emissions] == ["fm"] * 3
+    assert "undone" in emissions[1].merges

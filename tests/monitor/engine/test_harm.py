@@ -178,3 +178,28 @@ def test_a_barrage_is_no_sidelobe_of_a_far_stronger_station(hear):
     programme = signals.flat_noise(air.rng, len(air.samples), air.rate, 30e3).real
     air.add(signals.from_frequency(22e3 * programme / programme.std(), air.rate), 0, 200e3, 46)
     assert hear(air).kinds == ["floor-rise"]
+
+
+def test_a_weak_link_that_fills_the_span_does_not_excuse_barrage_noise_over_it(hear):
+    air = Air(2, RATE)
+    air.add(signals.ofdm(air.rng, air.count(1.9), RATE, 0.8 * RATE), 0.1, 0, snr_db=4)
+    air.add(signals.gaussian(air.rng, air.count(1)), 1, 0, snr_db=22)
+    alerts = hear(air).alerts
+    assert alerts and all(each.kind in ("floor-rise", "jamming") and 1 < each.stream_s < 1.6 for each in alerts)
+
+
+def test_a_step_of_gain_during_a_talkers_first_over_does_no_harm_to_the_next_channel(hear):
+    air = Air(3, RATE)
+    packets(air, 2.9)
+    add(air, link(air, "fm", 1.4), 1.45, offset_hz=OFFSET_HZ - 25e3)
+    air.samples[air.count(1.505) :] *= 3
+    heard = hear(air)
+    assert heard.alerts == []
+    assert max(each.bandwidth_hz for each in heard.emissions) < 40e3
+
+
+def test_data_that_outlasts_the_talkers_on_an_idle_voice_channel_is_a_user(hear):
+    air = Air(5, RATE)
+    add(air, link(air, "fm", 0.8), 0.1)
+    add(air, signals.fsk(air.rng, air.count(3.5), RATE, 4800, 1500, 0.5), 1.4, 6)
+    assert hear(air).alerts == []
