@@ -16,6 +16,8 @@ import msgspec
 
 from models.core.paths import PathLike
 from monitor.capture.inbox import Inbox
+from monitor.capture.plan import Plan
+from monitor.capture.protocol import Favour, Look
 from monitor.capture.ring import Ring
 from monitor.capture.shelf import Shelf
 from monitor.capture.supervisor import Supervisor
@@ -80,6 +82,7 @@ class Feed:
         self._inbox: Inbox | None = inbox
         self._capture: CaptureThread | Supervisor | None = capture
         self._radio = radio
+        self._plans: tuple[Plan | None, Plan | None] = None, None
         self._finite, self._flat = FiniteScreen(), FlatScreen()
         self._ready: deque[Block | Notice] = deque()
         self._faults: dict[str, str] = {}
@@ -98,10 +101,29 @@ class Feed:
         """A radio's settings as last read back, in frequencies at the antenna. None for other sources."""
         return self._conversion.state(self._radio.tuning) if self._radio else None
 
+    @property
+    def plan(self) -> Plan | None:
+        """That of the scan, if there is one, in frequencies at the antenna. While it sweeps, `tuning` has no centre."""
+        plan = self._radio.plan if self._radio else None
+        if plan is not self._plans[0]:
+            self._plans = plan, plan and plan.shifted(self._conversion.offset_hz)
+        return self._plans[1]
+
+    def look(self, place: int, duration_s: float) -> None:
+        """Ask the scan for a long visit to a place of its plan."""
+        if self._radio:
+            self._radio.steer(Look(place, duration_s))
+
+    def favour(self, places: tuple[int, ...]) -> None:
+        """Ask the scan to visit these places more often, and no others."""
+        if self._radio:
+            self._radio.steer(Favour(places))
+
     def tune(self, changes: SourceOptions) -> None:
         """Ask a radio for the settings that `changes` sets, without waiting.
 
-        The first block with them has `retuned`. If the radio refuses, `tuning.refused` says why.
+        The first block with them has `retuned`. If the radio refuses, `tuning.refused` says why. `scan_hz`
+        starts a scan, or lets it go on, and `center_hz` then parks it.
         """
         if self._radio is None:
             raise InputError(f"{self.info.name} cannot be tuned. Only SoapySDR and rtl_tcp radios can.")
@@ -128,6 +150,8 @@ class Feed:
 
     def upcoming(self) -> list[Block]:
         """The blocks that the next reads will give, as far as they have already come. It never waits."""
+        if self._is_sweeping:
+            return []
         enough = _samples_ahead(self.info.sample_rate_hz)
         while self._inbox and self._inbox.waiting and len(self._ready) < _MOST_UPCOMING:
             if sum(len(item.samples) for item in self._ready if isinstance(item, Block)) >= enough:
@@ -143,7 +167,7 @@ class Feed:
     @property
     def lag(self) -> float:
         """The share of the ring that waits to be read. At 1 samples are lost. A source that can wait never lags."""
-        if not (self._inbox and self._inbox.waiting) or self._can_wait():
+        if not (self._inbox and self._inbox.waiting) or self._can_wait() or self._is_sweeping:
             return 0.0
         return min(1.0, self._inbox.waiting / self._inbox.ring.slots)
 
@@ -163,6 +187,11 @@ class Feed:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @property
+    def _is_sweeping(self) -> bool:
+        """A scan waits for its reader, which it judges by the blocks that are still in the ring."""
+        return self._radio is not None and self._radio.plan is not None and self._radio.tuning.center_hz is None
 
     def _screen(self, items: Iterable[Block | Condition]) -> None:
         for item in items:
@@ -218,7 +247,15 @@ def open_feed(
     # A stream states no tuning to add the offset to, and --center is at the antenna already.
     swap_only = Conversion(converted.swap_iq)
     scheme = source.partition(":")[0]
-    if source == "soapy" or source.startswith(("soapy:", "rtl_tcp://", "zmq://")):
+    is_radio = (
+        source == "soapy" or source.startswith(("soapy:", "rtl_tcp://")) or (source == "demo" and options.scan_hz)
+    )
+    if options.scan_hz and not is_radio:
+        raise InputError(
+            f"{source} cannot be retuned, so it cannot be scanned. Leave out --scan, or scan a SoapySDR radio, "
+            "an rtl_tcp server or demo."
+        )
+    if is_radio or source.startswith("zmq://"):
         _refuse_seek(source, start_s)
         if scheme == "zmq":
             # Checked here, since an error from the capture process arrives as a plain InputError.
@@ -277,7 +314,8 @@ def _open_captured(source: str, options: SourceOptions, converted: Conversion, s
     except InputError as error:
         raise InputError(converted.explained(str(error))) from None
     try:
-        center_hz = converted.at_antenna(supervisor.tuning.center_hz)
+        plan = supervisor.plan
+        center_hz = converted.at_antenna(plan.center_hz(plan.places[0]) if plan else supervisor.tuning.center_hz)
         # Some radios cannot switch their AGC off.
         SourceOptions(gain=supervisor.tuning.gain, dbm_offset_db=options.dbm_offset_db).check()
     except InputError:

@@ -1,8 +1,8 @@
 """The capture process. A driver can hang or crash here without taking the monitor with it."""
 
+import itertools
 import logging
 import os
-import queue
 import socket
 import sys
 import threading
@@ -10,19 +10,37 @@ import time
 
 import msgspec
 
+from monitor.capture.operator import Operator
+from monitor.capture.orders import Orders
 from monitor.capture.process import CLOSE_S
-from monitor.capture.protocol import Discover, Failed, Found, Link, Open, Opened, Request, Searched, Searching, Tune
-from monitor.capture.reader import Reader
+from monitor.capture.protocol import (
+    Discover,
+    Failed,
+    Favour,
+    Found,
+    Link,
+    Look,
+    Open,
+    Request,
+    Searched,
+    Searching,
+    Tune,
+)
 from monitor.capture.ring import Ring
 from monitor.core.errors import InputError
-from monitor.schema.options import SourceOptions
+from monitor.sources.demo_radio import DemoRadio
 from monitor.sources.radio import Radio, SourceLost
 from monitor.sources.rtl_tcp import RtlTcp
 from monitor.sources.soapy.device import SoapyRadio
 from monitor.sources.soapy.library import INSTALL_DRIVER, DriverError, Library
 from monitor.sources.zmq_stream import ZmqStream
 
-_RADIOS: dict[str, type[SoapyRadio | RtlTcp | ZmqStream]] = {"soapy": SoapyRadio, "rtl_tcp": RtlTcp, "zmq": ZmqStream}
+_RADIOS: dict[str, type[SoapyRadio | RtlTcp | ZmqStream | DemoRadio]] = {
+    "soapy": SoapyRadio,
+    "rtl_tcp": RtlTcp,
+    "zmq": ZmqStream,
+    "demo": DemoRadio,
+}
 
 
 def main(descriptor: int) -> None:
@@ -32,45 +50,45 @@ def main(descriptor: int) -> None:
         request = link.receive(None)
     except EOFError:
         return
-    tunes: queue.SimpleQueue[SourceOptions | None] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(link, tunes), daemon=True).start()
+    orders = Orders()
+    threading.Thread(target=_listen, args=(link, orders), daemon=True).start()
     try:
         if isinstance(request, Open):
-            _capture(request, link, tunes)
+            _capture(request, link, orders)
         elif isinstance(request, Discover):
             _discover(request, link)
     except (InputError, SourceLost, DriverError) as error:
         link.send(Failed(str(error)))
 
 
-def _listen(link: Link[Request], tunes: "queue.SimpleQueue[SourceOptions | None]") -> None:
-    """Pass on retunes until the parent closes the link or dies, then end this process even if the driver hangs."""
+def _listen(link: Link[Request], orders: Orders) -> None:
+    """Pass on requests until the parent closes the link or dies, then end this process even if the driver hangs."""
     try:
-        while isinstance(request := link.receive(None), Tune):
-            tunes.put(request.changes)
+        while True:
+            match request := link.receive(None):
+                case Tune():
+                    orders.tunes.put(request.changes)
+                case Look():
+                    orders.looks.append(request)
+                case Favour():
+                    orders.favoured = itertools.cycle(request.places)
     except EOFError:
-        tunes.put(None)
+        orders.tunes.put(None)
     time.sleep(CLOSE_S)
     os._exit(1)
 
 
-def _capture(request: Open, link: Link[Request], tunes: "queue.SimpleQueue[SourceOptions | None]") -> None:
+def _capture(request: Open, link: Link[Request], orders: Orders) -> None:
     ring = Ring(request.slots, request.slot_samples, request.ring_descriptor)
     radio: Radio = _RADIOS[request.source.partition(":")[0]](request.source, request.options)
     try:
-        link.send(Opened(radio.sample_format.name, radio.tuning))
-        reader = Reader(radio, ring, link.send, request.options, request.origin_s)
-        while True:
-            if tunes.empty():
-                reader.step()
-            elif (changes := tunes.get()) is not None:
-                reader.tune(changes)
-            else:
-                return
-    except SourceLost as error:
-        # Said before closing, which may hang.
-        reader.flush()
-        link.send(Failed(str(error)))
+        operator = Operator(radio, ring, link.send, request, orders)
+        try:
+            operator.run()
+        except SourceLost as error:
+            # Said before closing, which may hang.
+            operator.flush()
+            link.send(Failed(str(error)))
     finally:
         radio.close()
 

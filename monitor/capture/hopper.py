@@ -8,13 +8,11 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
-
 from monitor.capture import beacon
 from monitor.capture.latency import Latency
+from monitor.capture.orders import Orders
 from monitor.capture.plan import Plan
-from monitor.capture.protocol import Event, Progress
+from monitor.capture.protocol import Event, Look, Progress
 from monitor.capture.reader import PROGRESS_S
 from monitor.capture.ring import Ring
 from monitor.capture.tap import Tap
@@ -24,7 +22,7 @@ from monitor.core.units import format_hz
 from monitor.schema.options import SourceOptions, front_end_of
 from monitor.sources.assembler import BLOCK_S
 from monitor.sources.clock import clock_offset_s
-from monitor.sources.radio import Radio
+from monitor.sources.radio import HoppingRadio
 
 MOST_AHEAD = 48
 """The most blocks that wait for the engine when a visit begins."""
@@ -56,24 +54,22 @@ class Hopper:
 
     def __init__(
         self,
-        radio: Radio,
+        radio: HoppingRadio,
         ring: Ring,
         send: Callable[[Event], None],
         plan: Plan,
-        options: SourceOptions,
-        is_called_away: Callable[[], bool],
+        settle_s: float | None,
+        orders: Orders,
     ) -> None:
         radio.prepare_to_hop()
         self.plan = plan
         self.origin_s: float | None = None
-        self._radio, self._ring, self._send, self._is_called_away = radio, ring, send, is_called_away
-        self._dwell_s = options.dwell_s
+        self._radio, self._ring, self._send, self._orders = radio, ring, send, orders
+        self._dwell_s: float | None = None
         self._tap = Tap(radio, self._on_read)
-        self._latency = Latency(radio, self._tap, plan, options.settle_s)
+        self._latency = Latency(radio, self._tap, plan, settle_s)
         self._pass_number = 0
         self._route: deque[int] = deque()
-        self._looks: deque[tuple[int, float]] = deque()
-        self._favoured: Iterator[int] = iter(())
         self._since_favour = 0
         self._recent: deque[tuple[float, int]] = deque(maxlen=_MOST_RETRACED)
         self._retrace: deque[int] = deque()
@@ -87,15 +83,13 @@ class Hopper:
         """A wait after a retune that is safe, if one is known."""
         return self._latency.long_wait_s if self._latency.is_known else None
 
-    def look(self, place: int, duration_s: float) -> None:
-        """Make a long visit next. Any thread may call this, and `favour`."""
-        self._looks.append((place, duration_s))
-
-    def favour(self, places: tuple[int, ...]) -> None:
-        self._favoured = itertools.cycle(places)
+    def go_on(self, origin_s: float | None, options: SourceOptions) -> None:
+        """Call it before the first step, and after the radio has been read or set by another."""
+        self.origin_s, self._dwell_s = origin_s, options.dwell_s
+        self._tap.restart()
 
     def step(self) -> None:
-        """Make one visit, unless called away. Raises SourceLost."""
+        """Make one visit, unless a retune is asked for. Raises SourceLost."""
         with contextlib.suppress(_Interrupted):
             # Enough to keep both sides busy, and so little that a long visit follows soon on the one that asked for it.
             while self._ring.unread > min(max(len(self.plan.places) // 4, 3), MOST_AHEAD):
@@ -112,10 +106,11 @@ class Hopper:
     def _next(self) -> tuple[int, float | None]:
         if self._retrace:
             return self._retrace[0], None
-        if self._looks:
-            return self._looks.popleft()
+        if self._orders.looks:
+            look = self._orders.looks.popleft()
+            return look.place, look.duration_s
         self._since_favour += 1
-        if self._since_favour > _FAVOUR_EVERY and (place := next(self._favoured, None)) is not None:
+        if self._since_favour > _FAVOUR_EVERY and (place := next(self._orders.favoured, None)) is not None:
             self._since_favour = 0
             return place, None
         if not self._route:
@@ -130,18 +125,22 @@ class Hopper:
         duration_s = asked_s or self._dwell_s or min(max(_DWELL_S, latency.wait_s / 4), _LONGEST_DEFAULT_DWELL_S)
         count = max(round(duration_s * rate_hz), _LEAST_SAMPLES)
         is_long = asked_s is not None or count >= max(_LONG_DWELL_S * rate_hz, _LONG_DWELL_SAMPLES)
+        count = count if latency.is_known else max(count, beacon.FRAMES * beacon.BINS)
         wait_s = latency.long_wait_s if is_long else latency.wait_s
         latency.check()
         self._recent.append((time.monotonic(), place))
         latency.retune(center_hz, latency.patience_s if is_patient else wait_s)
 
-        has_signal = False
-        if not latency.is_measured and (is_patient or time.monotonic() >= self._retrace_at_s):
-            has_signal = latency.holds_signal(self._take(beacon.FRAMES * beacon.BINS // (4 if latency.is_known else 1)))
+        blocks = self._blocks(center_hz, count, is_long)
+        first = next(blocks)
+        is_wary = not latency.is_measured and (is_patient or time.monotonic() >= self._retrace_at_s)
+        has_signal = is_wary and latency.holds_signal(first.samples)
         if has_signal and not is_patient:
             self._begin_retrace(place, asked_s)
             return
-        self._deliver(center_hz, count, is_long)
+        for block in itertools.chain([first], blocks):
+            self._ring.put(block)
+            self._announce()
         if has_signal and latency.measure(center_hz):
             # The hops that were to be retraced were seen with too short a wait, for all that was known then.
             self._route.extendleft(each for each in self._retrace if each not in self._route)
@@ -156,19 +155,16 @@ class Hopper:
         # A band of bursts has nothing to measure with, and must not hold up a radio whose latency is stated.
         self._retrace_at_s, self._retry_s = now_s + self._retry_s, min(2 * self._retry_s, _LONGEST_RETRY_S)
         if asked_s is not None:
-            self._looks.appendleft((place, asked_s))
+            self._orders.looks.appendleft(Look(place, asked_s))
 
-    def _take(self, count: int, spare: int = 0) -> NDArray[np.complex64]:
-        return self._radio.sample_format.decode(self._tap.take(count, spare))
-
-    def _deliver(self, center_hz: float, count: int, is_long: bool) -> None:
-        """A quick visit is one block, cut short if it would not fit the ring."""
+    def _blocks(self, center_hz: float, count: int, is_long: bool) -> Iterator[Block]:
+        """Each must be put in the ring before the next is asked for. A quick visit is one, of at most a slot."""
         tap, ring, rate_hz = self._tap, self._ring, self._tap.rate_hz
         size = min(round(BLOCK_S * rate_hz) if is_long else count, ring.slot_samples)
         front_end = replace(front_end_of(self._radio.tuning), usable_hz=self.plan.hop_hz)
         number, left, gaps = ring.written, count if is_long else size, None
         while left > 0:
-            samples = self._take(min(size, left), 0 if is_long else min(size // 2, ring.slot_samples - size))
+            samples = tap.take(min(size, left), 0 if is_long else min(size // 2, ring.slot_samples - size))
             left, taken_at_s = left - len(samples), tap.taken_at_s(tap.position - len(samples))
             self.origin_s = taken_at_s if self.origin_s is None else self.origin_s
             # Half a sample or more between two blocks tells that one does not continue the other.
@@ -186,11 +182,10 @@ class Hopper:
                 visit=Visit(number, max(self._pass_number, 1), is_long, stop_s),
             )
             gaps = tap.gaps
-            ring.put(block)
-            self._announce()
+            yield block
 
     def _on_read(self, has_data: bool) -> None:
-        if self._is_called_away():
+        if not self._orders.tunes.empty():
             raise _Interrupted
         if has_data and time.monotonic() - self._progress_at_s >= PROGRESS_S:
             self._announce()

@@ -11,7 +11,7 @@ from monitor.capture.beacon import Arrival, Beacon
 from monitor.capture.plan import Plan
 from monitor.capture.tap import Tap
 from monitor.core.errors import InputError
-from monitor.sources.radio import Radio
+from monitor.sources.radio import HoppingRadio
 
 # The longest latency that is allowed for: where the driver's is not known, and where it is.
 _PATIENCE_S, _PATIENCE_SAMPLES, _KNOWN_PATIENCE_S = 1.0, 1 << 19, 0.25
@@ -32,7 +32,7 @@ class Latency:
         is_known: There is a figure to go by: the driver's, the user's, or an earlier measurement.
     """
 
-    def __init__(self, radio: Radio, tap: Tap, plan: Plan, settle_s: float | None) -> None:
+    def __init__(self, radio: HoppingRadio, tap: Tap, plan: Plan, settle_s: float | None) -> None:
         self._radio, self._tap = radio, tap
         stated_s = radio.hop_s if settle_s is None else settle_s
         self.is_known = stated_s is not None
@@ -104,7 +104,7 @@ class Latency:
         return min(self._tap.slip_s, _MOST_SLIP_S if self._trials else self._patience_s)
 
     def _powers(self, frames: int) -> NDArray[np.float32]:
-        return beacon.frame_powers(self._radio.sample_format.decode(self._tap.take(frames * beacon.BINS)))
+        return beacon.frame_powers(self._tap.take(frames * beacon.BINS))
 
     def _time_move(self, center_hz: float, found: Beacon, is_moved: bool) -> float | None:
         """The latency of one retune, or 0 if it is within what is dropped anyway. None if the signal did not follow."""

@@ -1,6 +1,7 @@
 """Where a scan tunes."""
 
 import math
+from enum import IntEnum
 from typing import Self
 
 import msgspec
@@ -20,6 +21,15 @@ _USABLE_SHARE = 0.8
 _BINS = 512
 # DC, and the flicker noise around it, to each side.
 _DC_SHARE = 1 / 400
+
+
+class View(IntEnum):
+    """How well a visit shows a band. Near an edge, another part of the same signal may lie beyond it."""
+
+    CUT = 0
+    ON_DC = 1
+    NEAR_EDGE = 2
+    CLEAR = 3
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
@@ -77,25 +87,28 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     def places_of_pass(self, number: int) -> list[int]:
         return [place + 1 - number % 2 for place in self.places]
 
-    def places_near(self, band_hz: Band) -> range:
-        """Those within reach whose span holds the middle of the band."""
+    def places_near(self, band_hz: Band) -> list[int]:
+        """Those whose span holds the middle of the band, or else the nearest that is within reach."""
         middle, half = self.place_of(sum(band_hz) / 2), STRIDES_PER_HOP // 2
-        return range(
-            min(max(middle - half, self.reach[0]), self.reach[1]), max(min(middle + half, self.reach[1]), self.reach[0]) + 1
-        )
+        lowest, highest = max(self.reach[0], self.places[0] - half), min(self.reach[1], self.places[-1] + half + 1)
+        return sorted({min(max(place, lowest), highest) for place in range(middle - half, middle + half + 1)})
 
-    def clearance_hz(self, place: int, band_hz: Band) -> tuple[float, float]:
-        """How far the band stays from the edges of a visit, and from its DC. Negative where it reaches over."""
-        low_hz, high_hz = (edge - self.center_hz(place) for edge in band_hz)
-        return self.hop_hz / 2 - max(high_hz, -low_hz), max(low_hz, -high_hz) - self.dc_hz
+    def view(self, place: int, band_hz: Band) -> View:
+        return self.view_from(self.center_hz(place), band_hz)
+
+    def view_from(self, center_hz: float, band_hz: Band) -> View:
+        (edge_hz, dc_hz), width_hz = self._clearances_hz(center_hz, band_hz), band_hz[1] - band_hz[0]
+        # The 99% band of what is cut off ends a little short of the edge.
+        if edge_hz < self.dc_hz + width_hz / 50:
+            return View.CUT
+        if dc_hz < 0:
+            return View.ON_DC
+        return View.CLEAR if edge_hz >= min(max(width_hz / 2, self.stride_hz / 4), self.stride_hz) else View.NEAR_EDGE
 
     def best_place(self, band_hz: Band) -> int:
-        """It shows the band whole and clear of DC if any does, or else whole, or else as much of it as can be."""
-
-        def merit(place: int) -> tuple[bool, float]:
-            edge_hz, dc_hz = self.clearance_hz(place, band_hz)
-            is_clear = min(edge_hz - self.dc_hz, dc_hz) > 0
-            return is_clear, min(edge_hz, dc_hz) if is_clear else edge_hz
+        def merit(place: int) -> tuple[View, float]:
+            view, (edge_hz, dc_hz) = self.view(place, band_hz), self._clearances_hz(self.center_hz(place), band_hz)
+            return view, min(edge_hz, dc_hz) if view > View.ON_DC else edge_hz
 
         return max(self.places_near(band_hz), key=merit)
 
@@ -103,6 +116,11 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         """As it is behind a frequency converter."""
         ranges_hz = tuple((low + offset_hz, high + offset_hz) for low, high in self.ranges_hz)
         return msgspec.structs.replace(self, ranges_hz=ranges_hz, origin_hz=self.origin_hz + offset_hz)
+
+    def _clearances_hz(self, center_hz: float, band_hz: Band) -> tuple[float, float]:
+        """How far the band stays from the edges of a visit, and from its DC. Negative where it reaches over."""
+        low_hz, high_hz = band_hz[0] - center_hz, band_hz[1] - center_hz
+        return self.hop_hz / 2 - max(high_hz, -low_hz), max(low_hz, -high_hz) - self.dc_hz
 
 
 def _places(ranges: list[tuple[int, int]]) -> list[int]:

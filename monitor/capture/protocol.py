@@ -2,11 +2,13 @@
 
 import select
 import socket
+import threading
 from collections import deque
 from typing import Generic, TypeVar
 
 import msgspec
 
+from monitor.capture.plan import Plan
 from monitor.schema.options import RadioState, SourceOptions
 
 
@@ -23,10 +25,26 @@ class Open(_Tagged, frozen=True):
     slots: int
     slot_samples: int
     origin_s: float | None
+    parked_hz: float | None = None
 
 
 class Tune(_Tagged, frozen=True):
+    """`scan_hz` starts a scan, or lets it go on. During one, `center_hz` parks it."""
+
     changes: SourceOptions
+
+
+class Look(_Tagged, frozen=True):
+    """Make a long visit to this place of the scan's plan."""
+
+    place: int
+    duration_s: float
+
+
+class Favour(_Tagged, frozen=True):
+    """From now on, make extra quick visits to these places in turn."""
+
+    places: tuple[int, ...]
 
 
 class Discover(_Tagged, frozen=True):
@@ -39,6 +57,7 @@ class Discover(_Tagged, frozen=True):
 class Opened(_Tagged, frozen=True):
     format: str
     tuning: RadioState
+    plan: Plan | None = None
 
 
 class Progress(_Tagged, frozen=True):
@@ -49,7 +68,10 @@ class Progress(_Tagged, frozen=True):
 
 
 class Tuned(_Tagged, frozen=True):
+    """With a `plan`, the centre is where the scan is parked, and None while it sweeps. So it is in `Opened`."""
+
     tuning: RadioState
+    plan: Plan | None = None
 
 
 class Changed(_Tagged, frozen=True):
@@ -75,7 +97,7 @@ class Searched(_Tagged, frozen=True):
     skipped: tuple[str, ...]
 
 
-Request = Open | Tune | Discover
+Request = Open | Tune | Look | Favour | Discover
 Event = Opened | Progress | Tuned | Changed | Failed | Searching | Found | Searched
 
 Incoming = TypeVar("Incoming")
@@ -89,13 +111,15 @@ class Link(Generic[Incoming]):
         self._decoder = decoder
         self._poll = select.poll()
         self._poll.register(connection, select.POLLIN)
+        self._sending = threading.Lock()
         self._unfinished = b""
         self._lines: deque[bytes] = deque()
 
     def send(self, message: Request | Event) -> None:
-        """Does nothing if the other side has gone, which `receive` reports."""
+        """Any thread may call it. It does nothing if the other side has gone, which `receive` reports."""
         try:
-            self._connection.sendall(msgspec.json.encode(message) + b"\n")
+            with self._sending:
+                self._connection.sendall(msgspec.json.encode(message) + b"\n")
         except OSError:
             return
 

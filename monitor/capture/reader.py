@@ -3,10 +3,8 @@
 import time
 from collections.abc import Callable, Iterable
 
-import msgspec
-
 from monitor.capture.pace import RateCheck
-from monitor.capture.protocol import Changed, Event, Progress, Tuned
+from monitor.capture.protocol import Changed, Event, Progress
 from monitor.capture.ring import Ring
 from monitor.capture.settling import Settling
 from monitor.core.errors import InputError
@@ -17,7 +15,7 @@ from monitor.sources.clock import StreamClock
 from monitor.sources.radio import DEFAULT_STALL_S, Chunk, Radio
 
 _READ_TIMEOUT_S = 0.1
-_PROGRESS_S = 0.05
+PROGRESS_S = 0.05
 # They change what the radio hears, though a block's tuning does not show them.
 _UNLISTED_SETTINGS = {"bias_tee", "driver_settings"}
 
@@ -48,6 +46,10 @@ class Reader:
         self._gap, self._lost_samples = ring.written > 0, 0
         self._data_at_s = self._progress_at_s = now_s
 
+    @property
+    def origin_s(self) -> float | None:
+        return self._clock.origin_s
+
     def step(self) -> None:
         """Make one read. Raises SourceLost."""
         began_s = time.monotonic()
@@ -76,10 +78,11 @@ class Reader:
         if samples or chunk.fault:
             self._data_at_s = now_s
             self._set_condition("wire", chunk.fault)
-            if now_s - self._progress_at_s >= _PROGRESS_S:
+            if now_s - self._progress_at_s >= PROGRESS_S:
                 self._announce()
 
-    def tune(self, changes: SourceOptions) -> None:
+    def tune(self, changes: SourceOptions) -> str | None:
+        """Returns the radio's reason if it refuses."""
         self.flush()
         refused = None
         try:
@@ -95,7 +98,7 @@ class Reader:
         if _tuning(tuning) != self._assembler.tuning or (not refused and changes.given() & _UNLISTED_SETTINGS):
             self._assembler.retune(_tuning(tuning))
         self._gap = self._ring.written > 0
-        self._send(Tuned(msgspec.structs.replace(tuning, refused=refused)))
+        return refused
 
     def flush(self) -> None:
         self._write(self._clock.flush())

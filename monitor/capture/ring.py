@@ -8,7 +8,7 @@ import tempfile
 import msgspec
 import numpy as np
 
-from monitor.core.stream import Block, FrontEnd, peak_of
+from monitor.core.stream import Block, FrontEnd, Visit, peak_of
 
 # The counts are running totals, so that a reader who missed slots can tell exactly what went with them.
 _HEADER = np.dtype(
@@ -26,9 +26,11 @@ _HEADER = np.dtype(
         ("peak", "f8"),
         ("epoch_s", "f8"),
         ("front_end", "S2048"),
+        ("visit", "S128"),
     ]
 )
 _COUNTER_BYTES = 64
+_decode_visit = msgspec.json.Decoder(Visit | None).decode
 
 
 def anonymous_file() -> int:
@@ -56,6 +58,7 @@ class Ring:
             os.ftruncate(descriptor, size)
         memory = mmap.mmap(descriptor, size)
         self._written = np.ndarray(1, np.int64, memory)
+        self._read = np.ndarray(1, np.int64, memory, 8)
         self._headers = np.ndarray(slots, _HEADER, memory, _COUNTER_BYTES)
         self._samples = np.ndarray((slots, slot_samples), np.complex64, memory, samples_offset)
         self.taken = 0
@@ -67,9 +70,13 @@ class Ring:
         return int(self._written[0])
 
     @property
+    def unread(self) -> int:
+        return self.written - int(self._read[0])
+
+    @property
     def full(self) -> bool:
-        """Whether one more block would cost an unread one. Only the reader's process can tell."""
-        return self.written - self.taken >= self.slots - 1
+        """Whether one more block would cost an unread one."""
+        return self.unread >= self.slots - 1
 
     @property
     def stop_s(self) -> float:
@@ -96,6 +103,7 @@ class Ring:
             peak_of(block.samples),
             math.nan if block.epoch_s is None else block.epoch_s,
             msgspec.json.encode(block.front_end),
+            msgspec.json.encode(block.visit),
         )
         self._written[0] = written + 1
 
@@ -112,7 +120,7 @@ class Ring:
                 self.taken = written - self.slots // 2
                 continue
             last, self._last_taken = self._last_taken, header
-            self.taken += 1
+            self._read[0] = self.taken = self.taken + 1
             overwritten = int(header["samples_before"] - last["samples_before"] - last["length"])
             return Block(
                 samples,
@@ -128,6 +136,7 @@ class Ring:
                 lent=False,
                 front_end=msgspec.json.decode(header["front_end"], type=FrontEnd),
                 epoch_s=_optional(header["epoch_s"]),
+                visit=_decode_visit(header["visit"]),
             )
         return None
 

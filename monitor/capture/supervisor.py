@@ -6,8 +6,9 @@ import threading
 import time
 
 from monitor.capture.inbox import Inbox
+from monitor.capture.plan import Plan
 from monitor.capture.process import CaptureProcess
-from monitor.capture.protocol import Changed, Failed, Open, Opened, Progress, Tune, Tuned
+from monitor.capture.protocol import Changed, Failed, Favour, Look, Open, Opened, Progress, Tune, Tuned
 from monitor.capture.ring import Ring, anonymous_file
 from monitor.core.errors import InputError
 from monitor.schema.options import SourceOptions
@@ -41,6 +42,10 @@ class Supervisor:
         self._lock = threading.Lock()
         self._wanted: SourceOptions | None = None
         self._sent: SourceOptions | None = None
+        self._process: CaptureProcess | None = None
+        self._favoured = Favour(())
+        self._parked_hz: float | None = None
+        self.plan: Plan | None = None
         self._lost = False
         self._conditions: set[str] = set()
         self._stop = threading.Event()
@@ -55,7 +60,7 @@ class Supervisor:
             raise
         if self.tuning.gain is not None or self.tuning.bandwidth_hz:
             # As a warning, which is shown by default: the user may have chosen none of these.
-            logger.warning("%s: %s.", source, describe(self.tuning))
+            logger.warning("%s: %s.", source, describe(self.tuning, self.plan.ranges_hz if self.plan else None))
         self._thread = threading.Thread(target=self._run, args=(process,), name="supervisor", daemon=True)
         self._thread.start()
 
@@ -63,6 +68,13 @@ class Supervisor:
         """Changes asked for faster than the radio takes them are merged. During an outage they wait."""
         with self._lock:
             self._wanted = self._wanted.merged(changes) if self._wanted else changes
+
+    def steer(self, request: Look | Favour) -> None:
+        """Pass it to the scan at once. During an outage, a `Look` is dropped."""
+        if isinstance(request, Favour):
+            self._favoured = request
+        if process := self._process:
+            process.link.send(request)
 
     def close(self) -> None:
         self._stop.set()
@@ -102,7 +114,15 @@ class Supervisor:
 
     def _open(self) -> CaptureProcess:
         ring = self.inbox.ring
-        request = Open(self._source, self._options, self._descriptor, ring.slots, ring.slot_samples, self._origin_s)
+        request = Open(
+            self._source,
+            self._options,
+            self._descriptor,
+            ring.slots,
+            ring.slot_samples,
+            self._origin_s,
+            self._parked_hz,
+        )
         process = CaptureProcess(request, (self._descriptor,))
         try:
             deadline_s = time.monotonic() + OPEN_TIMEOUT_S
@@ -116,7 +136,9 @@ class Supervisor:
                 if isinstance(event, Failed):
                     raise SourceLost(event.message)
                 if isinstance(event, Opened):
-                    self.format, self.tuning = event.format, event.tuning
+                    self.format, self.tuning, self.plan = event.format, event.tuning, event.plan
+                    self._process = process
+                    self.steer(self._favoured)
                     return process
             raise SourceLost(f"{self._source} did not open within {OPEN_TIMEOUT_S:g} s. Plug it in again.")
         except BaseException:
@@ -177,7 +199,10 @@ class Supervisor:
             logger.warning("%s", event.tuning.refused)
         elif self._sent is not None:
             self._options = self._options.merged(self._sent)
-        self.tuning, self._sent = event.tuning, None
+        if event.plan:
+            self._options = self._options.merged(SourceOptions(scan_hz=event.plan.ranges_hz))
+            self._parked_hz = event.tuning.center_hz
+        self.plan, self.tuning, self._sent = event.plan, event.tuning, None
 
     def _report_loss(self, message: str) -> None:
         if not self._lost:

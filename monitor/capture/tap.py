@@ -4,7 +4,10 @@ import math
 import time
 from collections.abc import Callable
 
-from monitor.sources.radio import Radio
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.sources.radio import HoppingRadio
 
 _READ_TIMEOUT_S = 0.1
 # A source that is never caught up with is not waited for any longer than this.
@@ -28,7 +31,7 @@ class Tap:
             queue before a link that is too slow.
     """
 
-    def __init__(self, radio: Radio, on_read: Callable[[bool], None]) -> None:
+    def __init__(self, radio: HoppingRadio, on_read: Callable[[bool], None]) -> None:
         """`on_read` is told whether data came, and may raise to end any wait."""
         self._radio, self._on_read = radio, on_read
         self.rate_hz, self._sample_bytes = radio.tuning.sample_rate_hz, radio.sample_format.sample_bytes
@@ -37,6 +40,11 @@ class Tap:
         self._unread: bytes | memoryview = b""
         self._origin_s = self._window_origin_s = math.inf
         self._window_at_s = time.monotonic()
+
+    def restart(self) -> None:
+        """Samples have gone by uncounted."""
+        self._unread = b""
+        self._origin_s = self._window_origin_s = math.inf
 
     def taken_at_s(self, position: int) -> float:
         """By the monotonic clock."""
@@ -65,23 +73,23 @@ class Tap:
 
     def skip_to(self, position: float) -> None:
         while self.position < position:
-            self.read(math.ceil(position - self.position))
+            self._read(math.ceil(position - self.position))
 
-    def read(self, most: float) -> bytes | memoryview:
+    def _read(self, most: float) -> bytes | memoryview:
         """At least one sample. The bytes are valid until the next call."""
         while not self._unread:
             self._fill(_READ_TIMEOUT_S)
         return self._pop(most)
 
-    def take(self, count: int, spare: int = 0) -> bytearray:
+    def take(self, count: int, spare: int = 0) -> NDArray[np.complex64]:
         """So many samples with no loss among them, and up to `spare` more if they have come too."""
         held, gaps = bytearray(), self.gaps
         while (missing := count - len(held) // self._sample_bytes) > 0:
-            data = self.read(missing + spare)
+            data = self._read(missing + spare)
             if gaps != self.gaps:
                 held, gaps = bytearray(), self.gaps
             held += data
-        return held
+        return self._radio.sample_format.decode(held)
 
     def _pop(self, most: float) -> bytes | memoryview:
         size = int(min(len(self._unread), most * self._sample_bytes))
@@ -92,10 +100,10 @@ class Tap:
     def _fill(self, timeout_s: float) -> bool:
         """False if nothing was waiting, and nothing came."""
         chunk = self._radio.read(timeout_s)
-        self._unread = chunk.data
         if chunk.gap:
             self.gaps += 1
-            self._origin_s = self._window_origin_s = math.inf
+            self.restart()
+        self._unread = chunk.data
         if chunk.data:
             self._follow(time.monotonic(), self.position + len(chunk.data) // self._sample_bytes)
         self._on_read(bool(chunk.data))

@@ -17,12 +17,21 @@ import typer
 from monitor.core.errors import InputError
 from monitor.core.units import FREQUENCY, RATE, WIDTH, Quantity, typed_hz
 from monitor.schema.options import SourceOptions, parse_gain
+from monitor.schema.scan import Band, parse_ranges
 
 SOURCE_HELP = "A recording, demo, - (standard input), soapy:driver=rtlsdr, rtl_tcp://HOST:PORT or zmq://HOST:PORT."
 FILE_HELP = "A recording: SigMF, WAV, .sdriq, .npy, .mat or raw IQ, also compressed with gzip, xz or zstd."
 
 Rate = Annotated[str | None, typer.Option("--rate", metavar="HZ", help="Sample rate, such as 2.4M.")]
 Center = Annotated[str | None, typer.Option("--center", metavar="HZ", help="Centre frequency, such as 433.92M.")]
+Scan = Annotated[
+    list[str] | None,
+    typer.Option("--scan", metavar="LOW:HIGH,...", help="Scan these ranges, such as 400M:470M, in place of --center."),
+]
+Dwell = Annotated[
+    float | None,
+    typer.Option("--dwell", metavar="SECONDS", help="The length of a scan's quick visit to each hop [default: 0.003]."),
+]
 Format = Annotated[
     str | None, typer.Option("--format", metavar="NAME", help="cu8, cs8, cs16, sc16q11, cf32 or a SigMF datatype.")
 ]
@@ -74,6 +83,8 @@ _FILE_OPTIONS = ("rate", "center", "format", "channel", "swap_iq", "converter_of
 def source_options(
     rate: Rate = None,
     center: Center = None,
+    scan: Scan = None,
+    dwell: Dwell = None,
     format: Format = None,
     swap_iq: SwapIq = None,
     converter_offset: ConverterOffset = None,
@@ -93,6 +104,8 @@ def source_options(
     options = SourceOptions(
         sample_rate_hz=option_hz("--rate", rate, RATE),
         center_hz=option_hz("--center", center),
+        scan_hz=_ranges(",".join(scan)) if scan else None,
+        dwell_s=dwell,
         format=format,
         swap_iq=swap_iq,
         converter_offset_hz=option_hz("--converter-offset", converter_offset),
@@ -130,6 +143,13 @@ def option_hz(option: str, text: str | None, quantity: Quantity = FREQUENCY) -> 
         return None if text is None else typed_hz(text, quantity)
     except InputError as error:
         raise InputError(f"{option}: {error}") from None
+
+
+def _ranges(text: str) -> tuple[Band, ...]:
+    try:
+        return parse_ranges(text)
+    except InputError as error:
+        raise InputError(f"--scan: {error}") from None
 
 
 def _driver_settings(texts: list[str]) -> dict[str, str]:

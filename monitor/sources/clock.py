@@ -114,10 +114,10 @@ class StreamClock:
         held, self._delay = [*(self._delay.blocks if self._delay else ()), *blocks], None
         if not held or self.origin_s is None:
             return held
-        epoch_s = self.origin_s + _clock_offset_s()
+        epoch_s = self.origin_s + clock_offset_s()
         return [replace(block, epoch_s=epoch_s) for block in held]
 
 
-def _clock_offset_s() -> float:
+def clock_offset_s() -> float:
     """The system clock less the monotonic one. Being held up between the two readings can only make it larger."""
     return min(-time.monotonic() + time.time() for _ in range(2))

@@ -56,7 +56,15 @@ class Conversion:
                 f"--center is below --converter-offset {format_hz(self.offset_hz)}, so the radio would be tuned to "
                 f"{format_hz(tuned_hz)}. Give the frequency at the antenna. An upconverter's offset is negative."
             )
-        return msgspec.structs.replace(options, center_hz=tuned_hz, **dict.fromkeys(OPTIONS))
+        scan_hz = options.scan_hz and tuple(
+            (low - self.offset_hz, high - self.offset_hz) for low, high in options.scan_hz
+        )
+        if scan_hz and min(scan_hz)[0] < 0:
+            raise InputError(
+                f"--scan begins below --converter-offset {format_hz(self.offset_hz)}. Give the frequencies at the "
+                "antenna. An upconverter's offset is negative."
+            )
+        return msgspec.structs.replace(options, center_hz=tuned_hz, scan_hz=scan_hz, **dict.fromkeys(OPTIONS))
 
     def explained(self, refusal: str) -> str:
         """A radio words a refusal in its own frequencies."""

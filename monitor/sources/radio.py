@@ -1,13 +1,14 @@
 """What the reader asks of a live source, and the addresses that name one."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 from urllib.parse import urlsplit
 
 from monitor.core.errors import InputError
 from monitor.core.units import format_hz
 from monitor.formats.samples import SampleFormat, parse_format
 from monitor.schema.options import MissingRate, RadioState, SourceOptions
+from monitor.schema.scan import Band, describe_ranges
 
 DEFAULT_RATE_HZ = 2.048e6
 DEFAULT_STALL_S = 3.0
@@ -56,6 +57,24 @@ class Radio(Protocol):
     def close(self) -> None: ...
 
 
+@runtime_checkable
+class HoppingRadio(Radio, Protocol):
+    """A radio that can scan. Its chunks hold whole samples.
+
+    Attributes:
+        hop_s: How long after `hop` the hardware has settled, beyond which only `in_flight_samples` can be stale. None
+            where that is not known, or where samples can queue out of sight.
+    """
+
+    hop_s: float | None
+
+    def prepare_to_hop(self) -> None:
+        """Take up the smallest buffers that the radio has."""
+
+    def hop(self, center_hz: float) -> None:
+        """Set the centre and nothing else, and read nothing back. Raises InputError if it is refused."""
+
+
 def usable_width_hz(rate_hz: float, filter_hz: float | None, share: float, asked_hz: float | None) -> float | None:
     """The width that counts as observed, or None for the whole span.
 
@@ -68,9 +87,10 @@ def usable_width_hz(rate_hz: float, filter_hz: float | None, share: float, asked
     return width_hz if width_hz < rate_hz else None
 
 
-def describe(state: RadioState) -> str:
+def describe(state: RadioState, scan_hz: tuple[Band, ...] | None = None) -> str:
     """`tuned to 433.92 MHz, 8 MS/s, fixed gain 32 dB (LNA 16, VGA 16), filter 6 MHz, 6 MHz usable`."""
     words = ["centre unknown" if state.center_hz is None else f"tuned to {format_hz(state.center_hz)}"]
+    words = [f"scanning {describe_ranges(scan_hz)}"] if scan_hz else words
     words.append(format_hz(state.sample_rate_hz, unit="S/s"))
     if state.gain == "auto":
         words.append("automatic gain")

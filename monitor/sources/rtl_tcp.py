@@ -26,6 +26,7 @@ _RSP_MAGIC, _RSP_GREETING = b"RSP0", struct.Struct(">20xI21x")
 _CU8, _CS16 = parse_format("cu8"), parse_format("cs16")
 _RSP_FORMATS = {1: _CU8, 2: _CS16}
 _PROBE_BYTES = 1 << 15
+_HIGHEST_HZ = 2**32 - 1
 _FREQUENCY, _RATE, _MANUAL_GAIN, _GAIN, _PPM, _BIAS_TEE = 1, 2, 3, 4, 5, 14
 _UNSUPPORTED = {
     "stage_gains_db": "gains by stage",
@@ -43,6 +44,7 @@ class RtlTcp:
     # The server sends 131072 samples at a time, which take 0.58 s at the tuner's lowest rate.
     settle_s = 0.6
     in_flight_samples = 0
+    hop_s: float | None = None
 
     def __init__(self, source: str, options: SourceOptions) -> None:
         address = host_and_port(source, DEFAULT_PORT)
@@ -70,28 +72,32 @@ class RtlTcp:
         )
 
     def read(self, timeout_s: float) -> Chunk:
-        if self._unread:
-            data, self._unread = self._unread, b""
-            return Chunk(data)
-        if not select.select([self._socket], [], [], timeout_s)[0]:
-            return Chunk()
-        try:
-            size = self._socket.recv_into(self._buffer)
-        except OSError as error:
-            raise SourceLost(f"the connection failed ({error.strerror or error})") from error
-        if size == 0:
-            raise SourceLost("the server closed the connection")
-        return Chunk(self._buffer[:size])
+        size, sample_bytes = len(self._unread), self.sample_format.sample_bytes
+        self._buffer[:size] = self._unread
+        while size < sample_bytes and select.select([self._socket], [], [], timeout_s)[0]:
+            try:
+                received = self._socket.recv_into(self._buffer[size:])
+            except OSError as error:
+                raise SourceLost(f"the connection failed ({error.strerror or error})") from error
+            if received == 0:
+                raise SourceLost("the server closed the connection")
+            size += received
+        whole = size - size % sample_bytes
+        self._unread = bytes(self._buffer[whole:size])
+        return Chunk(self._buffer[:whole])
+
+    def prepare_to_hop(self) -> None:
+        """The server's buffers are its own."""
+
+    def hop(self, center_hz: float) -> None:
+        self._command(SourceOptions(center_hz=center_hz))
 
     def apply(self, changes: SourceOptions) -> None:
         server = self._server
         if server.gain_range_db and changes.gain is not None and changes.gain != "auto":
             # rsp_tcp would read a negative gain as its highest.
             changes = replace(changes, gain=min(max(changes.gain, server.gain_range_db[0]), server.gain_range_db[1]))
-        try:
-            self._socket.sendall(b"".join(struct.pack(">BI", code, value) for code, value in _commands(changes)))
-        except OSError as error:
-            raise SourceLost(f"the connection failed ({error.strerror or error})") from error
+        self._command(changes)
         _warn_if_out_of_reach(changes.center_hz, server)
         sent = self._options = self._options.merged(changes)
         rate_hz = sent.sample_rate_hz or DEFAULT_RATE_HZ
@@ -105,10 +111,17 @@ class RtlTcp:
             ppm=sent.ppm,
             usable_hz=usable_width_hz(rate_hz, passed_hz, server.usable_share, sent.bandwidth_hz),
             gain_range_db=server.gain_range_db,
+            center_ranges_hz=(server.center_range_hz or (0, _HIGHEST_HZ),),
         )
 
     def close(self) -> None:
         self._socket.close()
+
+    def _command(self, changes: SourceOptions) -> None:
+        try:
+            self._socket.sendall(b"".join(struct.pack(">BI", code, value) for code, value in _commands(changes)))
+        except OSError as error:
+            raise SourceLost(f"the connection failed ({error.strerror or error})") from error
 
     def _peek(self, size: int) -> bytes:
         """The next `size` bytes, or as many as come before silence or the end. `read` still gets them."""
@@ -171,6 +184,6 @@ def _commands(options: SourceOptions) -> list[tuple[int, int]]:
         commands += [(_MANUAL_GAIN, 1), (_GAIN, round(options.gain * 10) % 2**32)]
     if options.bias_tee is not None:
         commands.append((_BIAS_TEE, int(options.bias_tee)))
-    if any(value >= 2**32 for _, value in commands):
+    if any(value > _HIGHEST_HZ for _, value in commands):
         raise InputError("rtl_tcp cannot carry a frequency or rate over 4.29 GHz. Give a lower one.")
     return commands

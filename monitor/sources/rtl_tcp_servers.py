@@ -9,7 +9,7 @@ class Server:
 
     Attributes:
         gain_range_db: A gain beyond these is taken as the nearer one.
-        center_range_hz: What its tuner reaches. Other programs pass for the same tuner, so this cannot be enforced.
+        center_range_hz: What its tuner reaches. Other programs pass for the same tuner, so only a scan is held to it.
         filters_hz: It picks the widest of these that is no wider than the rate, or else the narrowest.
         usable_share: The share of the rate that its decimation filters leave flat and free of aliases.
         may_send_cs16: It can be started with 16-bit samples.

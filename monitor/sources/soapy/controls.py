@@ -24,9 +24,16 @@ class Controls:
             Tuner(channel, driver),
             Gain(channel, driver),
         )
-        default = SourceOptions(sample_rate_hz=self._tuner.default_rate_hz())
+        default = SourceOptions(sample_rate_hz=self._tuner.default_rate_hz(for_scan=bool(options.scan_hz)))
         self._options = default.merged(self._settings.spell(options))
+        if options.scan_hz:
+            # Some settings can be written only to a radio that is tuned.
+            center_hz = self._tuner.nearest_center_hz(options.scan_hz[0][0], self._options.driver_settings or {})
+            self._options = self._options.merged(SourceOptions(center_hz=center_hz))
         self._write(self._options, _EVERYTHING)
+
+    def hop(self, center_hz: float) -> None:
+        self._tuner.hop(center_hz)
 
     def needs_pause(self, changes: SourceOptions) -> bool:
         """Not every driver can change its rate, or a setting of its own, while it streams."""

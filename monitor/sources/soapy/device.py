@@ -37,7 +37,7 @@ class SoapyRadio:
             installed = f"It has {', '.join(drivers)}." if drivers else "It has none."
             raise InputError(f"SoapySDR has no driver {arguments['driver']!r}. {installed} {soapy.INSTALL_DRIVER}")
         # What a driver reports before it is tuned is a guess, or what the last program left.
-        if options.center_hz is None:
+        if options.center_hz is None and not options.scan_hz:
             raise InputError(f"{source} needs a frequency to tune to. Give one, such as --center 433.92M.")
         try:
             self._device = self._library.call("makeStrArgs", ",".join(map("=".join, arguments.items())))
@@ -100,6 +100,21 @@ class SoapyRadio:
         except DriverError as error:
             raise SourceLost(f"the driver failed during a retune ({error})") from error
 
+    def prepare_to_hop(self) -> None:
+        if not (arguments := self._hop_stream_arguments):
+            return
+        self._hop_stream_arguments = {}
+        try:
+            self._library.call("deactivateStream", self._device, self._stream, 0, 0)
+            stream, self._stream = self._stream, None
+            self._library.call("closeStream", self._device, stream)
+            self._set_up_stream(arguments)
+        except DriverError as error:
+            raise SourceLost(f"the driver failed as a scan began ({error})") from error
+
+    def hop(self, center_hz: float) -> None:
+        self._controls.hop(center_hz)
+
     def close(self) -> None:
         calls: list[tuple[object, ...]] = [("unmake", self._device)]
         if self._stream is not None:
@@ -120,9 +135,17 @@ class SoapyRadio:
         keys = (self._library.text(name, self._device) for name in ("getDriverKey", "getHardwareKey"))
         driver = driver_for(arguments, *keys)
         self._controls = Controls(Channel(self._library, self._device, self._channel), driver, options)
+        # Behind SoapyRemote, samples also queue on the network.
+        self.hop_s = None if arguments["driver"] == "remote" else driver.hop_s
+        self._hop_stream_arguments = dict(driver.hop_stream_arguments)
+        self._set_up_stream({})
+
+    def _set_up_stream(self, arguments: dict[str, str]) -> None:
         format_name, self.sample_format = self._native_format()
-        channel = c_size_t(self._channel)
-        self._stream = self._library.call("setupStream", self._device, RX, format_name, byref(channel), 1, None)
+        channel, kwargs = c_size_t(self._channel), soapy.as_kwargs(arguments)
+        self._stream = self._library.call(
+            "setupStream", self._device, RX, format_name, byref(channel), 1, byref(kwargs)
+        )
         self.in_flight_samples = min(self._library.call("getStreamMTU", self._device, self._stream), _MAX_READ_SAMPLES)
         self._buffer = np.empty(_MAX_READ_SAMPLES * self.sample_format.sample_bytes, np.uint8)
         self._pointers = (c_void_p * 1)(self._buffer.ctypes.data)

@@ -38,6 +38,9 @@ class Driver:
         filter_range_hz: The filter widths that it takes, where its own list is incomplete.
         usable_share: The share of the rate that its decimation filters leave flat and free of aliases.
         bias_tee_may_be_absent: It lists a bias tee on boards that have none, and throws when that is written.
+        scan_rate_hz: The default rate for a scan: the highest that it keeps up over its usual link.
+        hop_s: How long its tuner takes to settle after a retune.
+        hop_stream_arguments: Those that give small buffers, so that little is stale after a retune.
     """
 
     default_gain_db: float | None = None
@@ -52,6 +55,9 @@ class Driver:
     filter_range_hz: tuple[float, float] | None = None
     usable_share: float = 1.0
     bias_tee_may_be_absent: bool = False
+    scan_rate_hz: float | None = None
+    hop_s: float | None = None
+    hop_stream_arguments: tuple[tuple[str, str], ...] = ()
 
 
 RTL_SDR = Driver(
@@ -61,6 +67,10 @@ RTL_SDR = Driver(
     accepts_any_center=True,
     direct_sampling_hz=(0, 28.8e6),
     usable_share=0.8,
+    scan_rate_hz=2.4e6,
+    # As rtl_power allows: 5 ms and 2,048 samples.
+    hop_s=0.0059,
+    hop_stream_arguments=(("bufflen", "16384"), ("buffers", "120"), ("asyncBuffs", "60")),
 )
 
 # By the lower-case name of the driver, or of the driver and its hardware.
@@ -74,6 +84,8 @@ DRIVERS = {
         accepts_any_center=True,
         aliases_below_hz=8e6,
         filter_share=0.75,
+        scan_rate_hz=20e6,
+        hop_s=0.0008,
     ),
     "airspy": Driver(
         default_gain_db=24,
@@ -81,6 +93,7 @@ DRIVERS = {
         accepts_any_center=True,
         only_listed_rates=True,
         usable_share=0.8,
+        scan_rate_hz=10e6,
     ),
     "airspyhf": Driver(
         default_gain_db=48,

@@ -24,10 +24,15 @@ class Tuner:
     def __init__(self, channel: Channel, driver: Driver) -> None:
         self._channel, self._driver = channel, driver
         self._components = channel.strings("listFrequencies")
+        self._hints = as_kwargs({_CORRECTION: "IGNORE"} if _CORRECTION in self._components else {})
 
-    def default_rate_hz(self) -> float:
-        wanted_hz = max(DEFAULT_RATE_HZ, self._driver.aliases_below_hz)
+    def default_rate_hz(self, *, for_scan: bool) -> float:
+        scan_rate_hz = self._driver.scan_rate_hz if for_scan else None
+        wanted_hz = scan_rate_hz or max(DEFAULT_RATE_HZ, self._driver.aliases_below_hz)
         return _nearest(wanted_hz, self._channel.ranges("getSampleRateRange"))
+
+    def nearest_center_hz(self, center_hz: float, settings: dict[str, str]) -> float:
+        return _nearest(center_hz, self.center_ranges_hz(settings))
 
     def rate_hz(self) -> float:
         return float(self._channel.get("getSampleRate"))
@@ -72,11 +77,13 @@ class Tuner:
         # Many radios tune beyond their stated range, so it binds only those that would hide a failure.
         if self._driver.accepts_any_center and _nearest(center_hz, ranges) != center_hz:
             raise InputError(f"The radio cannot reach {what}. {remedy}")
-        hints = as_kwargs({_CORRECTION: "IGNORE"} if _CORRECTION in self._components else {})
-        self._channel.set(what, "setFrequency", center_hz, hints, remedy=remedy)
+        self.hop(center_hz, remedy)
         actual_hz = self.center_hz()
         if not abs(actual_hz - center_hz) <= self.rate_hz() / 4:
             raise InputError(f"The radio refused {what} and is at {format_hz(actual_hz)}. {remedy}")
+
+    def hop(self, center_hz: float, remedy: str = "") -> None:
+        self._channel.set(f"a centre of {format_hz(center_hz)}", "setFrequency", center_hz, self._hints, remedy=remedy)
 
     def write_ppm(self, ppm: float) -> None:
         if not self._channel.get("hasFrequencyCorrection"):
