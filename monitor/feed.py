@@ -26,6 +26,7 @@ from monitor.core.calibration import Calibration
 from monitor.core.errors import InputError
 from monitor.core.stream import Block, FrontEnd, Notice, StreamInfo
 from monitor.schema.options import RadioState, SourceOptions, front_end_of
+from monitor.schema.scan import Band
 from monitor.sources import conversion, playback
 from monitor.sources.conversion import Conversion
 from monitor.sources.pipe import Pipe
@@ -109,6 +110,15 @@ class Feed:
             self._plans = plan, plan and plan.shifted(self._conversion.offset_hz)
         return self._plans[1]
 
+    def park(self, band_hz: Band) -> None:
+        """Stop the scan at a centre that shows this band as well as any."""
+        plan = self._scan_plan()
+        self.tune(SourceOptions(center_hz=plan.center_hz(plan.best_place(band_hz))))
+
+    def resume(self) -> None:
+        """Let a parked scan go on."""
+        self.tune(SourceOptions(scan_hz=self._scan_plan().ranges_hz))
+
     def look(self, place: int, duration_s: float) -> None:
         """Ask the scan for a long visit to a place of its plan."""
         if self._radio:
@@ -187,6 +197,11 @@ class Feed:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _scan_plan(self) -> Plan:
+        if (plan := self.plan) is None:
+            raise InputError(f"{self.info.name} is not scanning. Start a scan first.")
+        return plan
 
     @property
     def _is_sweeping(self) -> bool:

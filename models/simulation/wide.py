@@ -1,7 +1,7 @@
 """A world that is wider than any receiver: stations at radio frequencies, heard through whatever tuning is asked for.
 
-Each station is kept as the short-time spectra of a clip that repeats. A receiver adds the bins of those in its span, and
-one inverse FFT a frame gives its samples, however many stations there are.
+Each station is kept as the short-time spectra of a clip that repeats. A receiver adds the bins of those in its span,
+and one inverse FFT a frame gives its samples, however many stations there are.
 """
 
 import math
@@ -37,7 +37,7 @@ class Station:
     clip_s: float = 0.8
 
 
-# Something to hunt: from 20 s on, for two minutes in three, a sweeping jammer covers the data link at 452.6 MHz.
+# Something to hunt: from 12 s on, for 15 s in every 30, a sweeping jammer covers the data link at 452.6 MHz.
 DEMO = (
     Station("wide-fm", 89.1e6, 150e3, 30, 1),
     Station("wide-fm", 98.3e6, 150e3, 24, 2),
@@ -54,7 +54,7 @@ DEMO = (
     Station("qam", 452.6e6, 110e3, 20, 2),
     Station("steady-gmsk", 458.5e6, 50e3, 22, 2),
     Station("steady-ofdm", 464.1e6, 400e3, 18, 1, clip_s=0.4),
-    Station("linear-sweep", 452.6e6, 300e3, 27, 8, start_s=20, on_s=120, period_s=180, clip_s=0.4),
+    Station("fast-sweep", 452.6e6, 300e3, 27, 1, start_s=12, on_s=15, period_s=30, clip_s=0.4),
     Station("steady-gmsk", 868.3e6, 60e3, 22, 3),
 )
 

@@ -52,7 +52,7 @@ def holds_signal(powers: NDArray[np.float32], trusted: NDArray[np.bool_]) -> boo
 
 @dataclass(frozen=True)
 class Beacon:
-    """It has this `level` in `bin`. With the radio `shift` bins higher it lies that much lower, where nothing is now."""
+    """It has this `level` in `bin`. With the radio `shift` bins higher it lies that much lower, where nothing is."""
 
     bin: int
     shift: int

@@ -69,7 +69,7 @@ class Latency:
         return beacon.holds_signal(beacon.frame_powers(samples[: beacon.FRAMES * beacon.BINS]), self._trusted)
 
     def check(self) -> None:
-        """Measure again now and then, and when the stream has slipped. If the beacon has gone, another must be found."""
+        """Measure again now and then, and when the stream has slipped. If the beacon has gone, another is sought."""
         has_slipped = self._slip_s > _LEAST_SLIP_S + self._measured_s / 4
         center_hz = self._beacon_center_hz
         if center_hz is not None and (has_slipped or time.monotonic() - self._checked_at_s > _CHECK_EVERY_S):
@@ -78,7 +78,7 @@ class Latency:
             self.measure(center_hz, 2)
 
     def measure(self, center_hz: float, most_trials: int = _FIRST_TRIALS) -> bool:
-        """With the radio settled at this centre, move it to and fro, and time a signal's moves. False if none serves."""
+        """Move a radio that has settled at this centre to and fro, and time a signal's moves. False if none serves."""
         powers = self._powers(beacon.FRAMES)
         if (found := Beacon.find(powers, self._trusted)) is None:
             return False

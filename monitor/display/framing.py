@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.detect.spectra import Spectra
+from monitor.scan.sweep import Sweep
 from monitor.schema.frames import Picture, pack_rows, pack_trace
 
 ROW_S = 0.004
@@ -64,6 +65,23 @@ class Framer:
             peak=pack_trace(rows.max(axis=0)),
         )
         return [Reduced(picture, pack_trace(held[-1].floor[skipped:] / bin_hz), bool(first.gap))]
+
+
+def reduce_sweep(sweep: Sweep) -> Reduced:
+    """One visit of a scan, as one row."""
+    peak = sweep.peak / sweep.bin_hz
+    picture = Picture(
+        start_s=sweep.start_s,
+        row_s=sweep.duration_s,
+        center_hz=sweep.tuning.center_hz,
+        low_offset_hz=sweep.low_hz - (sweep.tuning.center_hz or 0.0),
+        bin_hz=sweep.bin_hz,
+        bins=len(peak),
+        rows=pack_rows(peak),
+        mean=pack_trace(sweep.mean / sweep.bin_hz),
+        peak=pack_trace(peak),
+    )
+    return Reduced(picture, pack_trace(sweep.floor / sweep.bin_hz), gap=True)
 
 
 def peak_rows(power: NDArray[np.float32], rows: int) -> NDArray[np.float32]:

@@ -10,6 +10,8 @@ from monitor.schema.scan import Band
 
 # A snapshot needs about so many hertz-seconds. Harm to a voice takes half a second to prove.
 _TIME_BANDWIDTH, _SHORTEST_S, _LONGEST_S, _PATIENT_S = 8000.0, 0.3, 0.6, 0.8
+# However much there is to name, the sweep goes on after each long visit for this share of its length.
+_SWEEP_SHARE = 0.25
 _MOST_BANDS = 64
 _FIRST_REST_S, _LONGEST_REST_S = 1.0, 300.0
 
@@ -68,10 +70,11 @@ class Agenda:
         self._rests: dict[int, tuple[float, float]] = {}
         self._now_s: float | None = None
         self._rise_pass = -math.inf
+        self._sweep_until_s = 0.0
         self._routines = 0
 
     def want(self, band_hz: Band, reason: Reason, *, place: int | None = None, settles: bool = False) -> None:
-        """Without a `place`, one that has been visited or is wanted already serves if it shows the band as well as any."""
+        """Without a `place`, one that is known or wanted already serves if it shows the band as well as any."""
         place = self._place_for(band_hz) if place is None else place
         if reason is Reason.RETURNED and (self._now_s or 0.0) < self._rests.get(place, (0.0, 0.0))[1]:
             return
@@ -82,9 +85,7 @@ class Agenda:
         if settles and len(want.settles) < _MOST_BANDS:
             want.settles.append(band_hz)
 
-    def choose(
-        self, now_s: float, pass_number: int, alerted: Collection[int], watched: Iterable[int]
-    ) -> Want | None:
+    def choose(self, now_s: float, pass_number: int, alerted: Collection[int], watched: Iterable[int]) -> Want | None:
         """The next visit, if there is time for one. It stays wanted until `begin`.
 
         Args:
@@ -106,7 +107,10 @@ class Agenda:
             if want.reason is Reason.RISE and pass_number < self._rise_pass + 2:
                 # By then a whole pass has shown how far the rise reaches, so that it is one alert.
                 return False
-            overdraft_s = self._naming.most_s if want.reason <= Reason.RISE else 0.0
+            is_urgent = want.reason <= Reason.RISE
+            if now_s < self._sweep_until_s and not (is_urgent and self._naming.left_s > 0):
+                return False
+            overdraft_s = self._naming.most_s if is_urgent else 0.0
             return self._budgets.get(want.reason, self._naming).left_s > -overdraft_s
 
         return min(filter(is_due, self._wants.values()), key=lambda each: each.reason, default=None)
@@ -121,6 +125,7 @@ class Agenda:
 
     def end(self, want: Want, now_s: float, *, has_found: bool) -> None:
         """An image or a spur comes and goes with the tuning, and must not take a visit each time."""
+        self._sweep_until_s = now_s + _SWEEP_SHARE * want.duration_s
         rest_s, _ = self._rests.pop(want.place, (_FIRST_REST_S / 2, 0.0))
         if not has_found:
             rest_s = min(rest_s * (2 if want.reason is Reason.RETURNED else 1), _LONGEST_REST_S)
@@ -140,4 +145,8 @@ class Agenda:
         plan, best = self._plan, self._plan.best_place(band_hz)
         view = plan.view(best, band_hz)
         known = (each for each in plan.places_near(band_hz) if each in self._visited_s or each in self._wants)
-        return min((each for each in known if plan.view(each, band_hz) == view), key=lambda each: abs(each - best), default=best)
+        return min(
+            (each for each in known if plan.view(each, band_hz) == view),
+            key=lambda each: abs(each - best),
+            default=best,
+        )

@@ -160,7 +160,9 @@ class ScanEngine(Engine):
         messages = []
         for watch, findings in told:
             self._reporter.retune(findings.reception.tuning, watch)
-            messages += self._reporter.report(replace(findings, reception=replace(findings.reception, epoch_s=self._epoch_s)))
+            messages += self._reporter.report(
+                replace(findings, reception=replace(findings.reception, epoch_s=self._epoch_s))
+            )
         if told:
             self._reporter.retune(self._pipelines[-1].tuning, self._watches[self._pipelines[-1]])
         return messages

@@ -110,7 +110,9 @@ class Scanner:
         resolution = self._survey.resolution
         if len(block.samples) >= resolution.samples_for(1):
             power = power_rows(block.samples, resolution)
-            self.take_spectra(Spectra(power, block.start_s, resolution.row_s, block.tuning, True, power[0], block.epoch_s))
+            self.take_spectra(
+                Spectra(power, block.start_s, resolution.row_s, block.tuning, True, power[0], block.epoch_s)
+            )
 
     def take_spectra(self, spectra: Spectra) -> None:
         visit, survey = self._visit, self._survey
@@ -127,7 +129,9 @@ class Scanner:
         if visit.want is None and visit.place in self._in_turn and floor.all():
             pad = survey.usable.start
             rows, floor = np.pad(power, ((0, 0), (pad, pad)), "edge"), np.pad(floor, pad, "edge")
-            self._on_spectra(HopSpectra(**(vars(spectra) | {"power": rows, "floor": floor}), hops=len(self.plan.places)))
+            self._on_spectra(
+                HopSpectra(**(vars(spectra) | {"power": rows, "floor": floor}), hops=len(self.plan.places))
+            )
 
     def stitch(self, findings: Findings, watch: TuningWatch, *, is_leaving: bool) -> Findings:
         """A tuning that is new to the engine takes a barrage for its floor, so the survey's baseline counts too."""
@@ -135,7 +139,9 @@ class Scanner:
         if visit := self._visit:
             rise_db, span_hz = max(findings.reception.floor_rise_db, visit.rise_db), self.stay.span_hz
             risen_hz = self._survey.extent(span_hz) if rise_db >= RISE_DB else span_hz
-            findings = replace(findings, reception=replace(findings.reception, floor_rise_db=rise_db, risen_hz=risen_hz))
+            findings = replace(
+                findings, reception=replace(findings.reception, floor_rise_db=rise_db, risen_hz=risen_hz)
+            )
         return self.stitcher.stitch(findings, watch, self.stay, is_leaving=is_leaving)
 
     def end(self, now_s: float) -> list[Told]:
@@ -153,11 +159,15 @@ class Scanner:
             told += self.stitcher.hear(visit.place, visit.rows, now_s, elapsed_s)
         for band_hz, kind in news:
             # A long visit has examined all that it shows well.
-            if stay is None or self.plan.view(visit.place, band_hz) < self.plan.view(self.plan.best_place(band_hz), band_hz):
+            if stay is None or self.plan.view(visit.place, band_hz) < self.plan.view(
+                self.plan.best_place(band_hz), band_hz
+            ):
                 self._consider(band_hz, kind, visit, is_examined=stay is not None)
         resolution = survey.resolution
         self._on_sweep(
             Sweep(
+                self.plan,
+                self.pass_number,
                 visit.tuning,
                 visit.start_s,
                 visit.rows * resolution.row_s,
@@ -216,8 +226,14 @@ class Scanner:
             return
         plan = self.plan
         if self.protected_hz != self._protected[0]:
-            guarded = [(low, high) for low, high in self.protected_hz if any(shared_hz((low, high), each) > 0 for each in plan.ranges_hz)]
-            places = [place for place in plan.places if any(shared_hz(plan.span_hz(place), each) > 0 for each in guarded)]
+            guarded = [
+                (low, high)
+                for low, high in self.protected_hz
+                if any(shared_hz((low, high), each) > 0 for each in plan.ranges_hz)
+            ]
+            places = [
+                place for place in plan.places if any(shared_hz(plan.span_hz(place), each) > 0 for each in guarded)
+            ]
             self._protected = self.protected_hz, places
         # An alert is centred in the tuning that raised it, which is the one that knows its cause.
         places_of = {

@@ -16,6 +16,7 @@ _MOST_SHIFT, _MOST_WIDENING = 0.35, 2.5
 _SAME_LEVEL_DB, _SAME_LEVEL_RELABELLED_DB = 10.0, 3.0
 _SURE_CONFIDENCE = 0.85
 _VOTE_MEMORY = 0.8
+_WEAK_VOTES = {UNKNOWN: 0.6, "carrier": 0.3}
 
 
 def shared_hz(one: Band, other: Band) -> float:
@@ -103,14 +104,23 @@ class Signal:
         return is_disputed or report.waveform.label == UNKNOWN or report.waveform.confidence < _SURE_CONFIDENCE
 
     def see(self, sight: Sight, watch: TuningWatch, reception: Reception) -> None:
-        self.heard_s, self.misses, self.long_misses = max(self.heard_s, sight.report.stop_s), 0, 0
+        """A voice that pauses for a whole visit keeps its band."""
+        if sight.label == "carrier" and self._labelled(sight.report) is not sight.report:
+            sight = sight._replace(band_hz=self.band_hz, report=replace(sight.report, bandwidth_hz=self.sight.width_hz))
         if sight.view is self.sight.view is View.CUT:
             low_hz, high_hz = zip(sight.band_hz, self.band_hz, strict=True)
             sight = sight._replace(band_hz=(min(low_hz), max(high_hz)))
         if sight.view >= self.sight.view or watch is self.watch:
             if sight.view > self.sight.view:
                 self._votes.clear()
-            self.sight, self.watch, self.reception = sight._replace(report=replace(sight.report, evidence=None)), watch, reception
+            self.sight, self.watch, self.reception = (
+                sight._replace(report=replace(sight.report, evidence=None)),
+                watch,
+                reception,
+            )
+
+    def hear(self, stop_s: float) -> None:
+        self.heard_s, self.misses = max(self.heard_s, stop_s), 0
 
     def vote(self) -> None:
         """A long visit has ended. Each sees little, so the labels are those that the visits agree on."""
@@ -142,7 +152,9 @@ class Signal:
 
     def _labelled(self, report: EmissionReport) -> EmissionReport:
         weight, leader = max(self._votes.values(), key=lambda each: each[0], default=(0.0, report))
-        own = self._votes.get(report.waveform.label, (0.0,))[0] + _VOTE_MEMORY * _weight(report) if report.waveform else 0
+        own = (
+            self._votes.get(report.waveform.label, (0.0,))[0] + _VOTE_MEMORY * _weight(report) if report.waveform else 0
+        )
         if own > weight or leader is report:
             return report
         return replace(
@@ -155,7 +167,7 @@ class Signal:
 
 
 def _weight(report: EmissionReport) -> float:
-    """A known label that is sure outweighs `unknown`, which one poor snapshot can give."""
+    """A known label that is sure outweighs what one poor snapshot, or a pause in speech, can give."""
     assert report.waveform is not None
-    weight = 0.6 if report.waveform.label == UNKNOWN else report.waveform.confidence
+    weight = _WEAK_VOTES.get(report.waveform.label, report.waveform.confidence)
     return weight if report.is_sure else weight / 3

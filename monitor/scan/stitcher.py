@@ -1,6 +1,7 @@
 """One emission across visits and hop edges: joins what each tuning reports, and follows it by quick visits."""
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -25,7 +26,7 @@ _LONGEST_PAUSE_S = 0.1
 _LEAST_MISSES, _EXPECTED_HITS, _SHORTEST_ABSENCE_S, _LONGEST_ABSENCE_S = 2, 3.0, 1.0, 10.0
 # As after parking: nothing shows that it has stayed on.
 _UNOBSERVED_S = 60.0
-_HEARD_SHARE, _LEAST_SWELL = 0.25, 1.4
+_HEARD_SHARE, _COVERED_SHARE, _LEAST_SWELL = 0.25, 0.25, 1.4
 _MOST_VISITS_IN_DOUBT = 3
 # By then a parked tuning has tracked all that it can hear.
 _PARKED_S = 2.0
@@ -61,23 +62,43 @@ class Stitcher:
 
     def place_of(self, signal: Signal) -> int:
         """Where it was best seen, and where the users of its channel are therefore known."""
-        place, best = self._plan.place_of(signal.reception.tuning.center_hz or 0.0), self._plan.best_place(signal.band_hz)
-        return place if self._plan.view(place, signal.band_hz) >= min(signal.sight.view, self._plan.view(best, signal.band_hz)) and place in self._survey.places else best
+        place, best = (
+            self._plan.place_of(signal.reception.tuning.center_hz or 0.0),
+            self._plan.best_place(signal.band_hz),
+        )
+        return (
+            place
+            if self._plan.view(place, signal.band_hz) >= min(signal.sight.view, self._plan.view(best, signal.band_hz))
+            and place in self._survey.places
+            else best
+        )
 
     def stitch(self, findings: Findings, watch: TuningWatch, stay: Stay, *, is_leaving: bool) -> Findings:
         """One step's findings, with each report as part of its signal. `is_leaving`: the radio is about to move on."""
         reception, center_hz = findings.reception, findings.reception.tuning.center_hz or 0.0
         reports, others = [], list(findings.remembered)
         taken = {signal for each in others if (signal := self._by_track.get((watch, each.key)))}
+        matched = []
         for report in sorted(findings.reports, key=lambda each: (watch, each.key) not in self._by_track):
             sight = self._sight(report, center_hz, stay)
             signal = self._by_track.get((watch, report.key)) or self._match(sight, watch, findings, stay, taken)
             if signal is None or signal in taken or report.stop_s < stay.start_s:
                 others.append(report)
-                continue
-            taken.add(signal)
+            else:
+                taken.add(signal)
+                matched.append((signal, sight))
+        for signal, sight in matched:
+            report = sight.report
             stay.tracked.add(signal)
-            signal.see(sight, watch, reception)
+            signal.hear(report.stop_s)
+            signal.long_misses = 0
+            if signal.is_carried and self._is_covered(signal):
+                # Its snapshots are of what covers it.
+                report = replace(
+                    signal.sight.report, is_over=report.is_over, stop_s=report.stop_s, last_heard_s=report.last_heard_s
+                )
+            else:
+                signal.see(sight, watch, reception)
             if stay.place is None and report.is_sure:
                 signal.forget_votes()
             goes_on = is_leaving and report.stop_s > reception.stream_s - _LONGEST_PAUSE_S
@@ -101,7 +122,7 @@ class Stitcher:
                 self._survey.expect(signal.band_hz, signal.sight.power)
                 if signal.is_in_doubt and signal.visits < _MOST_VISITS_IN_DOUBT and not signal.sight.report.is_brief:
                     self._agenda.want(signal.band_hz, Reason.DOUBT, place=self.place_of(signal))
-            elif stay.place == self.place_of(signal):
+            elif stay.place == self.place_of(signal) and not self._is_covered(signal):
                 signal.long_misses += 1
                 if signal.long_misses > 1 or self._is_absent(signal, now_s):
                     told.append(self._end(signal, now_s))
@@ -120,14 +141,10 @@ class Stitcher:
                 continue
             power, (excess, noise, swell) = share * signal.sight.power, self._survey.excess(seen_hz, rows)
             # A signal that came later must not be kept alive by what lies under it.
-            under = sum(
-                each.sight.power * min(max(shared_hz(seen_hz, each.band_hz), 0) / each.sight.width_hz, 1)
-                for each in self.within(seen_hz)
-                if each.start_s < signal.start_s
-            )
+            under = _power_in(seen_hz, (each for each in self.within(seen_hz) if each.start_s < signal.start_s))
             is_plain = _HEARD_SHARE * power > noise
             if excess - under > (_HEARD_SHARE if is_plain else 0.5) * power:
-                signal.heard_s, signal.misses = now_s, 0
+                signal.hear(now_s)
             else:
                 signal.misses += is_plain
             signal.ceiling = max(signal.ceiling * 0.5 ** (elapsed_s / MEMORY_HALF_LIFE_S), signal.sight.power)
@@ -148,7 +165,9 @@ class Stitcher:
         if parked and not parked.is_checked and now_s - parked.start_s >= _PARKED_S:
             parked.is_checked, (low_hz, high_hz) = True, parked.span_hz
             inside = (each for each in self.signals if low_hz < each.band_hz[0] and each.band_hz[1] < high_hz)
-            ended += [each for each in inside if each not in parked.tracked and each not in ended]
+            ended += [
+                each for each in inside if not (each in parked.tracked or each in ended or self._is_covered(each))
+            ]
         if parked:
             parked.tracked.intersection_update(self.signals)
         return [self._end(signal, now_s) for signal in ended]
@@ -167,7 +186,9 @@ class Stitcher:
             )
         return Sight(report, band_hz, view)
 
-    def _match(self, sight: Sight, watch: TuningWatch, findings: Findings, stay: Stay, taken: set[Signal]) -> Signal | None:
+    def _match(
+        self, sight: Sight, watch: TuningWatch, findings: Findings, stay: Stay, taken: set[Signal]
+    ) -> Signal | None:
         """The signal of a track that has none yet: a known one, or a new one. None if it is left to a better visit."""
         band_hz, plan = sight.band_hz, self._plan
         near = self.within((band_hz[0] - 2 * self._survey.bin_hz, band_hz[1] + 2 * self._survey.bin_hz))
@@ -197,6 +218,10 @@ class Stitcher:
         self._by_track[watch, sight.report.key] = signal
         return signal
 
+    def _is_covered(self, signal: Signal) -> bool:
+        later = (each for each in self.within(signal.band_hz) if each.start_s > signal.start_s)
+        return _power_in(signal.band_hz, later) > _COVERED_SHARE * signal.sight.power
+
     @staticmethod
     def _is_absent(signal: Signal, now_s: float) -> bool:
         absent_s = now_s - signal.heard_s
@@ -224,11 +249,20 @@ class Stitcher:
             if watch is not signal.watch:
                 watch.release(signal.key)
         # What was on for less than a pause would otherwise make each packet of a busy band news.
-        if signal.is_carried and signal.heard_s - signal.start_s > _LONGEST_PAUSE_S and not signal.sight.report.is_brief:
+        if (
+            signal.is_carried
+            and signal.heard_s - signal.start_s > _LONGEST_PAUSE_S
+            and not signal.sight.report.is_brief
+        ):
             self._survey.forget(signal.band_hz)
             for other in self.within(signal.band_hz):
                 other.ceiling = other.sight.power
                 self._survey.expect(other.band_hz, other.sight.power)
+
+
+def _power_in(band_hz: Band, signals: Iterable[Signal]) -> float:
+    shares = ((each.sight, shared_hz(band_hz, each.band_hz) / each.sight.width_hz) for each in signals)
+    return sum(sight.power * min(max(share, 0.0), 1.0) for sight, share in shares)
 
 
 def _holds(whole: Sight, part: Sight) -> bool:

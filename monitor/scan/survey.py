@@ -78,14 +78,16 @@ class Survey:
         return self._low_hz + first * self.bin_hz, self._low_hz + stop * self.bin_hz
 
     def without_dc(self, place: int, power: Array) -> Array:
-        """A copy of a hop's spectrum or rows, with DC as last measured from elsewhere, or else as its neighbours are."""
+        """A copy of a hop's spectrum or rows, with DC as last measured from elsewhere, or else as its neighbours."""
         power, elsewhere = power.copy(), self.level[self.hop_bins(place)][self._dc]
-        sides = np.minimum(power[..., self._dc.start - 4 : self._dc.start], power[..., self._dc.stop : self._dc.stop + 4])
+        sides = np.minimum(
+            power[..., self._dc.start - 4 : self._dc.start], power[..., self._dc.stop : self._dc.stop + 4]
+        )
         power[..., self._dc] = np.where(elsewhere > 0, elsewhere, sides.mean(axis=-1, keepdims=True))
         return power
 
     def take(self, place: int, mean: Array, rows: int, elapsed_s: float) -> list[tuple[Band, News]]:
-        """Take in a visit's spectrum `without_dc`, `elapsed_s` after the one before. Each piece of news is told once."""
+        """Take in a visit's spectrum `without_dc`, `elapsed_s` after the one before. Each news is told once."""
         hop = self.hop_bins(place)
         before, floor, examined = self.level[hop].copy(), self.floor[hop], self._examined[hop]
         self._follow_floor(hop, mean, rows)
@@ -180,7 +182,9 @@ class Survey:
     def _stands_out(self, ratio: Array, rows: int) -> Array:
         found = np.zeros(len(ratio), bool)
         for scale in _SCALES:
-            limit = max(noise_ceiling(self.resolution.independent(rows, scale), _DEVIATIONS) * _FLOOR_ERROR, _LEAST_RISE)
+            limit = max(
+                noise_ceiling(self.resolution.independent(rows, scale), _DEVIATIONS) * _FLOOR_ERROR, _LEAST_RISE
+            )
             found |= (ratio if scale == 1 else ndimage.uniform_filter1d(ratio, scale)) > limit
             # So that a strong signal does not spread over the wider sums.
             ratio = np.minimum(ratio, 2 * limit)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from models.core.arrays import Array
+from monitor.capture.plan import Plan
 from monitor.core.stream import Tuning
 from monitor.detect.spectra import Spectra
 
@@ -17,6 +18,8 @@ class Sweep:
         frames: How many FFT frames the mean is of.
     """
 
+    plan: Plan
+    pass_number: int
     tuning: Tuning
     start_s: float
     duration_s: float

@@ -8,11 +8,12 @@ from typing import Self
 
 import numpy as np
 
-from monitor.capture.plan import Plan
 from monitor.core.errors import InputError
 from monitor.core.stream import moment_at
 from monitor.scan.rtl_power import row
 from monitor.scan.sweep import Sweep
+
+DEFAULT_INTERVAL_S = 10.0
 
 _WIDEST_STEP_HZ, _MOST_BINS_PER_STEP = 10e3, 8
 
@@ -24,7 +25,7 @@ class SweepLog:
         problem: Why writing has stopped, if it has.
     """
 
-    def __init__(self, path: Path, interval_s: float) -> None:
+    def __init__(self, path: Path, interval_s: float | None = None) -> None:
         """Raises InputError if the file exists, or cannot be made."""
         try:
             self._file = path.open("x", encoding="ascii")
@@ -33,25 +34,26 @@ class SweepLog:
         except OSError as error:
             raise InputError(f"Cannot write {path}: {error.strerror}. Give --csv another name.") from None
         self.problem: str | None = None
-        self._path, self._interval_s = path, interval_s
-        self._plan: Plan | None = None
+        self._path, self._interval_s = path, interval_s or DEFAULT_INTERVAL_S
         self._first: Sweep | None = None
         self._pass_number = 0
         # By the place of a hop: for each bin the summed power and the visits, and the FFT frames of all.
         self._hops: dict[int, np.ndarray] = {}
         self._frames: dict[int, int] = {}
 
-    def add(self, sweep: Sweep, plan: Plan, pass_number: int) -> None:
-        first = self._first
-        if first and pass_number != self._pass_number and sweep.start_s - first.start_s >= self._interval_s:
+    def add(self, sweep: Sweep) -> None:
+        first, plan = self._first, sweep.plan
+        if first and sweep.pass_number != self._pass_number and sweep.start_s - first.start_s >= self._interval_s:
             self._write()
-        self._plan, self._first, self._pass_number = plan, self._first or sweep, pass_number
+        self._first, self._pass_number = self._first or sweep, sweep.pass_number
         place, bins = plan.place_of(sweep.tuning.center_hz or 0.0), len(sweep.mean)
         stride = round(plan.stride_hz / sweep.bin_hz)
         nearest = bisect(plan.places, place)
         for hop in plan.places[max(nearest - 1, 0) : nearest + 1]:
             if abs(shift := (place - hop) * stride) < bins:
-                sums = self._hops.setdefault(hop, np.zeros((2, bins), np.float32))[:, max(shift, 0) : bins + min(shift, 0)]
+                sums = self._hops.setdefault(hop, np.zeros((2, bins), np.float32))[
+                    :, max(shift, 0) : bins + min(shift, 0)
+                ]
                 sums[0] += sweep.mean[max(-shift, 0) : bins - max(shift, 0)]
                 sums[1] += 1
                 self._frames[hop] = self._frames.get(hop, 0) + sweep.frames * (2 * abs(shift) < bins)
@@ -63,15 +65,18 @@ class SweepLog:
         self._write()
         with contextlib.suppress(OSError):
             self._file.close()
+            # So that a run which could not start does not stand in the way of the next.
+            if not self._path.stat().st_size:
+                self._path.unlink()
 
     def _write(self) -> None:
-        plan, first, hops, frames = self._plan, self._first, self._hops, self._frames
+        first, hops, frames = self._first, self._hops, self._frames
         self._first, self._hops, self._frames = None, {}, {}
-        if plan is None or first is None or self.problem or not (moment := moment_at(first.epoch_s, first.start_s)):
+        if first is None or self.problem or not (moment := moment_at(first.epoch_s, first.start_s)):
             return
         size = min(2 ** max(math.floor(math.log2(_WIDEST_STEP_HZ / first.bin_hz)), 0), _MOST_BINS_PER_STEP)
         step_hz, offset_db = size * first.bin_hz, first.tuning.front_end.dbm_offset_db or 0.0
-        lines, written_hz = [], -math.inf
+        plan, lines, written_hz = first.plan, [], -math.inf
         for hop in sorted(hops):
             power, visits = hops[hop].reshape(2, -1, size)
             lows_hz = plan.span_hz(hop)[0] - first.bin_hz / 2 + step_hz * np.arange(len(power))

@@ -11,6 +11,7 @@ from scipy import special
 from models.core.arrays import Array
 from monitor.core.stream import Tuning
 from monitor.detect.spectra import Resolution, Spectra
+from monitor.scan.sweep import HopSpectra
 from monitor.schema.frames import pack_rows
 from monitor.store.records import CHANNELS, Occupancy
 
@@ -19,6 +20,7 @@ BUSY_DB = 5.0
 LONGEST_PERIOD_S = 10.0
 
 _SLOT_ROWS = 4
+_PERIOD_PER_HOP_S, _LONGEST_SCAN_PERIOD_S = 2.0, 300.0
 # A period has one clock, and no gap that a report would show.
 _MOST_DRIFT_S, _LONGEST_GAP_S = 0.1, 1.0
 _FALSE_SHARE = 1e-5
@@ -26,39 +28,19 @@ _FALSE_SHARE = 1e-5
 _DYNAMIC_RANGE = 1e-8
 
 
-class Meter:
-    """Judges each channel in slots of four spectrum rows, about 2 ms, and hands over each period as it ends.
+class _Period:
+    """The sums of one tuning."""
 
-    Without a `period_s`, periods start at 0.1 s and lengthen with the run, so that a short run has detail too.
-    """
-
-    def __init__(self, on_period: Callable[[Occupancy], None], period_s: float | None = None) -> None:
-        self._on_period, self._period_s = on_period, period_s
-        self._tuning = Tuning(0.0, None)
-        self._epoch_s: float | None = None
-        self._start_s = self._stop_s = self._observed_s = self._total_s = 0.0
+    def __init__(self, first: Spectra) -> None:
+        self.tuning, self.start_s, self.epoch_s = first.tuning, first.start_s, first.epoch_s
+        self.stop_s, self.observed_s = first.start_s, 0.0
         self._busy_s, self._energy = np.zeros(CHANNELS), np.zeros(CHANNELS)
 
     def add(self, spectra: Spectra) -> None:
-        rows, bins = spectra.power.shape
-        if not rows:
-            return
-        period_s = self._period_s or min(max(self._total_s / 60, 0.1), LONGEST_PERIOD_S)
-        tuning, rate_hz = spectra.tuning, spectra.tuning.sample_rate_hz
-        is_redated = abs((spectra.epoch_s or 0) - (self._epoch_s or 0)) >= _MOST_DRIFT_S
-        if (
-            tuning != self._tuning
-            or is_redated
-            or spectra.start_s >= self._stop_s + _LONGEST_GAP_S
-            or spectra.start_s >= self._start_s + period_s
-        ):
-            self.flush()
-        if not self._observed_s:
-            self._tuning, self._start_s, self._epoch_s = tuning, spectra.start_s, spectra.epoch_s
-
+        (rows, bins), rate_hz = spectra.power.shape, self.tuning.sample_rate_hz
         whole = rows - rows % _SLOT_ROWS
         resolution = Resolution(rate_hz, bins, round(2 * spectra.row_s * rate_hz / bins))
-        usable = resolution.usable_bins(tuning)
+        usable = resolution.usable_bins(self.tuning)
         floor = _channels(spectra.floor[None, usable])
         for part, slot_rows in ((spectra.power[:whole], _SLOT_ROWS), (spectra.power[whole:], rows - whole)):
             if len(part):
@@ -67,24 +49,63 @@ class Meter:
                 is_busy = power > margin * np.maximum(floor, power.max() * _DYNAMIC_RANGE)
                 self._busy_s += is_busy.sum(axis=0) * (slot_rows * spectra.row_s)
                 self._energy += power.sum(axis=0) * (slot_rows * spectra.row_s / resolution.bin_hz)
-        self._observed_s += rows * spectra.row_s
-        self._total_s += rows * spectra.row_s
-        self._stop_s = spectra.start_s + rows * spectra.row_s
+        self.observed_s += rows * spectra.row_s
+        self.stop_s = spectra.start_s + rows * spectra.row_s
+
+    def record(self) -> Occupancy:
+        return Occupancy(
+            start_s=float(self.start_s),
+            stop_s=float(self.stop_s),
+            observed_s=float(self.observed_s),
+            **_span(self.tuning),
+            epoch_s=self.epoch_s,
+            busy=np.rint(self._busy_s / self.observed_s * 65535).astype("<u2").tobytes(),
+            level=pack_rows(self._energy / self.observed_s),
+        )
+
+
+class Meter:
+    """Judges each channel in slots of four spectrum rows, about 2 ms, and hands over each period as it ends.
+
+    Without a `period_s`, periods start at 0.1 s and lengthen with the run, so that a short run has detail too. A scan
+    has one open for each hop. The more hops, the longer they grow, so that its history fills no faster for them.
+    """
+
+    def __init__(self, on_period: Callable[[Occupancy], None], period_s: float | None = None) -> None:
+        self._on_period, self._period_s = on_period, period_s
+        self._periods: dict[Tuning, _Period] = {}
+        self._total_s = 0.0
+        self._scan_began_s: float | None = None
+
+    def add(self, spectra: Spectra) -> None:
+        if not len(spectra.power):
+            return
+        hops, period = spectra.hops if isinstance(spectra, HopSpectra) else 0, self._periods.get(spectra.tuning)
+        if bool(hops) != (self._scan_began_s is not None) or (period is None and len(self._periods) >= hops):
+            self.flush()
+            period, self._scan_began_s = None, spectra.start_s if hops else None
+        if period and self._is_over(period, spectra, hops):
+            self._on_period(period.record())
+            period = None
+        period = self._periods[spectra.tuning] = period or _Period(spectra)
+        period.add(spectra)
+        self._total_s += len(spectra.power) * spectra.row_s
 
     def flush(self) -> None:
-        if not self._observed_s:
-            return
-        period = Occupancy(
-            start_s=float(self._start_s),
-            stop_s=float(self._stop_s),
-            observed_s=float(self._observed_s),
-            **_span(self._tuning),
-            epoch_s=self._epoch_s,
-            busy=np.rint(self._busy_s / self._observed_s * 65535).astype("<u2").tobytes(),
-            level=pack_rows(self._energy / self._observed_s),
-        )
-        self._observed_s = self._busy_s[:] = self._energy[:] = 0.0
-        self._on_period(period)
+        periods, self._periods = self._periods, {}
+        for period in periods.values():
+            self._on_period(period.record())
+
+    def _is_over(self, period: _Period, spectra: Spectra, hops: int) -> bool:
+        if self._scan_began_s is not None:
+            longest_s = min(max(_PERIOD_PER_HOP_S * hops, LONGEST_PERIOD_S), _LONGEST_SCAN_PERIOD_S)
+            period_s = min(max((spectra.start_s - self._scan_began_s) / 10, 1.0), longest_s)
+        elif spectra.start_s >= period.stop_s + _LONGEST_GAP_S:
+            return True
+        else:
+            period_s = min(max(self._total_s / 60, 0.1), LONGEST_PERIOD_S)
+        is_redated = abs((spectra.epoch_s or 0) - (period.epoch_s or 0)) >= _MOST_DRIFT_S
+        return is_redated or spectra.start_s >= period.start_s + (self._period_s or period_s)
 
 
 def outage(tuning: Tuning, stream_s: float, start_at: float, stop_at: float) -> Occupancy:
