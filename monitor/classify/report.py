@@ -1,9 +1,11 @@
 """What classification hands to the alerts and the messages: emissions in seconds, hertz and decibels."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from models.core.arrays import IQ, Array
+from monitor.core.iq_history import Segment
 from monitor.core.stream import Tuning
 from monitor.detect.noise_floor import FloorLevels
 from monitor.schema.messages import Jamming, Waveform
@@ -52,6 +54,7 @@ class EmissionReport:
         drowned: The label and the power in dBFS of the signal whose track it took over.
         is_brief: It is a train of packets or sparks.
         is_narrow: It was found by the narrow search, which does not see its pauses.
+        has_faded: What its track now hears is far weaker than it has been, and may be only a spur in its band.
     """
 
     key: Key
@@ -80,6 +83,7 @@ class EmissionReport:
     drowned: tuple[str, float] | None
     is_brief: bool
     is_narrow: bool
+    has_faded: bool = False
 
     @property
     def duration_s(self) -> float:
@@ -133,8 +137,10 @@ class Findings:
     Attributes:
         reports: The emissions after one step, open or just ended.
         remembered: Those from before an outage that have not been heard again, and may lie under something else.
+        segments: The tuning's samples that were held when the step ended.
     """
 
     reports: list[EmissionReport]
     remembered: list[EmissionReport]
     reception: Reception
+    segments: Sequence[Segment] = ()
