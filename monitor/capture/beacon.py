@@ -30,7 +30,7 @@ def frame_powers(samples: NDArray[np.complex64]) -> NDArray[np.float32]:
     """[frame, bin], each bin summed with its two neighbours."""
     spectra = np.fft.fft(samples[: len(samples) // BINS * BINS].reshape(-1, BINS) * _window())
     power = spectra.real**2 + spectra.imag**2
-    return power + np.roll(power, 1, axis=1) + np.roll(power, -1, axis=1)
+    return np.asarray(power + np.roll(power, 1, axis=1) + np.roll(power, -1, axis=1), np.float32)
 
 
 def trusted_bins(usable_share: float, dc_share: float) -> NDArray[np.bool_]:

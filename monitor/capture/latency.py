@@ -82,7 +82,8 @@ class Latency:
         powers = self._powers(beacon.FRAMES)
         if (found := Beacon.find(powers, self._trusted)) is None:
             return False
-        began_s, trials = time.monotonic(), []
+        began_s = time.monotonic()
+        trials: list[float] = []
         while len(trials) < most_trials and (len(trials) < 2 or time.monotonic() - began_s < _TRIALS_S):
             for is_moved in (True, False):
                 if (trial_s := self._time_move(center_hz, found, is_moved)) is None:

@@ -45,9 +45,13 @@ class Operator:
         if isinstance(self._worker, Reader):
             self._worker.flush()
 
+    @property
+    def _plan(self) -> Plan | None:
+        return self._hopper.plan if self._hopper else None
+
     def _state(self, refused: str | None) -> tuple[RadioState, Plan | None]:
         center_hz = None if self._worker is self._hopper else self._radio.tuning.center_hz
-        return replace(self._radio.tuning, center_hz=center_hz, refused=refused), self._hopper and self._hopper.plan
+        return replace(self._radio.tuning, center_hz=center_hz, refused=refused), self._plan
 
     def _tune(self, changes: SourceOptions) -> str | None:
         """Returns the reason for a refusal, after which the radio goes on as before."""

@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import msgspec
+import numpy as np
 
 from monitor.classify.report import Findings
+from monitor.core.iq_history import Segment
 from monitor.core.stream import Block, FrontEnd, Notice, StreamInfo
 from monitor.detect.spectra import Spectra
 from monitor.engine import Engine
@@ -160,9 +162,9 @@ class ScanEngine(Engine):
         messages = []
         for watch, findings in told:
             self._reporter.retune(findings.reception.tuning, watch)
-            messages += self._reporter.report(
-                replace(findings, reception=replace(findings.reception, epoch_s=self._epoch_s))
-            )
+            reception = replace(findings.reception, epoch_s=self._epoch_s)
+            no_samples = Segment(Block(np.empty(0, np.complex64), reception.tuning.sample_rate_hz))
+            messages += super()._publish([replace(findings, reception=reception, segments=(no_samples,))])
         if told:
             self._reporter.retune(self._pipelines[-1].tuning, self._watches[self._pipelines[-1]])
         return messages

@@ -127,10 +127,12 @@ class Scanner:
         np.maximum(visit.peak, power.max(axis=0), out=visit.peak)
         floor = survey.floor[survey.hop_bins(visit.place)]
         if visit.want is None and visit.place in self._in_turn and floor.all():
-            pad = survey.usable.start
+            pad, hops = survey.usable.start, len(self.plan.places)
             rows, floor = np.pad(power, ((0, 0), (pad, pad)), "edge"), np.pad(floor, pad, "edge")
             self._on_spectra(
-                HopSpectra(**(vars(spectra) | {"power": rows, "floor": floor}), hops=len(self.plan.places))
+                HopSpectra(
+                    rows, spectra.start_s, spectra.row_s, spectra.tuning, spectra.gap, floor, spectra.epoch_s, hops
+                )
             )
 
     def stitch(self, findings: Findings, watch: TuningWatch, *, is_leaving: bool) -> Findings:

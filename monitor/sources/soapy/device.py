@@ -47,6 +47,7 @@ class SoapyRadio:
                 "`bandwatch devices` lists radios."
             ) from error
         self._stream: int | None = None
+        self._hop_stream_arguments: dict[str, str] = {}
         self._errors_in_a_row = self._sequence_errors = 0
         # A bias tee stays on after the program that switched it on has gone.
         default = SourceOptions(bias_tee=any(is_on(arguments.get(key, "")) for key in BIAS_TEE_KEYS))
