@@ -148,7 +148,8 @@ class Stitcher:
             else:
                 signal.misses += is_plain
             signal.ceiling = max(signal.ceiling * 0.5 ** (elapsed_s / MEMORY_HALF_LIFE_S), signal.sight.power)
-            if (excess - under - noise) / share > max(swell, _LEAST_SWELL) * signal.ceiling:
+            is_swollen = (excess - under - noise) / share > max(swell, _LEAST_SWELL) * signal.ceiling
+            if is_swollen and not self._is_covered(signal):
                 signal.ceiling = (excess - under) / share
                 self._agenda.want(signal.band_hz, Reason.THREAT, place=self.place_of(signal))
             if not self._is_absent(signal, now_s):
