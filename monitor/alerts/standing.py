@@ -57,9 +57,13 @@ class _Cause:
     def matches(self, threat: Threat, emission: int | None, group: str | None) -> bool:
         if (threat.kind, threat.rule) != (self.threat.kind, self.threat.rule):
             return False
-        if threat.band_hz is None or self.threat.band_hz is None or emission == self.emission:
+        if (
+            threat.band_hz is None
+            or self.threat.band_hz is None
+            or (emission is not None and emission == self.emission)
+        ):
             return True
-        if threat.kind == "jamming":
+        if threat.kind in ("jamming", "floor-rise"):
             # One attack is one alert, though it is reported in pieces.
             return min(threat.band_hz[1], self.threat.band_hz[1]) > max(threat.band_hz[0], self.threat.band_hz[0])
         return group == self.group and _is_same_band(threat.band_hz, self.threat.band_hz)
@@ -124,8 +128,9 @@ class Alerts:
         assert self._reception is not None
         now_s, watched_hz = self._observed_s, self._watched_hz(threat)
         group = group if threat.kind == "unknown" else None
-        in_view = filter(self._is_in_view, self._standing)
-        cause = next((cause for cause in in_view if cause.matches(threat, emission, group)), None)
+        # A cause that is wider than the span is met again at other tunings.
+        near = self._standing if threat.band_hz else filter(self._is_in_view, self._standing)
+        cause = next((cause for cause in near if cause.matches(threat, emission, group)), None)
         if cause is None and group:
             fellows = [cause for cause in self._standing if cause.group == group]
             cause = min(fellows, key=lambda each: each.seen_s) if len(fellows) >= _MOST_PER_GROUP else None

@@ -165,11 +165,13 @@ def _band(low_hz: float, high_hz: float) -> Subject:
 def of_floor(findings: Findings, risen_at_s: float, over_saved: Rise | None) -> Threat | None:
     """`risen_at_s` is the stream time at which the floor was last at its baseline."""
     rise_db, center_hz = findings.reception.floor_rise_db, findings.reception.tuning.center_hz
+    risen_hz = findings.reception.risen_hz
     if findings.reception.is_clipped:
         return None
     if rise_db >= RISE_DB and not _is_explained(findings, rise_db, risen_at_s):
         text = f"The noise floor stands {rise_db:.0f} dB above its baseline, as under barrage noise."
-        return Threat("floor-rise", text, subject=_band(*findings.reception.tuning.offsets_hz))
+        offsets_hz = [edge_hz - (center_hz or 0) for edge_hz in risen_hz or ()] or findings.reception.tuning.offsets_hz
+        return Threat("floor-rise", text, risen_hz, subject=_band(*offsets_hz))
     if over_saved is None or _is_explained(findings, max(rise_db, 0), -math.inf):
         return None
     width_hz = over_saved.high_hz - over_saved.low_hz
@@ -178,5 +180,6 @@ def of_floor(findings: Findings, risen_at_s: float, over_saved: Rise | None) -> 
         "floor-rise",
         f"The noise floor from {low} to {high} stands {over_saved.db:.0f} dB above its saved baseline, as under a "
         "jammer that was already on. If the antenna or the site has changed, run `bandwatch baseline --forget`.",
+        risen_hz,
         subject=_band(over_saved.low_hz, over_saved.high_hz),
     )

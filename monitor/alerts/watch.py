@@ -40,12 +40,16 @@ class TuningWatch:
             if report.key not in harmful:
                 self._memory.learn(report, reception.gain_db(report))
             if report.is_over:
-                self._memory.release(report.key)
-                self._harmful.pop(report.key, None)
+                self.release(report.key)
         self._observed_s += reception.duration_s
         if self._observed_s - self._saved_s >= _SAVE_EVERY_S:
             self._save_channels()
         return harmful
+
+    def release(self, key: Key) -> None:
+        """The emission has ended."""
+        self._memory.release(key)
+        self._harmful.pop(key, None)
 
     def unknown(self, report: EmissionReport, others: list[EmissionReport], center_hz: float | None) -> Threat | None:
         """One transmission in a hundred of a known user looks novel, which is no news."""

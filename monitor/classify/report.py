@@ -107,6 +107,7 @@ class Reception:
         duration_s: The time that it observed.
         floor: None where too few samples came to know it.
         overrun: What went unjudged, in a sentence.
+        risen_hz: In a scan, the radio frequencies over which the floor is as high as here, beyond this tuning too.
     """
 
     tuning: Tuning
@@ -117,6 +118,7 @@ class Reception:
     floor_rise_db: float
     clipped_share: float
     overrun: str | None = None
+    risen_hz: tuple[float, float] | None = None
 
     def gain_db(self, emission: EmissionReport) -> float:
         """The receiver's gain over its first: the steps that were found, and a move of the floor that may be another.

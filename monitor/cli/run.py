@@ -23,7 +23,7 @@ from monitor.cli.notify import MqttUrl, NotifyUrls, SensorPosition
 from monitor.cli.source_options import SOURCE_HELP, with_source_options
 from monitor.config import load_config
 from monitor.core.errors import InputError
-from monitor.schema.messages import Message
+from monitor.schema.messages import Message, encode
 from monitor.schema.options import SourceOptions
 from monitor.schema.settings import DEFAULT_ENDPOINT, Launch
 
@@ -51,6 +51,13 @@ def run(
     ] = False,
     record: Annotated[Path | None, typer.Option(metavar="NAME", help="Also record the samples as SigMF.")] = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print no line for each emission and alert.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every message as a line of JSON.")] = False,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a scan's sweeps as rtl_power CSV.")
+    ] = None,
+    csv_interval: Annotated[
+        float | None, typer.Option(metavar="SECONDS", min=1, help="Average the CSV over this long [default: 10].")
+    ] = None,
     data_dir: DataDir = None,
     config_file: ConfigFile = None,
     metrics_port: Annotated[
@@ -66,7 +73,7 @@ def run(
     """Monitor a source without a window, publish its messages on ZeroMQ, and keep a history."""
     from monitor.core.signals import stop_requests
 
-    for name, value in (("--speed", speed), ("--duration", duration)):
+    for name, value in (("--speed", speed), ("--duration", duration), ("--csv-interval", csv_interval)):
         if value is not None and not (math.isfinite(value) and value > 0):
             raise InputError(f"{name} is {value:g}. Give a number above 0.")
     config = load_config(config_file)
@@ -74,6 +81,9 @@ def run(
     source, options = config.source_with(source, options)
     if source is None:
         raise InputError("There is no SOURCE. Give one, as in `bandwatch run demo`, or name it in the --config file.")
+    if csv and not options.scan_hz:
+        raise InputError("--csv writes the sweeps of a scan. Give --scan too, such as --scan 400M:470M.")
+    csv = csv or (config.csv if options.scan_hz else None)
     device, models = config.models_with(device, models)
     launch = Launch(
         settings=settings,
@@ -91,6 +101,7 @@ def run(
         from monitor.client.lines import Narrator
         from monitor.feed import open_feed
         from monitor.formats.sigmf_out import meta_path, refuse_existing
+        from monitor.scan.sweep_log import SweepLog
         from monitor.service.printer import Printer
         from monitor.service.recorder import Recorder
         from monitor.service.sensor import Sensor
@@ -98,6 +109,7 @@ def run(
 
         if record:
             refuse_existing(meta_path(record), meta_path(record).with_suffix(".sigmf-data"))
+        log = stack.enter_context(SweepLog(csv, csv_interval or config.csv_interval_s)) if csv else None
         # A recording opens first, so that a bad one is refused at once. A radio opens last, or it would overflow.
         feed = stack.enter_context(open_feed(source, options, loop=loop)) if is_path(source) else None
         opened = stack.enter_context(Sensor(launch))
@@ -116,7 +128,7 @@ def run(
         narrator, printer = Narrator(), stack.enter_context(Printer())
 
         def tell(message: Message) -> None:
-            if not quiet and (line := narrator.line(message)):
+            if not quiet and (line := encode(message).decode() if as_json else narrator.line(message)):
                 printer.print(line)
 
         runner = opened.start_run(feed, on_message=tell)
@@ -127,10 +139,14 @@ def run(
         if recorder:
             runner.on_block = recorder.add
             stack.callback(recorder.close)
+        if log:
+            runner.on_sweep = log.add
         # A recording that was asked for and has failed stops the run: going on would hide the failure.
-        while not (runner.done or stopped() or (recorder and recorder.problem)):
+        while not (runner.done or stopped() or (recorder and recorder.problem) or (log and log.problem)):
             time.sleep(runner.step())
     if recorder:
         print(recorder.problem or recorder.summary(), file=sys.stderr)
-    if recorder and recorder.problem:
+    if log and log.problem:
+        print(log.problem, file=sys.stderr)
+    if (recorder and recorder.problem) or (log and log.problem):
         raise typer.Exit(1)

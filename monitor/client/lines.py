@@ -5,6 +5,7 @@ from monitor.core.text import printable
 from monitor.core.units import format_hz
 from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Alert, Emission, Message, RunState, Shedding, Status
+from monitor.schema.scan import describe_ranges
 
 _EMISSIONS_REMEMBERED = 10_000
 _RUNS_REMEMBERED = 1024
@@ -60,7 +61,9 @@ class Narrator:
         if status.state == "ended":
             return f"ended: {status.samples:,} samples analysed, {status.dropped_samples:,} dropped"
         tuning = "an unknown frequency" if status.center_hz is None else format_hz(status.center_hz)
-        line = f"{status.state}: {format_hz(status.sample_rate_hz, unit='S/s')} at {tuning}, on {status.device}"
+        scan = status.scan if status.center_hz is None else None
+        where = f"scanning {describe_ranges(scan.ranges_hz)}" if scan else f"at {tuning}"
+        line = f"{status.state}: {format_hz(status.sample_rate_hz, unit='S/s')} {where}, on {status.device}"
         if status.dropped_samples:
             line += f", {status.dropped_samples:,} samples dropped"
         if status.shedding != "nothing":

@@ -47,6 +47,8 @@ class Config:
     notify: tuple[Notify, ...] = field(default=(), repr=False)
     mqtt: str | None = field(default=None, repr=False)
     hub: HubSettings = field(default_factory=HubSettings, repr=False)
+    csv: Path | None = None
+    csv_interval_s: float | None = None
 
     def settings_with(
         self,
@@ -137,5 +139,10 @@ def load_config(path: PathLike | None) -> Config:
         rules=tuple(map(selector, values["rule"])),
     )
     source, options = values["source"]
+    scan = values["scan"]
+    if scan["scan_hz"] and options.center_hz is not None:
+        top.fail("scan.ranges", "They take the place of source.center. Give one of the two.")
+    options = options.merged(SourceOptions(scan_hz=scan["scan_hz"], dwell_s=scan["dwell_s"]))
     plain = given(each.name for each in fields(Config)) | {name: values[name] for name in ("notify", "hub")}
+    plain |= {name: scan[name] for name in ("csv", "csv_interval_s")}
     return Config(settings=settings, source=source, options=options, storage=Storage(**values["storage"]), **plain)

@@ -9,6 +9,7 @@ from monitor.config.table import DECIBELS, MEGABYTES, SECONDS, Key, Table
 from monitor.core.units import FREQUENCY, RATE, WIDTH, Quantity, format_hz
 from monitor.formats.samples import parse_format
 from monitor.schema.options import (
+    LEAST_DWELL_S,
     MAX_CENTER_HZ,
     MAX_DBM_OFFSET_DB,
     MAX_RATE_HZ,
@@ -17,6 +18,7 @@ from monitor.schema.options import (
     SourceOptions,
     parse_gain,
 )
+from monitor.schema.scan import Band, parse_ranges
 
 VERSION = 1
 MOST_SECTIONS = 1000
@@ -92,6 +94,15 @@ def _source(top: Table, key: str) -> tuple[str | None, SourceOptions]:
     return address, SourceOptions(**values).merged(gains)
 
 
+def _ranges(table: Table, key: str) -> tuple[Band, ...] | None:
+    """One text as for `--scan`, or a list of texts, frequencies and pairs of frequencies."""
+    if (value := table.values.get(key)) is None:
+        return None
+    items = value if isinstance(value, list) else [value]
+    text = ",".join(":".join(map(str, each)) if isinstance(each, list) else str(each) for each in items)
+    return table.checked(key, lambda: parse_ranges(text))
+
+
 def _sections(top: Table, key: str) -> list[Table]:
     if len(tables := top.tables(key)) > MOST_SECTIONS:
         top.fail(key, f"There are {len(tables)} of these sections. Keep at most {MOST_SECTIONS}.")
@@ -134,7 +145,14 @@ SOURCE = {
     "stall_s": _number(0.1, MAX_WAIT_S, SECONDS),
 }
 STORAGE = {"history_mb": _number(1, 1e9, MEGABYTES), "clips_mb": _number(0, 1e9, MEGABYTES)}
+SCAN = {
+    "ranges": Key(_ranges, "scan_hz"),
+    "dwell_s": _number(LEAST_DWELL_S, MAX_WAIT_S, SECONDS),
+    "csv": _PATH,
+    "csv_interval_s": _number(1, _LONGEST_S, SECONDS),
+}
 SECTIONS = {
+    "scan": Key(lambda top, key: top.table(key).read(SCAN, outer=TOP)),
     "source": Key(_source),
     "storage": Key(lambda top, key: top.table(key).read(STORAGE, outer=TOP)),
     "hub": Key(fleet.hub),

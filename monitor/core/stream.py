@@ -81,6 +81,18 @@ class Tuning(NamedTuple):
         return self.center_hz + low_hz, self.center_hz + high_hz
 
 
+class Visit(NamedTuple):
+    """One stay of a scan at one centre. A quick visit is for its spectrum alone, and a long one for the whole engine.
+
+    `number` tells it from the visits before and after, and `pass_number` likewise its pass. It ends at `stop_s`.
+    """
+
+    number: int
+    pass_number: int
+    is_long: bool
+    stop_s: float
+
+
 @dataclass(frozen=True)
 class Block:
     """Consecutive finite samples, with the facts needed to read them.
@@ -98,6 +110,7 @@ class Block:
         lent: The sender may fill the array again, so whoever keeps the samples must copy them.
         epoch_s: Unix time = `epoch_s` + stream time. It moves as the radio's crystal drifts against the system clock,
             and when that clock is set. None leaves the date to `StreamInfo.start_time`.
+        visit: Set while a scan sweeps. A hop is marked by this alone, and is neither a `gap` nor `retuned`.
     """
 
     samples: NDArray[np.complex64]
@@ -113,6 +126,7 @@ class Block:
     lent: bool = True
     front_end: FrontEnd = FrontEnd()
     epoch_s: float | None = None
+    visit: Visit | None = None
 
     @property
     def tuning(self) -> Tuning:

@@ -110,6 +110,10 @@ def initial_floor(
     # A weak signal is detected in cells, and what lies between them is part of it.
     hidden |= widen(ndimage.uniform_filter1d(hidden * 1.0, bins // 16) > 0.4, bins // 64)
 
+    # A cut-out of the usable span also takes in what lies just beyond it.
+    hidden[: valid.start] = hidden[valid.stop :] = True
+    level[: valid.start], level[valid.stop :] = level[valid.start], level[valid.stop - 1]
+
     def holds_signal(band: slice) -> bool:
         return _is_steady_and_wide(power, seen, band) and _is_signal(samples, band, hidden, level, hint_for)
 

@@ -96,7 +96,8 @@ class Floor:
         share = min(0.5, rows * self.resolution.row_s / _FOLLOW_S + 1 / (self._steps + 2))
         self._level += np.float32(share) * free * (np.minimum(mean, 3 * self.power) - self._level)
         # A signal that hid the floor has stopped, or the gain fell. That cannot wait for the average.
-        now = ndimage.uniform_filter1d(mean / self.power, max(8, len(mean) // 64))
+        now = np.ones_like(mean)
+        now[self.valid] = ndimage.uniform_filter1d((mean / self.power)[self.valid], max(8, len(mean) // 64))
         has_fallen = (now < 0.6) & (rows >= 16)
         if has_fallen.any():
             self._level[has_fallen] = np.minimum(self._level, self.power * np.maximum(now, 1e-3))[has_fallen]

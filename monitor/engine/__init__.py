@@ -61,6 +61,7 @@ class Engine:
 
         # By when they were last observed, so the present tuning's is the last.
         self._pipelines: list[Pipeline] = []
+        self._most_tunings = MOST_TUNINGS
         self._watches: dict[Pipeline, TuningWatch] = {}
         # `_origin` is the first block since the last gap or retune, and `_position` counts samples from it.
         self._origin: Block | None = None
@@ -211,7 +212,7 @@ class Engine:
         known = [each for each in self._pipelines if not each.is_provisional]
         kept = [each for each in known if each.tuning == block.tuning and not is_stale]
         others = [each for each in known if each.tuning != block.tuning]
-        self._pipelines = [*others[1 - MOST_TUNINGS :], *(kept or [Pipeline(block.tuning, self._shared)])]
+        self._pipelines = [*others[1 - self._most_tunings :], *(kept or [Pipeline(block.tuning, self._shared)])]
         self._turn_to(self._pipelines[-1])
         if self._windows:
             self._windows.cut()

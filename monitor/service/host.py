@@ -50,6 +50,10 @@ class Host:
                     self._play(request)
                 case control.Tune():
                     self._running().feed.tune(request.changes)
+                case control.Park():
+                    self._running().feed.park(request.band_hz)
+                case control.Resume():
+                    self._running().feed.resume()
                 case control.Record():
                     self._record(request.path)
                 case control.Magnify():
@@ -99,6 +103,7 @@ class Host:
             recorded_bytes=recorder.size_bytes if recorder else None,
             unrecorded_samples=recorder.dropped_samples if recorder else 0,
             dropped_events=dropped_events,
+            scan=runner.engine.scan if runner and not runner.done else None,
         )
 
     def close(self) -> None:

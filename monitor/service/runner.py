@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 
 from monitor.core.stream import Block, Notice, StreamInfo
 from monitor.detect.spectra import Spectra
-from monitor.display.framing import Framer, Reduced
-from monitor.engine import Engine
+from monitor.display.framing import Framer, Reduced, reduce_sweep
 from monitor.feed import Feed
+from monitor.scan.engine import ScanEngine
+from monitor.scan.sweep import HopSpectra, Sweep
 from monitor.schema.frames import Frame
 from monitor.schema.messages import Message, Status
+from monitor.schema.scan import Scan
 from monitor.schema.settings import Settings
 from monitor.service.levels import Levels
 from monitor.service.outbox import Outbox
@@ -60,11 +62,13 @@ class Runner:
         """`site` is for a run with no `store`, which brings its own. `settings_now` is asked each second."""
         self.feed = feed
         self.info = _dated(feed)
-        self.engine = Engine(
+        self.engine = ScanEngine(
             recognisers,
             settings,
             self.info,
+            feed,
             on_spectra=self._frame,
+            on_sweep=self._frame_sweep,
             site=store.site if store else site,
         )
         self._outbox = Outbox(self.engine, store, self._send)
@@ -76,6 +80,7 @@ class Runner:
         self.stop_at_s = stop_at_s
         self._on_message, self._settings_now = on_message, settings_now
         self.on_block: Callable[[Block], None] = lambda block: None
+        self.on_sweep: Callable[[Sweep], None] = lambda sweep: None
         self._pacer = Pacer()
         self._framer = Framer()
         self._levels = Levels(settings)
@@ -135,7 +140,7 @@ class Runner:
             if isinstance(item, Notice):
                 self._outbox.put(self.engine.notice(item))
             elif item is not None:
-                self._pieces.extend(_split(item, STEP_S * self.speed))
+                self._pieces.extend([item] if item.visit else _split(item, STEP_S * self.speed))
             elif self.feed.ended:
                 self.done = True
         block = self._pieces.popleft() if self._pieces else None
@@ -149,9 +154,13 @@ class Runner:
 
     def _analyse(self, block: Block) -> None:
         began = time.monotonic()
-        self._outbox.take_block(block)
+        # A scan's quick visit is too short to keep, or to play.
+        is_kept = block.visit is None or block.visit.is_long
+        if is_kept:
+            self._outbox.take_block(block)
         self._outbox.put(self.engine.feed(block, [*self._pieces, *self.feed.upcoming()]))
-        self.on_block(block)
+        if is_kept:
+            self.on_block(block)
         self.stream_s = block.stop_s
         self.done = self.stop_at_s is not None and (self.stop_at_s - block.stop_s) * block.sample_rate_hz < 0.5
         self._heard_at = self._analysed_at = time.monotonic()
@@ -182,9 +191,16 @@ class Runner:
     def _frame(self, spectra: Spectra) -> None:
         self._outbox.take_spectra(spectra)
         self._levels.add(spectra)
-        self._send_frames(self._framer.add(spectra) if self._publisher.wants_frames() else self._framer.flush())
+        is_shown = not isinstance(spectra, HopSpectra) and self._publisher.wants_frames()
+        self._send_frames(self._framer.add(spectra) if is_shown else self._framer.flush())
 
-    def _send_frames(self, pictures: list[Reduced]) -> None:
+    def _frame_sweep(self, sweep: Sweep) -> None:
+        self.on_sweep(sweep)
+        # The last visits before a scan was parked are not shown.
+        if self._publisher.wants_frames() and (scan := self.engine.scan) and scan.parked_hz is None:
+            self._send_frames([reduce_sweep(sweep)], scan)
+
+    def _send_frames(self, pictures: list[Reduced], scan: Scan | None = None) -> None:
         for reduced in pictures:
             frame = Frame(
                 sensor=self._sensor,
@@ -195,6 +211,7 @@ class Runner:
                 gap=reduced.gap,
                 floor=reduced.floor,
                 picture=reduced.picture,
+                scan=scan,
             )
             self._publisher.send_frame(frame)
             self._frames += 1
