@@ -2,7 +2,7 @@
 
     xvfb-run -a -s "-screen 0 1920x1080x24" python benchmarks/gui_hunt_frame.py
 
-The scan is synthetic: 400 hops of 15 MHz at 1 GHz a second, with 50 emissions and a full waterfall of 100 s. It is timed
+The scan is synthetic: 400 hops of 15 MHz at 1 GHz a second, with 50 emissions and 100 s of waterfall. It is timed
 as it scrolls, and while it is zoomed in every frame, which paints all of the waterfall again. The cases take turns, and
 are charged their thread's CPU time. Exits 1 if the scrolling scan costs more than twice the quiet band.
 """

@@ -10,7 +10,7 @@ from PyQt5.QtWidgets import QAction, QActionGroup, QMenu, QMenuBar, QWidget
 from gui.panels.dialogs import ScanDialog
 from gui.panels.landmarks import LandmarkDialog, LandmarkList
 from gui.plots.scope import Scope
-from gui.state import measuring
+from gui.state import measuring, sweeps
 from gui.state.dial import STEPS_HZ, Dial, typed_band
 from gui.state.landmarks import Kind
 from gui.state.preferences import Preferences
@@ -39,6 +39,10 @@ class Hunt:
         self.scan = action("&Scan a range…", "Ctrl+F", lambda: ScanDialog(window, session, dial).open())
         self.park = action("&Go to the selected emission", "G", lambda: self._park_on(self._selected))
         self.resume = action("&Resume the scan", "R", dial.resume)
+        save = partial(sweeps.export, session)
+        self.export = action(
+            "&Export the sweeps…", "", lambda: ask_where("Export as rtl_power CSV", "sweeps", ".csv", save)
+        )
         self.steps = [
             action("Step &up", "Ctrl+Right", lambda: dial.step(preferences.step_hz)),
             action("Step &down", "Ctrl+Left", lambda: dial.step(-preferences.step_hz)),
@@ -61,7 +65,7 @@ class Hunt:
 
     def fill(self, menus: QMenuBar) -> None:
         menu = present(menus.addMenu("&Tune"))
-        menu.addActions([self.scan, self.park, self.resume])
+        menu.addActions([self.scan, self.park, self.resume, self.export])
         menu.addSeparator()
         menu.addActions(self.steps)
         present(menu.addMenu("Step si&ze")).addActions(self._step_sizes())
@@ -81,6 +85,7 @@ class Hunt:
         self.scan.setEnabled(dial.can_scan)
         self.park.setEnabled(dial.can_tune and self._selected is not None)
         self.resume.setEnabled(dial.is_parked)
+        self.export.setEnabled(session.watch.panorama is not None)
         self.bookmark.setEnabled(session.watch.tuned)
         self.bookmarks.setEnabled(bool(self._preferences.bookmarks))
         for action in self.steps:

@@ -31,7 +31,8 @@ def search(watch: Watch, shown: Collection[Trace], *, onwards: bool) -> bool:
 def emission_at(watch: Watch, at_hz: float, slack_hz: float) -> Entry | None:
     """The most important emission in view at this frequency, and of several the strongest."""
     columns, view = watch.emissions.columns, watch.view
-    entries = columns.entries[columns.within(at_hz - slack_hz, at_hz + slack_hz, view.bottom_s, view.top_s)]
+    top_s = view.top_s if view.held else math.inf
+    entries = columns.entries[columns.within(at_hz - slack_hz, at_hz + slack_hz, view.bottom_s, top_s)]
     return min(entries, key=lambda entry: (entry.rank, -entry.message.power_dbfs), default=None)
 
 

@@ -1,10 +1,11 @@
 import itertools
+from datetime import datetime
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from gui.state import markers, measuring
+from gui.state import markers, measuring, sweeps
 from gui.state.dial import parse_frequency, typed_band
 from gui.state.panorama import MOST_BINS
 from gui.state.traces import UNOBSERVED
@@ -113,6 +114,19 @@ def test_an_emission_stays_on_air_between_the_visits_of_a_slow_scan():
     for stream_s, on_air in ((12.0, True), (30.0, False)):
         watch.take_message(status(stream_s=stream_s, scan=scan))
         assert watch.emissions.get(1).on_air is on_air
+
+
+def test_exported_sweeps_hold_the_power_of_what_was_observed_and_nothing_else():
+    scanner = Scanner((400e6, 403e6))
+    scanner.sweep([400, 402], [402.5005e6])
+    panorama = scanner.watch.panorama
+    written = sweeps.lines(panorama, [(1, panorama.open_row().mean)], datetime(2026, 5, 4).astimezone(), -30)
+    levels_db = {}
+    for day, time, low_hz, _, step_hz, _, *levels, _ in (line.split(", ") for line in written):
+        assert (day, time) == ("2026-05-04", "00:00:01")
+        levels_db |= {int(low_hz) + index * float(step_hz): float(level) for index, level in enumerate(levels)}
+    assert len(levels_db) == 2 * BINS and not any(401e6 <= hz < 402e6 for hz in levels_db)
+    assert (levels_db[400e6], levels_db[402.5e6]) == (-100, -50)
 
 
 @pytest.mark.parametrize("typed", ["400 to 470", "400-470", "400M:470M", "400 \N{EN DASH} 470 MHz", "400-430, 430-470"])
