@@ -13,14 +13,26 @@ from monitor.cli.engine_options import (
     DeviceOverride,
     Models,
     NoveltyThreshold,
-    SensorName,
     site_folder,
 )
-from monitor.cli.history import Run, Since, Until, existing_folder
+from monitor.cli.history import (
+    Database,
+    Emitters,
+    InBand,
+    Labels,
+    Protocols,
+    Run,
+    Since,
+    Until,
+    database_url,
+    existing_folder,
+)
 from monitor.cli.source_options import with_file_options
 from monitor.config import load_config
 from monitor.core.errors import InputError
 from monitor.core.outputs import refuse_existing, write_new
+from monitor.report.particulars import Particulars, in_zone, parse_zone
+from monitor.schema.options import front_end_of
 from monitor.sources import SourceOptions, open_recording
 
 if TYPE_CHECKING:
@@ -47,20 +59,55 @@ def report(
     since: Since = None,
     until: Until = None,
     run: Run = None,
+    band: InBand = None,
+    label: Labels = None,
+    protocol: Protocols = None,
+    emitter: Emitters = None,
+    time_zone: Annotated[
+        str | None,
+        typer.Option(
+            "--time-zone",
+            "--timezone",
+            "--tz",
+            metavar="ZONE",
+            help="For the page, --since and --until: like Europe/Berlin or +02:00 [default: UTC].",
+        ),
+    ] = None,
+    operator: Annotated[str, typer.Option(metavar="TEXT", help="Who measured.", show_default=False)] = "",
+    place: Annotated[str, typer.Option(metavar="TEXT", help="Where the antenna stood.", show_default=False)] = "",
+    antenna: Annotated[str, typer.Option(metavar="TEXT", help="The antenna and its cable.", show_default=False)] = "",
+    notes: Annotated[str, typer.Option(metavar="TEXT", help="Anything else for the reader.", show_default=False)] = "",
     data_dir: DataDir = None,
+    database: Database = None,
     config_file: ConfigFile = None,
     device: DeviceOverride = None,
     models: Models = None,
-    sensor: SensorName = None,
+    sensor: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Only this sensor of the history; repeatable. For a FILE, its sensor's name."
+        ),
+    ] = None,
     novelty_threshold: NoveltyThreshold = None,
 ) -> None:
-    """Write one self-contained HTML page: occupancy, emitters, and alerts with their spectrograms."""
+    """Write one self-contained HTML page: occupancy, emitters, and alerts with their spectrograms.
+
+    Emitters that are chosen by band, label, protocol or id are each shown with a picture and measurements.
+    """
     from monitor.store.filters import make_query
 
-    if file and (since or until or run):
-        raise InputError("--since, --until and --run choose from the history. Leave them out, or leave out the file.")
-    if not file and (options.given() or models or sensor or novelty_threshold or device):
+    if file and (since or until or run or database or len(sensor or ()) > 1):
+        raise InputError(
+            "--since, --until, --run, --database and a second --sensor choose from a history. "
+            "Leave them out, or leave out the file."
+        )
+    if not file and (options.given() or models or novelty_threshold or device):
         raise InputError("The options for analysing apply to a recording. Give its FILE, or leave them out.")
+    particulars = Particulars(parse_zone(time_zone), operator, place, antenna, notes)
+    since, until = (in_zone(each, particulars.zone) for each in (since, until))
+    query = make_query(
+        since, until, band, label or (), run=run, sensors=sensor or (), protocols=protocol or (), emitters=emitter or ()
+    )
     if out is None and sys.stdout.isatty():
         out = Path(f"bandwatch_{datetime.now(UTC):%Y%m%d_%H%M%S}Z.html")
     if out:
@@ -68,9 +115,11 @@ def report(
 
     if file:
         config = load_config(config_file)
-        settings = config.settings_with(sensor, novelty_threshold)
+        settings = config.settings_with(sensor[0] if sensor else None, novelty_threshold)
         options = config.source_with(str(file), options)[1]
         recording = open_recording(file, options)
+        if band and recording.info.center_hz is None:
+            raise InputError(f"--band is in radio frequencies, and {file} does not say its centre. Give --center.")
         from monitor.feed import open_feed
         from monitor.offline import load_recognisers
         from monitor.report.recording import digest_recording
@@ -80,18 +129,18 @@ def report(
         recognisers = load_recognisers(*config.models_with(device, models))
         with open_feed(str(file.absolute()), options) as feed:
             items = _with_progress(feed, recording.duration_s)
-            digest = digest_recording(recording, items, recognisers, settings, site)
+            digest = digest_recording(recording, items, recognisers, settings, site, query, front_end_of(options))
         subject = recording.info.name
     else:
-        query, folder = make_query(since, until, run=run), existing_folder(data_dir, config_file)
+        url, folder = database_url(database, data_dir, config_file), existing_folder(data_dir, config_file)
         from monitor.report.period import digest_period
 
-        digest = digest_period(folder, query)
+        digest = digest_period(folder, query, url)
         sys.stderr.writelines(f"{caveat}\n" for caveat in digest.caveats or ())
-        subject = ", ".join(sorted({sensor for sensor, _, _ in digest.sections})) or "no observations"
+        subject = ", ".join(sorted({name for name, _, _ in digest.sections})) or "no observations"
     from monitor.report.page import render
 
-    page = render(digest, subject).encode(errors="replace")
+    page = render(digest, subject, particulars).encode(errors="replace")
     if out:
         write_new(out, page)
         print(f"Wrote {out}.", file=sys.stderr)

@@ -8,41 +8,55 @@ from typing import Any
 import numpy as np
 
 from models.core.arrays import Array
-from monitor.report.emitters import Emitters
-from monitor.report.grid import Grid
+from monitor.emitters import Emitter, Summary
+from monitor.report import choice
+from monitor.report.grid import COLUMNS, Grid
 from monitor.schema.frames import Picture
 from monitor.schema.messages import Alert, Emission
+from monitor.store import Query
 from monitor.store.batches import Batch
 from monitor.store.ranks import Rank, rank_of
-from monitor.store.records import Occupancy, Run
+from monitor.store.records import Occupancy, Portrait, Run
 
 MOST_ALERTS = 500
 MOST_PICTURES = 60
+MOST_PROFILES = 40
 
 # While gathering. To make room, the one observed for the least time goes.
-_MOST_SECTIONS, _MOST_TUNINGS = 60, 24
+_MOST_SECTIONS, _MOST_TUNINGS = 60, 512
+# Of all the tunings of a section. The more hops a scan has, the coarser is the time of each.
+_MOST_COLUMNS = 24 * COLUMNS
 
 
 @dataclass
 class Section:
-    """One source on one sensor. Its times are Unix times or, for a recording with no date, those of its stream."""
+    """One source on one sensor. Its times are Unix times or, for a recording with no date, those of its stream.
+
+    `portraits` are by the ids of `profiled`, the emitters that the page describes in full.
+    """
 
     run: Run
-    emitters: Emitters = field(default_factory=Emitters)
-    grids: dict[tuple[float, float, bool], Grid] = field(default_factory=dict)
+    emitters: Summary = field(default_factory=Summary)
+    profiled: list[Emitter] | None = None
+    portraits: dict[str, tuple[Run, Portrait]] = field(default_factory=dict)
+    grids: dict[tuple[float, float, bool, float | None], Grid] = field(default_factory=dict)
     observed_s: float = 0.0
     left_out: int = 0
 
 
 @dataclass
 class Incident:
-    """An alert from its raising to its clearing, with its evidence or a `note` on why there is none."""
+    """An alert from its raising to its clearing, with its evidence or a `note` on why there is none.
+
+    `clip` is the name of a file, and the SHA-512 of its samples.
+    """
 
     run: Run
     alert: Alert
     cleared: Alert | None = None
     emission: Emission | None = None
     picture: Picture | None = None
+    clip: tuple[str, str] | None = None
     note: str = ""
 
 
@@ -53,9 +67,11 @@ class Digest:
         caveats: What the history lacks, as sentences. None for a recording.
     """
 
-    def __init__(self, since_s: float | None = None, until_s: float | None = None) -> None:
-        self.since_s = -math.inf if since_s is None else since_s
-        self.until_s = math.inf if until_s is None else until_s
+    def __init__(self, query: Query) -> None:
+        """Give it only what the query chooses."""
+        self.query = query
+        self.since_s = -math.inf if query.since_s is None else query.since_s
+        self.until_s = math.inf if query.until_s is None else query.until_s
         self.sections: dict[tuple[str, str, str | None], Section] = {}
         self.incidents: dict[tuple[str, int], Incident] = {}
         self._by_rank: dict[Rank, deque[tuple[str, int]]] = {rank: deque() for rank in Rank}
@@ -76,18 +92,46 @@ class Digest:
         self._section(batch.run).emitters.add_batch(batch, *times)
 
     def add_occupancy(self, run: Run, period: Occupancy) -> None:
-        section, tuning = self._section(run), (period.low_hz, period.high_hz, period.tuned)
+        section, tuning = self._section(run), (period.low_hz, period.high_hz, period.tuned, period.dbm_offset_db)
         grid = section.grids.get(tuning) or Grid(period)
+        grid.columns = min(COLUMNS, _MOST_COLUMNS // (len(section.grids) + 1))
         before_s = grid.observed_s
         shift_s, since_s, until_s = self._axis(run)
         grid.add(period, run.epoch_of(period) - shift_s, since_s, until_s)
         section.observed_s += grid.observed_s - before_s
         self.observed_s += grid.observed_s - before_s
+        if grid.observed_s:
+            section.emitters.observe(grid.start_s, grid.stop_s)
         if grid.stop_s > grid.start_s and tuning not in section.grids:
             if len(section.grids) >= _MOST_TUNINGS:
                 del section.grids[min(section.grids, key=lambda each: section.grids[each].observed_s)]
                 section.left_out += 1
             section.grids[tuning] = grid
+
+    def add_portrait(self, run: Run, portrait: Portrait) -> None:
+        """After the last emission. An emitter gets its clearest of the period, or else one from before."""
+
+        def merit(run: Run, portrait: Portrait) -> tuple[bool, float]:
+            return run.stopped_at(portrait.emission) >= self.since_s, portrait.emission.snr_db
+
+        if (section := self.section_of(run)) is None:
+            return
+        if section.profiled is None:
+            section.profiled = self.profiled(section)
+        for emitter in section.profiled:
+            before = section.portraits.get(emitter.id)
+            if choice.is_of(portrait.emission, emitter) and (not before or merit(run, portrait) > merit(*before)):
+                section.portraits[emitter.id] = (run, portrait)
+
+    def section_of(self, run: Run) -> Section | None:
+        return self.sections.get(_key(run))
+
+    def profiled(self, section: Section) -> list[Emitter]:
+        """The emitters to describe in full: none, unless some were chosen."""
+        if not choice.is_narrowed(self.query):
+            return []
+        heard = sum(bool(each.emitters.emitters()) for each in self.sections.values())
+        return section.emitters.foremost(max(MOST_PROFILES // max(heard, 1), 1))
 
     def add_incident(self, incident: Incident) -> None:
         self.kinds[incident.alert.kind] += 1
@@ -109,10 +153,13 @@ class Digest:
         return shift_s, self.since_s - shift_s, self.until_s - shift_s
 
     def _section(self, run: Run) -> Section:
-        key = (run.sensor, run.source, None if run.dated else run.id)
-        if key not in self.sections:
+        if (key := _key(run)) not in self.sections:
             if len(self.sections) >= _MOST_SECTIONS:
                 del self.sections[min(self.sections, key=lambda each: self.sections[each].observed_s)]
                 self.left_out += 1
             self.sections[key] = Section(run)
         return self.sections[key]
+
+
+def _key(run: Run) -> tuple[str, str, str | None]:
+    return run.sensor, run.source, None if run.dated else run.id

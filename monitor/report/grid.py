@@ -29,11 +29,12 @@ class Cells:
 
 
 class Grid:
-    """Its columns double in width whenever what has been added no longer fits."""
+    """Its columns double in width whenever what has been added no longer fits in `columns`."""
 
     def __init__(self, first: Occupancy) -> None:
         self.low_hz, self.high_hz, self.tuned = first.low_hz, first.high_hz, first.tuned
         self.start_s, self.stop_s, self.observed_s = math.inf, -math.inf, 0.0
+        self.dbm_offset_db, self.columns = first.dbm_offset_db, COLUMNS
         self._column_s = 0.0
         self._observed_s: dict[int, float] = {}
         self._sums: dict[int, Values] = {}
@@ -46,11 +47,11 @@ class Grid:
         self.start_s, self.stop_s = min(self.start_s, start_s), max(self.stop_s, stop_s)
         if period.observed_s and not self._column_s:
             self._column_s = 2.0 ** math.floor(math.log2((period.stop_s - period.start_s) / 8))
-        while self.stop_s - self.start_s > COLUMNS * self._column_s > 0:
+        while self.stop_s - self.start_s > self.columns * self._column_s > 0:
             self._coarsen()
         if not period.observed_s:
             return
-        level_db = np.frombuffer(period.level, np.uint8) + CODE_ZERO_DB
+        level_db = np.frombuffer(period.level, np.uint8) + CODE_ZERO_DB + (self.dbm_offset_db or 0)
         values = np.stack((np.frombuffer(period.busy, "<u2") / 65535, 10 ** (level_db / 10)))
         share = period.observed_s / (period.stop_s - period.start_s)
         for column in range(math.floor(start_s / self._column_s), math.ceil(stop_s / self._column_s)):

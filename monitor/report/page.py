@@ -2,24 +2,32 @@
 
 import math
 from datetime import UTC, datetime
+from importlib.metadata import version
 from types import ModuleType
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from monitor.core.calibration import format_power
 from monitor.core.units import format_hz
-from monitor.report.digest import MOST_PICTURES, Digest
-from monitor.report.grid import Grid
+from monitor.emitters import Emitter, wording
+from monitor.report import choice
+from monitor.report.chart import charts
+from monitor.report.digest import MOST_PICTURES, Digest, Incident, Section
+from monitor.report.particulars import Particulars
+from monitor.report.profile import measurements
 from monitor.store import export
 from monitor.store.losses import WHOLE
 from monitor.store.occupancy import BUSY_DB
 from monitor.store.records import CHANNELS
 
 MOST_SECTIONS = 20
-MOST_TUNINGS = 6
+MOST_CHARTS = 6
 MOST_EMITTERS = 200
 
+_NONE_GIVEN = Particulars()
 
-def render(digest: Digest, subject: str) -> str:
+
+def render(digest: Digest, subject: str, particulars: Particulars = _NONE_GIVEN) -> str:
     pages = Environment(
         loader=PackageLoader("monitor.report", "."),
         autoescape=True,
@@ -27,22 +35,33 @@ def render(digest: Digest, subject: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    moment = particulars.moment
     pages.filters |= {"hz": format_hz, "length": length, "moment": moment, "whole": "{:,}".format}
-    sections = sorted(digest.sections.values(), key=lambda section: -section.observed_s)
+    incidents = sorted(digest.incidents.values(), key=lambda each: -each.run.sent_at(each.alert))
+
+    def alerts_of(section: Section, emitter: Emitter) -> list[Incident]:
+        heard = (each for each in incidents if digest.section_of(each.run) is section)
+        return [each for each in heard if each.emission and choice.is_of(each.emission, emitter)]
+
     return pages.get_template("page.html").render(
         subject=subject,
+        chosen=choice.choice_words(digest.query),
+        particulars=particulars,
         made=moment(datetime.now(UTC).timestamp()),
+        version=version("bandwatch"),
         digest=digest,
         period=[moment(each) if math.isfinite(each) else None for each in (digest.since_s, digest.until_s)],
-        sections=sections,
-        observed_s=digest.observed_s,
-        emissions=digest.emissions,
-        incidents=sorted(digest.incidents.values(), key=lambda each: -each.run.sent_at(each.alert)),
+        sections=sorted(digest.sections.values(), key=lambda each: (not each.emitters.emitters(), -each.observed_s)),
+        incidents=incidents,
+        alerts_of=alerts_of,
         whole=WHOLE,
         export=export,
+        wording=wording,
+        power=format_power,
+        measurements=measurements,
+        charts=charts,
         figures=_figures,
-        mean_occupancy=_mean_occupancy,
-        most={"sections": MOST_SECTIONS, "tunings": MOST_TUNINGS, "emitters": MOST_EMITTERS, "pictures": MOST_PICTURES},
+        most={"sections": MOST_SECTIONS, "charts": MOST_CHARTS, "emitters": MOST_EMITTERS, "pictures": MOST_PICTURES},
         busy_db=f"{BUSY_DB:g}",
         channels=CHANNELS,
     )
@@ -55,17 +74,8 @@ def length(seconds: float) -> str:
     return f"{seconds * 1e3:.1f} ms"
 
 
-def moment(at_s: float, dated: bool = True) -> str:
-    return f"{datetime.fromtimestamp(at_s, UTC):%Y-%m-%d %H:%M:%S}" if dated else f"{at_s:.3f} s"
-
-
 def _figures() -> ModuleType:
     """Matplotlib takes half a second to load, and not every report has a picture."""
     from monitor.report import figures
 
     return figures
-
-
-def _mean_occupancy(grid: Grid) -> str:
-    cells = grid.cells()
-    return f"{cells.overall(cells.busy).mean():.1%}"

@@ -1,25 +1,33 @@
 """A report's contents from a recording, which is analysed for it. Nothing is stored."""
 
+from collections import deque
 from collections.abc import Iterable
-from functools import partial
 from typing import TYPE_CHECKING
 
-from monitor.core.stream import Block, Notice
+from monitor.core.stream import Block, FrontEnd, Notice
 from monitor.display import detail
-from monitor.offline import analyze_stream
+from monitor.engine import Engine
+from monitor.offline import drive
+from monitor.report import choice
 from monitor.report.digest import MOST_PICTURES, Digest, Incident
 from monitor.report.grid import COLUMNS
 from monitor.schema.messages import Alert, Emission
 from monitor.schema.settings import Settings
 from monitor.site import Site
 from monitor.sources import Recording
-from monitor.store.cutting import clip_window
+from monitor.store import Query
+from monitor.store.cutting import ONSET_KEPT_S, clip_window
 from monitor.store.occupancy import Meter
+from monitor.store.portraits import Portraitist
 from monitor.store.preview import picture_around
-from monitor.store.records import Run
+from monitor.store.records import Occupancy, Portrait, Run
 
 if TYPE_CHECKING:
     from models.recognition.recognisers import Recognisers
+
+_MOST_PORTRAITS = 2000
+# Messages round their times.
+_SOON_S = 1e-5
 
 
 def digest_recording(
@@ -28,30 +36,52 @@ def digest_recording(
     recognisers: "Recognisers",
     settings: Settings,
     site: Site,
+    query: Query,
+    front_end: FrontEnd,
 ) -> Digest:
-    """`items` are those of the recording's feed."""
-    info, digest = recording.info, Digest()
-    epoch_s = info.epoch_s or 0.0
-    run = Run("", settings.sensor, info.name, epoch_s, info.start_time is not None)
-    meter = Meter(partial(digest.add_occupancy, run), recording.duration_s / COLUMNS)
-    on_air: dict[int, Emission] = {}
-    alerted: dict[int, list[Incident]] = {}
-    for message in analyze_stream(items, info, recognisers, settings, meter.add, site):
+    """`items` are those of the recording's feed. Of the query, the band and the names count."""
+    info, digest = recording.info, Digest(query)
+    run = Run("", settings.sensor, info.name, info.epoch_s or 0.0, info.start_time is not None)
+
+    def add_period(period: Occupancy) -> None:
+        if choice.overlaps(query, *((period.low_hz, period.high_hz) if period.tuned else (None, None))):
+            digest.add_occupancy(run, period)
+
+    def add_incident(incident: Incident) -> None:
+        if choice.chooses_alert(query, run, incident.alert, incident.emission):
+            digest.add_incident(incident)
+
+    meter = Meter(add_period, recording.duration_s / COLUMNS)
+    engine = Engine(recognisers, settings, info, on_spectra=meter.add, site=site)
+    portraitist, portraits = Portraitist(engine.evidence), deque[Portrait](maxlen=_MOST_PORTRAITS)
+    on_air: dict[int, list[Incident]] = {}
+    standing: dict[int, Incident] = {}
+    for message in drive(engine, items):
         match message:
-            case Emission(state="end"):
-                on_air.pop(message.id, None)
-                digest.add_emission(run, message)
-                for incident in alerted.pop(message.id, ()):
-                    incident.emission = message
             case Emission():
-                on_air[message.id] = message
+                alerted = on_air.setdefault(message.id, [])
+                is_chosen = choice.chooses_emission(query, run, message)
+                if is_chosen and choice.is_narrowed(query) and (portrait := portraitist.draw(message, front_end)):
+                    portraits.append(portrait)
+                if message.state == "end":
+                    del on_air[message.id]
+                    if is_chosen:
+                        digest.add_emission(run, message)
+                    for incident in alerted:
+                        incident.emission = message
+                        add_incident(incident)
             case Alert(state="raised"):
-                digest.add_incident(incident := Incident(run, message))
+                standing[message.id] = incident = Incident(run, message)
+                # Whether it is chosen depends on what its emission turns out to be.
                 if message.emission in on_air:
-                    alerted.setdefault(message.emission, []).append(incident)
-            case Alert() if raised := digest.incidents.get((run.id, message.id)):
+                    on_air[message.emission].append(incident)
+                else:
+                    add_incident(incident)
+            case Alert() if raised := standing.pop(message.id, None):
                 raised.cleared = message
     meter.flush()
+    for portrait in portraits:
+        digest.add_portrait(run, portrait)
     for incident in list(digest.incidents.values())[-MOST_PICTURES:]:
         if block := _samples_of(recording, incident):
             incident.picture = picture_around(block, incident.emission)
@@ -61,7 +91,8 @@ def digest_recording(
 def _samples_of(recording: Recording, incident: Incident) -> Block | None:
     """What a clip would hold."""
     alert, emission = incident.alert, incident.emission
-    within_s = (emission.start_s + emission.stop_s) / 2 if emission else alert.stream_s
+    is_new = emission and alert.stream_s - emission.start_s <= ONSET_KEPT_S
+    within_s = emission.start_s + _SOON_S if emission and is_new else alert.stream_s
     segment = next((each for each in reversed(recording.segments) if each.start_s < within_s), recording.segments[0])
     start_s, stop_s = clip_window(alert, emission, segment.sample_rate_hz)
     return detail.stretch(recording, max(start_s, segment.start_s), min(stop_s, recording.duration_s))

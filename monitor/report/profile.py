@@ -1,0 +1,38 @@
+"""The measurements of one emitter, as lines for a table."""
+
+from monitor.core.calibration import format_power
+from monitor.core.stream import FrontEnd
+from monitor.core.units import format_hz
+from monitor.emitters import Emitter
+from monitor.emitters.wording import frequency_words, signal_words, timing_words
+
+
+def measurements(emitter: Emitter, front_end: FrontEnd | None) -> list[tuple[str, str]]:
+    """Those that are known, each with its title."""
+    waveform, evidence = emitter.latest.waveform, emitter.latest.protocol_evidence
+    label = emitter.label
+    if waveform and waveform.label == waveform.nearest == label:
+        label += f", {waveform.confidence:.0%} sure"
+    powers = (format_power(emitter.power_dbfs, emitter.power_dbm), format_power(emitter.peak_dbfs, emitter.peak_dbm))
+    lines = {
+        "Frequency": frequency_words(emitter) + (" from an unknown tuning" if emitter.center_hz is None else ""),
+        "Bandwidth": f"{format_hz(emitter.bandwidth_hz, 3)}, for 99% of the power",
+        "Label": label,
+        "Protocol": emitter.protocol and emitter.protocol + (f": {evidence}" if evidence else ""),
+        "Signal": signal_words(emitter),
+        "Power": "{} typical, {} at most".format(*powers),
+        "Best SNR": f"{emitter.peak_snr_db:.0f} dB",
+        "Timing": timing_words(emitter),
+        "Duty": f"{100 * emitter.duty:.2g}%" if emitter.duty < 0.995 else "100%",
+        "Receiver": front_end and _receiver_words(front_end),
+    }
+    return [(title, words) for title, words in lines.items() if isinstance(words, str) and words]
+
+
+def _receiver_words(front: FrontEnd) -> str:
+    words = [] if front.gain is None else ["automatic gain" if front.gain == "auto" else f"gain {front.gain:g} dB"]
+    words += [f"{stage} {gain_db:g} dB" for stage, gain_db in front.stage_gains_db]
+    words += [f"port {front.antenna}"] if front.antenna else []
+    words += [f"corrected by {front.ppm:g} ppm"] if front.ppm else []
+    words += [] if front.dbm_offset_db is None else [f"dBm offset {front.dbm_offset_db:+g} dB"]
+    return ", ".join(words)
