@@ -112,7 +112,7 @@ class ReportDialog(QDialog):
             options["band"] = "{!r}Hz:{!r}Hz".format(*parse_band(options["band"], bare_mhz=True))
         options["since"] = _PERIODS[self.period.currentText()]
         options["run"] = self._session.watch.run if self.period.currentText() == THIS_RUN else ""
-        return {name: value for name, value in options.items() if value}
+        return {name: value.replace("\0", "") for name, value in options.items() if value}
 
     def _make(self, options: dict[str, str], path: Path) -> None:
         archive = present(self._session.archive)

@@ -38,7 +38,7 @@ class Particulars:
 def parse_zone(text: str | None) -> tzinfo:
     """`Europe/Berlin` in any case, `UTC`, `+02:00` or `UTC-5`."""
     name = (text or "").strip().replace("\u2212", "-")
-    if name.upper() in ("", "UTC", "Z"):
+    if name.upper() in ("", "UTC", "ETC/UTC", "Z"):
         return UTC
     if match := _OFFSET.fullmatch(name):
         offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
