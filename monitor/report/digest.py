@@ -5,6 +5,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from models.core.arrays import Array
@@ -82,6 +83,9 @@ class Digest:
 
     def add_emission(self, run: Run, emission: Emission) -> None:
         self.emissions += 1
+        if emission.emitter is None:
+            # No later message will name it, and a summary leaves out an open emission until one does.
+            emission = msgspec.structs.replace(emission, state="end")
         self._section(run).emitters.add(
             emission, *self._within(run, run.started_at(emission), run.stopped_at(emission))
         )
