@@ -15,7 +15,6 @@ from models.core.arrays import IQ
 from models.core.paths import PathLike
 from monitor.core.outputs import refuse_existing, write_all_new, write_new
 from monitor.core.stream import Block, FrontEnd, StreamInfo, moment_at
-from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Emission
 
 EXTENSION = {"name": "bandwatch", "version": "1.0.0", "optional": True}
@@ -54,7 +53,7 @@ def emission_annotation(emission: Emission, first_sample: int, stop_sample: int,
         stop_sample,
         emission.offset_hz if emission.center_hz is None else emission.center_hz,
         emission.bandwidth_hz,
-        waveform.label if waveform else SPARKS if is_sparks(emission) else "unlabelled",
+        waveform.label if waveform else "unlabelled",
         power_dbfs=emission.power_dbfs,
         power_dbm=emission.power_dbm,
         snr_db=emission.snr_db,

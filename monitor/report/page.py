@@ -14,7 +14,7 @@ from monitor.report import choice
 from monitor.report.chart import charts
 from monitor.report.digest import MOST_PICTURES, Digest, Incident, Section
 from monitor.report.particulars import Particulars
-from monitor.report.profile import measurements
+from monitor.report.profile import frequency, measurements
 from monitor.store import export
 from monitor.store.losses import WHOLE
 from monitor.store.occupancy import BUSY_DB
@@ -59,6 +59,7 @@ def render(digest: Digest, subject: str, particulars: Particulars = _NONE_GIVEN)
         wording=wording,
         power=format_power,
         measurements=measurements,
+        frequency=frequency,
         charts=charts,
         figures=_figures,
         most={"sections": MOST_SECTIONS, "charts": MOST_CHARTS, "emitters": MOST_EMITTERS, "pictures": MOST_PICTURES},

@@ -1,5 +1,7 @@
 """The measurements of one emitter, as lines for a table."""
 
+import math
+
 from monitor.core.calibration import format_power
 from monitor.core.stream import FrontEnd
 from monitor.core.units import format_hz
@@ -7,15 +9,23 @@ from monitor.emitters import Emitter
 from monitor.emitters.wording import frequency_words, signal_words, timing_words
 
 
+def frequency(emitter: Emitter) -> str:
+    """In MHz, as a licence states it: to a hundredth of its width or so, and at best to 100 Hz."""
+    if emitter.center_hz is None or emitter.center_hz < 1e6:
+        return frequency_words(emitter)
+    decimals = 7 - int(math.log10(max(emitter.hop_span_hz or emitter.bandwidth_hz, 1000)))
+    return f"{emitter.center_hz / 1e6:.{max(decimals, 0)}f} MHz"
+
+
 def measurements(emitter: Emitter, front_end: FrontEnd | None) -> list[tuple[str, str]]:
     """Those that are known, each with its title."""
     waveform, evidence = emitter.latest.waveform, emitter.latest.protocol_evidence
     label = emitter.label
     if waveform and waveform.label == waveform.nearest == label:
-        label += f", {waveform.confidence:.0%} sure"
+        label += f", with a confidence of {waveform.confidence:.0%}"
     powers = (format_power(emitter.power_dbfs, emitter.power_dbm), format_power(emitter.peak_dbfs, emitter.peak_dbm))
     lines = {
-        "Frequency": frequency_words(emitter) + (" from an unknown tuning" if emitter.center_hz is None else ""),
+        "Frequency": frequency(emitter) + (" from an unknown tuning" if emitter.center_hz is None else ""),
         "Bandwidth": f"{format_hz(emitter.bandwidth_hz, 3)}, for 99% of the power",
         "Label": label,
         "Protocol": emitter.protocol and emitter.protocol + (f": {evidence}" if evidence else ""),

@@ -10,18 +10,26 @@ from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Alert, Emission
 from monitor.store.records import Run
 
-_LINE = "{:<24} {:<15} {:<22} {:>14} {:>9} {:>9} {:>11} {:>6}"
-HEADING = _LINE.format("time (UTC)", "emission", "label", "frequency", "width", "length s", "power", "SNR dB")
+_LINE = "{:<24} {:<15} {:<22} {:>14} {:>9} {:>9} {:>6} {:>6}"
+
+
+def heading(message: Emission | Alert, before: str | None) -> str:
+    """The one that this message's line needs, given the last. It changes where the levels' unit does."""
+    if before and message.power_dbfs is None:
+        return before
+    unit = "dBFS" if message.power_dbm is None else "dBm"
+    return _LINE.format("time (UTC)", "emission", "label", "frequency", "width", "length s", unit, "SNR dB")
 
 
 def line(run: Run, message: Emission | Alert) -> str:
+    level = message.power_dbfs if message.power_dbm is None else message.power_dbm
+    power = "" if level is None else f"{level:.1f}"
     if isinstance(message, Alert):
         about = "" if message.emission is None else reference(run.id, message.emission)
         state = "ALERT" if message.state == "raised" else "cleared"
         columns = f"{when(run, message):<24} {about:<15}"
         if message.bandwidth_hz is not None:
             place = (frequency_of(message), format_hz(message.bandwidth_hz, 3))
-            power = "" if message.power_dbfs is None else format_power(message.power_dbfs, message.power_dbm)
             columns = _LINE.format(when(run, message), about, message.label or "", *place, "", power, "")
         return printable(f"{columns} {state} {message.kind}: {message.message}")
     return printable(
@@ -32,7 +40,7 @@ def line(run: Run, message: Emission | Alert) -> str:
             frequency_of(message),
             format_hz(message.bandwidth_hz, 3),
             f"{message.stop_s - message.start_s:.4f}",
-            format_power(message.power_dbfs, message.power_dbm),
+            power,
             f"{message.snr_db:.1f}",
         )
     )

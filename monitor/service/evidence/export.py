@@ -18,6 +18,7 @@ from monitor.schema.control import Evidence, Saved
 from monitor.schema.messages import Emission
 from monitor.service.evidence.coverage import WHOLE_SHARE, Coverage
 from monitor.store.cutting import offset_in
+from monitor.store.export import label_of
 
 # Before and after an emission: a tenth of its length, within these limits.
 _LEAST_MARGIN_S, _MOST_MARGIN_S = 0.02, 0.5
@@ -105,6 +106,8 @@ class EmissionExport:
             }
             shifted = msgspec.structs.replace(emission, offset_hz=emission.offset_hz - offset_hz)
             marked = sigmf_out.emission_annotation(shifted, first, stop, emission=emission.id)
+            if emission.waveform is None:
+                marked["core:label"] = label_of(emission)
             return sigmf_out.receiver(self._info, origin) | fields, [marked]
 
         meta = sigmf_out.write_stream(self._path, saved, self._info.epoch_s, bits, describe)

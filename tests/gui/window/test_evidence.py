@@ -39,4 +39,4 @@ def test_a_report_is_made_and_opened(qtbot, tmp_path, monkeypatch):
         user.session.close()
     page = (tmp_path / "hunt.html").read_text()
     assert "<dd>--help</dd>" in page and "01:00:00 UTC+01:00" in page
-    assert "100.05 MHz" in page and "99.8 MHz" not in page
+    assert "100.050 MHz" in page and "99.800 MHz" not in page

@@ -13,8 +13,10 @@ from monitor.offline.table import Table
 from monitor.schema.messages import Alert, Status
 from monitor.schema.settings import Selector, Settings
 from tests import signals
+from tests.monitor.service.samples import emission as heard
 from tests.monitor.sources.servers import RtlTcpServer
 from tests.monitor.sources.signals import RATE_HZ, marked, read_until
+from tests.monitor.store.sensors import fill, row
 
 
 @pytest.mark.parametrize(("offset_db", "words"), [(-36.5, "-56 dBm"), (None, "-20 dBFS")])
@@ -32,6 +34,12 @@ def test_a_known_power_reads_in_dbm_everywhere(recognisers, tmp_path, offset_db,
     assert {each.dbm_offset_db for each in found if isinstance(each, Status)} == {offset_db}
     unit = words.split()[1]
     assert unit in Table().lines(emission)[0] and unit in Narrator().line(emission)
+
+
+def test_the_history_heads_each_stretch_of_rows_with_its_unit(bandwatch, tmp_path):
+    fill(tmp_path, [row(heard(n, state="end", power_dbm=each)) for n, each in enumerate((-60.0, -61.0, None))])
+    lines = bandwatch("history", "--data-dir", tmp_path)[1].splitlines()
+    assert [line.removesuffix(" dB").split()[-2] for line in lines] == ["dBm", "-60.0", "-61.0", "dBFS", "-20.0"]
 
 
 def test_the_offset_holds_only_at_the_gain_with_which_the_radio_was_opened():

@@ -126,7 +126,7 @@ def test_the_page_of_an_undated_run_and_of_its_recording_agree(bandwatch, recogn
         sensor.play_out()
     assert bandwatch("report", "--data-dir", tmp_path, "--since", "1h", "--out", tmp_path / "a.html")[0] == 0
     for page in (Page((tmp_path / "a.html").read_text()), Page(bandwatch("report", scene)[1])):
-        for words in ("1.6 s observed", "1 emission", "1 jamming alert", "1.57544 GHz", "has no date"):
+        for words in ("1.6 s observed", "1 emission", "1 jamming alert", "1575.4400 MHz", "has no date"):
             assert words in page.text
         assert [picture.format for picture in page.pictures()] == ["PNG", "JPEG"]
     assert "already exists" in bandwatch("report", "--data-dir", tmp_path, "--out", tmp_path / "a.html")[2]

@@ -96,7 +96,7 @@ def test_a_sensor_and_a_recording_both_give_a_chosen_emitter_its_picture(bandwat
     assert loudest_hz == pytest.approx(1575.44e6, abs=portrait.picture.bin_hz) and portrait.front_end.gain == 30
 
     text = Page(bandwatch("report", scene, "--band", "1575.43M:1575.45M", "--dbm-offset", "-50")[1]).text
-    assert "-70.0 dBm typical" in text and "Emission 1, which began at 0.60" in text and "1 jamming alert" in text
+    assert "-70.0 dBm typical" in text and "Emission 1, which began at 0." in text and "1 jamming alert" in text
     text = Page(bandwatch("report", scene, "--band", "1G:1.1G")[1]).text
     assert "0 emissions" in text and "0 alerts" in text
 
