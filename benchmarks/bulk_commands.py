@@ -56,6 +56,8 @@ def main() -> None:
                 store_query.fill(folder / "history", options.emissions)
             measure("history --csv", "history", "--csv", "--data-dir", folder / "history")
             measure("report", "report", "--data-dir", folder / "history")
+            measure("report --band", "report", "--band", "434.9M:434.905M", "--data-dir", folder / "history")
+            measure("report --label", "report", "--label", "unknown-7", "--data-dir", folder / "history")
         if options.classes:
             if not (folder / "classes.json").exists():
                 export(folder, options.classes)

@@ -11,6 +11,7 @@ from gui.archive.window import ArchiveWindow
 from gui.hunt import Hunt
 from gui.panels import dialogs
 from gui.panels.naming import NameDialog
+from gui.panels.report import ReportDialog
 from gui.panels.start import describe
 from gui.state.markers import Markers
 from gui.state.preferences import Preferences
@@ -40,6 +41,10 @@ class Commands:
         self.save_recent = self._action("Save the &last ten seconds…", "Ctrl+L", self._save_recent)
         self.name = self._action("&Name the emission…", "F2", self._ask_for_name)
         self.history = self._action("Histor&y", "Ctrl+H", self._show_history, "Stored records, groups and names")
+        self.report_dialog = ReportDialog(
+            window, session, partial(self._ask_where, "Save the report", "report", ".html")
+        )
+        self.report = self._action("Re&port…", "Ctrl+P", self.report_dialog.ask, "One HTML page, to print or to send")
         self.archive_window: ArchiveWindow | None = None
         self.picture = self._action("&Save picture…", "Ctrl+S", self._ask_for_picture, "Save the window as PNG")
         self.hold = self._action("&Hold view", "Space", self._hold, "Stop the picture while monitoring goes on")
@@ -75,7 +80,7 @@ class Commands:
             bar.addWidget(button)
             bar.addAction(self.record)
         if self._session.archive:
-            file.addActions([self.name, self.history])
+            file.addActions([self.name, self.history, self.report])
             bar.addAction(self.history)
         file.addActions([self.picture, self._action("&Quit", "Ctrl+Q", self._window.close)])
         bar.addAction(self.picture)

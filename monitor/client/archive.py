@@ -154,12 +154,28 @@ class Archive:
         if self._launch and self._launch.models:
             command += ["--models", self._launch.models]
         command += ["--emission", f"{emission.run}:{emission.id}", "--", site.checked_name(name)]
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        process = start_module("monitor", *command, **pipes, text=True, errors="replace")
-        output, notes = process.communicate()
-        if process.returncode:
-            raise InputError(notes.strip().rpartition("\n")[2].removeprefix("bandwatch: ") or "It was stopped.")
-        return " ".join(f"{notes} {output}".split())
+        return _run(command)
+
+    def report(self, path: Path, options: dict[str, str]) -> None:
+        """`options` are those of `bandwatch report`, which draws in a process of its own and so stalls no window."""
+        _run(
+            [
+                "report",
+                f"--data-dir={self.folder}",
+                f"--out={path}",
+                *(f"--{name}={value}" for name, value in options.items()),
+            ]
+        )
+
+
+def _run(command: list[str]) -> str:
+    """What a bandwatch command printed."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    process = start_module("monitor", *command, **pipes, text=True, errors="replace")
+    output, notes = process.communicate()
+    if process.returncode:
+        raise InputError(notes.strip().rpartition("\n")[2].removeprefix("bandwatch: ") or "It was stopped.")
+    return " ".join(f"{notes} {output}".split())
 
 
 def _told(taught: site.TaughtClass) -> str:

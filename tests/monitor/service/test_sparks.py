@@ -5,8 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from monitor.schema.control import Evidence
-from monitor.service.export import export_emission
+from monitor.core.stream import Block, StreamInfo
+from monitor.schema.control import Export
+from monitor.service.evidence import Saver
 from monitor.service.metrics import Metrics
 from monitor.store.export import label_of
 from tests.monitor.service.samples import emission
@@ -20,8 +21,10 @@ def test_the_history_the_export_and_the_metrics_use_the_same_word(tmp_path, labe
     message = emission(label=label, state="end", merges=merges)
     assert label_of(message) == word
 
-    evidence = Evidence("r1", 1, np.ones(256, "<c8").tobytes(), 40e3, message.offset_hz)
-    (annotation,) = json.loads(export_emission(tmp_path / "cut", message, evidence).read_text())["annotations"]
+    saver = Saver(message.run, StreamInfo("radio", "cf32", 2e5), None)
+    saver.add(Block(np.ones(256, np.complex64), 2e5))
+    saver.emission(Export(str(tmp_path / "cut"), message, None))()
+    (annotation,) = json.loads((tmp_path / "cut.sigmf-meta").read_text())["annotations"]
     assert annotation["core:label"] == word
 
     with Metrics(0, None) as metrics:
