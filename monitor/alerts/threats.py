@@ -141,8 +141,13 @@ def broken_rules(
 
 
 def _is_explained(findings: Findings, rise_db: float, since_s: float) -> bool:
-    """A wide signal lifts most of the span, and so do the skirts of a very strong one that came with the rise."""
+    """A wide signal lifts most of the span, unless noise covers it. So do a very strong newcomer's skirts."""
     everyone = [*findings.reports, *findings.remembered]
+
+    wide_noise = [
+        each for each in everyone if each.span_share > 0.5 and each.waveform and each.waveform.label == "noise"
+    ]
+    noise_share = max((each.noise_share for each in wide_noise), default=0.0)
 
     def explains(emission: EmissionReport) -> bool:
         if emission.waveform is None:
@@ -151,7 +156,7 @@ def _is_explained(findings: Findings, rise_db: float, since_s: float) -> bool:
             is_mixture = (emission.waveform.label == UNKNOWN or emission.is_crowded) and any(
                 _is_mixed_with(emission, other) for other in everyone
             )
-            return emission.waveform.label != "noise" and not is_mixture
+            return emission.noise_share > noise_share and not is_mixture
         came_with_it = emission.start_s > since_s - _TOGETHER_S or emission.duty < 0.9
         return came_with_it and emission.noise_share > 10 ** (1 + rise_db / 10)
 
@@ -165,11 +170,13 @@ def _band(low_hz: float, high_hz: float) -> Subject:
 def of_floor(findings: Findings, risen_at_s: float, over_saved: Rise | None) -> Threat | None:
     """`risen_at_s` is the stream time at which the floor was last at its baseline."""
     rise_db, center_hz = findings.reception.floor_rise_db, findings.reception.tuning.center_hz
+    risen_hz = findings.reception.risen_hz
     if findings.reception.is_clipped:
         return None
     if rise_db >= RISE_DB and not _is_explained(findings, rise_db, risen_at_s):
         text = f"The noise floor stands {rise_db:.0f} dB above its baseline, as under barrage noise."
-        return Threat("floor-rise", text, subject=_band(*findings.reception.tuning.offsets_hz))
+        offsets_hz = [edge_hz - (center_hz or 0) for edge_hz in risen_hz or ()] or findings.reception.tuning.offsets_hz
+        return Threat("floor-rise", text, risen_hz, subject=_band(*offsets_hz))
     if over_saved is None or _is_explained(findings, max(rise_db, 0), -math.inf):
         return None
     width_hz = over_saved.high_hz - over_saved.low_hz
@@ -178,5 +185,6 @@ def of_floor(findings: Findings, risen_at_s: float, over_saved: Rise | None) -> 
         "floor-rise",
         f"The noise floor from {low} to {high} stands {over_saved.db:.0f} dB above its saved baseline, as under a "
         "jammer that was already on. If the antenna or the site has changed, run `bandwatch baseline --forget`.",
+        risen_hz,
         subject=_band(over_saved.low_hz, over_saved.high_hz),
     )
