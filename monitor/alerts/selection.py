@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from models.core.labels import UNKNOWN
+from models.measure.protocols import MATCHERS
 from monitor.classify.report import EmissionReport
 from monitor.core.stream import StreamInfo
+from monitor.core.text import folded
 from monitor.schema.settings import Band, Selector, Settings
-from monitor.site.names import BUILT_IN, folded, group_number
+from monitor.site.names import BUILT_IN, group_number
 
 _INSIDE = 0.8
 
@@ -71,11 +73,16 @@ def selectors_of(settings: Settings) -> tuple[Selector, ...]:
 def warn_of_idle(settings: Settings, taught: Iterable[str], info: StreamInfo) -> None:
     """Say which parts of the configuration cannot select anything as things stand."""
     known = BUILT_IN | {folded(name) for name in taught}
+    protocols = sorted(matcher.name for matcher in MATCHERS)
     for selector in selectors_of(settings):
         if selector.band_hz and info.center_hz is None:
             logger.warning("%s: Its band cannot apply, since the tuning is unknown. Give --center.", selector.name)
         if info.dbm_offset_db is None and not _is_between(None, selector.min_power_dbm, selector.max_power_dbm):
             logger.warning("%s: Its level in dBm cannot apply without a calibration. Give --dbm-offset.", selector.name)
+        for protocol in sorted(set(selector.protocols) - set(protocols)):
+            logger.warning(
+                "%s: Its protocol %r is none of %s. Check it.", selector.name, protocol, ", ".join(protocols)
+            )
         for label in selector.labels:
             if folded(label) not in known and group_number(label) is None:
                 logger.warning("%s: Its label %r is neither built in nor taught. Check it.", selector.name, label)

@@ -179,7 +179,7 @@ def teach(
         site.remove_class(folder, name or "")
         print(f"Removed {name}.", file=sys.stderr)
     else:
-        from monitor.site.names import checked_emitter
+        from monitor.schema.emitter_names import checked_emitter
         from monitor.store import Clips
         from monitor.store.filters import parse_band
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from monitor.config import keys
 from monitor.config.table import Key, Table
+from monitor.schema.emitter_names import checked_emitter
 from monitor.schema.settings import Band, NewEmitterRule, Selector
-from monitor.site.names import checked_emitter
 
 _PLACES = ("band", "frequency", "offset")
 _SPUR_WIDTH_HZ = 10e3

@@ -109,7 +109,7 @@ class Summary:
         """The one with this `id`, unless it has been forgotten."""
         self._fold()
         tally = self._tallies.get((sensor, name))
-        return tally and tally.emitter(self._last_s - self._first_s)
+        return tally.emitter(self._last_s - self._first_s) if tally else None
 
     def foremost(self, count: int) -> list[Emitter]:
         """The unknown ones, and then those longest on the air; in order of frequency."""

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from models.core.labels import UNKNOWN, WAVEFORMS
 from monitor.emitters.emitter import Emitter
 from monitor.emitters.period import period_of
 from monitor.schema.messages import Emission
-from monitor.site.names import BUILT_IN
 from monitor.store.export import is_unknown, label_of
 
 TIMES_KEPT, MESSAGES_KEPT, LEVELS_KEPT = 48, 5, 64
@@ -165,7 +165,7 @@ class Tally:
     @staticmethod
     def _typical(recent: list[Emission]) -> Emission:
         """One with the commonest label. A name that has just been taught need not wait for a majority."""
-        if recent[-1].waveform and recent[-1].waveform.label not in BUILT_IN:
+        if recent[-1].waveform and recent[-1].waveform.label not in (*WAVEFORMS, UNKNOWN):
             return recent[-1]
         judged = [each for each in reversed(recent) if each.waveform] or recent
         counts = Counter(map(label_of, judged))

@@ -13,6 +13,7 @@ from models.dsp.cutout import FFT_SAMPLES, LEAST_SAMPLES, RATE_PER_WIDTH, Captur
 from models.recognition.embedding import shipped
 from monitor.core.errors import InputError
 from monitor.core.stream import Block
+from monitor.core.text import folded
 from monitor.core.units import format_hz
 from monitor.engine import Engine
 from monitor.feed import open_feed
@@ -22,7 +23,6 @@ from monitor.schema.messages import Emission, Message
 from monitor.schema.settings import Band, Settings
 from monitor.site.examples import LEAST_SNR_DB, Example
 from monitor.site.keying import Keying, keying_of
-from monitor.site.names import folded
 from monitor.site.naming import example_of
 from monitor.site.sighting import packet_length
 from monitor.sources import Recording, SourceOptions, open_recording

@@ -15,6 +15,8 @@ from models.core.paths import PathLike
 from models.dsp.cutout import LEAST_SAMPLES, RATE_PER_WIDTH
 from models.recognition.embedding import fingerprint, shipped
 from monitor.core.errors import InputError
+from monitor.core.text import folded
+from monitor.schema.emitter_names import emitter_name, emitter_number
 from monitor.schema.options import MAX_CENTER_HZ
 from monitor.schema.settings import Band
 from monitor.site import emitter_rows, taught_rows
@@ -22,7 +24,7 @@ from monitor.site.damage import readable, vectors_in
 from monitor.site.database import EXAMPLE_COLUMNS, opened, transaction
 from monitor.site.examples import LEAST_SNR_DB, Example
 from monitor.site.groups import examples_of
-from monitor.site.names import checked_name, emitter_name, emitter_number, folded, group_number
+from monitor.site.names import checked_name, group_number
 from monitor.site.sighting import identifying
 
 MOST_CLASSES = 100

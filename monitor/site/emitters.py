@@ -15,9 +15,10 @@ MOST_EMITTERS = 5000
 
 _MOST_CANDIDATES = 6
 _SETTLED_BEATS, _MOST_FADE_DB = 2, 15.0
+_LONGEST_COLLISION_S, _MOST_COLLISION_RATIO = 1.0, 4.0
 # Hops are alike in all but frequency. Two in a row are linked on trial, which the third must bear out.
 _LONGEST_HOP_S, _LONGEST_HOP_PAUSE_S, _HOP_LEVEL_DB, _HOP_WIDTH_RATIO = 2.0, 5.0, 4.5, 1.35
-_FEW_SIGHTINGS = 4
+_FEW_SIGHTINGS, _PROVING_HOPS = 4, 12
 # The rows of the index.
 _LOW, _HIGH, _WIDTH, _POWER, _STOP, _TUNED = range(6)
 
@@ -30,6 +31,8 @@ class Known:
         order: Those that were heard later have a higher one.
         rhythm: None until it is heard in this run.
         trial_hz: The frequency of a sighting that was taken for its next hop, until another bears that out.
+        was_off_rhythm: Of a hopper's latest sighting.
+        column: Its place in the index, or -1 once it is forgotten.
     """
 
     number: int
@@ -38,6 +41,7 @@ class Known:
     order: int = 0
     rhythm: Rhythm | None = None
     trial_hz: float | None = None
+    was_off_rhythm: bool = False
     column: int = -1
 
 
@@ -75,41 +79,30 @@ class Emitters:
 
     def match(self, seen: Sighting) -> Known | None:
         """The emitter that it is most like, if it is like any."""
-        low, high, width, power, _, tuned = self._index[:, : len(self._known)]
-        apart_hz = np.maximum(low - seen.frequency_hz, seen.frequency_hz - high)
-        reach_hz = np.maximum(width, seen.bandwidth_hz) * BAND_SHARE + CARRIER_DRIFT * abs(seen.frequency_hz)
-        near = (apart_hz <= reach_hz).nonzero()[0]
-        near = near[tuned[near] == seen.is_tuned]
-        if len(near) > _MOST_CANDIDATES:
-            rough = np.abs(np.log(width[near] / seen.bandwidth_hz)) + np.abs(power[near] - seen.power_dbfs) / 10
-            rough += np.maximum(apart_hz[near], 0) / reach_hz[near]
-            near = near[np.argsort(rough, kind="stable")[:_MOST_CANDIDATES]]
-        return self._cheapest([(_cost(self._known[column], seen), column) for column in near.tolist()])
+        return _cheapest([(_cost(known, seen), known) for known in self._near(seen)])
 
     def assign(self, seen: Sighting) -> tuple[Known, bool]:
         """Its emitter, which learns from it, and whether that is new."""
-        known = self.match(seen)
-        if hopper := self._hopper(seen, known):
-            known = hopper
-        if is_new := known is None:
+        here = self.match(seen)
+        if here and _has_lost_rhythm(here, seen):
+            here.profile.hops_hz = None
+            self._note(here)
+            here = self.match(seen)
+        hopper = self._hopper(seen, here)
+        if known := hopper or here:
+            _learn(known, seen, is_hop=hopper is not None)
+        else:
+            known = next((each for each in self._near(seen) if _has_collided(each, seen)), None)
+        is_new = known is None
+        if known is None:
             known = Known(self._next_number(), Profile.of(seen), None)
-        assert known is not None
-        profile, rhythm = known.profile, known.rhythm
-        is_trial = hopper is not None and not profile.hops_hz and not _keeps_rhythm(known, seen)
-        if is_trial:
-            known.trial_hz = seen.frequency_hz
-        else:
-            if hopper or profile.hops_hz or seen.is_hopping:
-                _widen(known, seen)
-            known.trial_hz = None
-            known.vector = profile.learn(seen, known.vector, is_new_emission=True)
-        if rhythm:
-            rhythm.go_on(seen)
-        else:
-            known.rhythm = Rhythm(seen.start_s, seen.stop_s)
-        if is_new:
+            _learn(known, seen, is_hop=False)
             self._make_room()
             self._insert(known)
+        if known.rhythm:
+            known.rhythm.go_on(seen)
+        else:
+            known.rhythm = Rhythm(seen.start_s, seen.stop_s)
         self._note(known)
         return known, is_new
 
@@ -121,6 +114,19 @@ class Emitters:
                 _widen(known, seen)
             known.rhythm.stop_s = max(known.rhythm.stop_s, seen.stop_s)
             self._note(known)
+
+    def _near(self, seen: Sighting) -> list[Known]:
+        """The few that are nearest in band and level."""
+        low, high, width, power, _, tuned = self._index[:, : len(self._known)]
+        apart_hz = np.maximum(low - seen.frequency_hz, seen.frequency_hz - high)
+        reach_hz = np.maximum(width, seen.bandwidth_hz) * BAND_SHARE + CARRIER_DRIFT * abs(seen.frequency_hz)
+        near = (apart_hz <= reach_hz).nonzero()[0]
+        near = near[tuned[near] == seen.is_tuned]
+        if len(near) > _MOST_CANDIDATES:
+            rough = np.abs(np.log(width[near] / seen.bandwidth_hz)) + np.abs(power[near] - seen.power_dbfs) / 10
+            rough += np.maximum(apart_hz[near], 0) / reach_hz[near]
+            near = near[np.argsort(rough, kind="stable")[:_MOST_CANDIDATES]]
+        return [self._known[column] for column in near.tolist()]
 
     def _hopper(self, seen: Sighting, here: Known | None) -> Known | None:
         """The emitter whose next hop it is. `here` is the one that it is like where it lies."""
@@ -134,11 +140,8 @@ class Emitters:
         is_alike &= np.abs(np.log(width[near] / seen.bandwidth_hz)) <= math.log(_HOP_WIDTH_RATIO)
         near = near[is_alike & (tuned[near] == seen.is_tuned)]
         near = near[np.argsort(-stop[near], kind="stable")[: 2 * _MOST_CANDIDATES]]
-        return self._cheapest([(_hop_cost(self._known[column], seen, here), column) for column in near.tolist()])
-
-    def _cheapest(self, costs: list[tuple[float, int]]) -> Known | None:
-        cost, column = min(costs, default=(math.inf, 0))
-        return self._known[column] if cost <= MOST_COST else None
+        candidates = (self._known[column] for column in near.tolist())
+        return _cheapest([(_hop_cost(known, seen, here), known) for known in candidates])
 
     def _note(self, known: Known) -> None:
         self._order += 1
@@ -175,6 +178,37 @@ class Emitters:
         self._known = [self._known[column] for column in columns]
         for column, known in enumerate(self._known):
             known.column = column
+
+
+def _cheapest(costs: list[tuple[float, Known]]) -> Known | None:
+    cost, known = min(costs, key=lambda each: each[0], default=(math.inf, None))
+    return known if cost <= MOST_COST else None
+
+
+def _learn(known: Known, seen: Sighting, *, is_hop: bool) -> None:
+    profile = known.profile
+    if is_hop and not profile.hops_hz and not _keeps_rhythm(known, seen):
+        known.trial_hz = seen.frequency_hz
+        return
+    if is_hop or profile.hops_hz or seen.is_hopping:
+        _widen(known, seen)
+        known.was_off_rhythm = not _is_in_rhythm(known, seen)
+        profile.hops += not known.was_off_rhythm
+    known.trial_hz = None
+    known.vector = profile.learn(seen, known.vector, is_new_emission=True)
+
+
+def _has_collided(known: Known, seen: Sighting) -> bool:
+    """The emitter was due during this emission, which is then its burst mixed with something else."""
+    profile, rhythm = known.profile, known.rhythm
+    if seen.is_harmful or rhythm is None or not rhythm.beats or not profile.length_s:
+        return False
+    return (
+        rhythm.falls_in(seen.start_s - profile.length_s, seen.stop_s)
+        and seen.length_s <= profile.length_s + _LONGEST_COLLISION_S
+        and 1 / _MOST_COLLISION_RATIO <= seen.bandwidth_hz / profile.bandwidth_hz <= _MOST_COLLISION_RATIO
+        and profile.level_off_db(seen) <= _MOST_FADE_DB
+    )
 
 
 def _cost(known: Known, seen: Sighting) -> float:
@@ -215,6 +249,16 @@ def _keeps_rhythm(known: Known, seen: Sighting) -> bool:
     return bool(rhythm and (rhythm.is_due(seen) or (rhythm.was_brisk and rhythm.is_brisk(seen))))
 
 
+def _is_in_rhythm(known: Known, seen: Sighting) -> bool:
+    return known.rhythm is None or known.rhythm.is_due(seen) or known.rhythm.is_brisk(seen)
+
+
+def _has_lost_rhythm(known: Known, seen: Sighting) -> bool:
+    """Several transmitters of one make can start in step, and pass for a hopper until they drift apart."""
+    is_unproven = known.profile.hops_hz and known.profile.hops < _PROVING_HOPS and not known.profile.is_hopping
+    return bool(is_unproven and known.was_off_rhythm and not _is_in_rhythm(known, seen))
+
+
 def _hop_cost(known: Known, seen: Sighting, here: Known | None) -> float:
     profile, rhythm = known.profile, known.rhythm
     if rhythm is None or rhythm.overlaps(seen) or not profile.is_as_long(seen) or profile.label == "ook":
@@ -225,7 +269,7 @@ def _hop_cost(known: Known, seen: Sighting, here: Known | None) -> float:
     elif known.trial_hz is not None:
         may_hop = keeps_rhythm
     elif profile.count > 1:
-        may_hop = here is not known and profile.count <= _FEW_SIGHTINGS and rhythm.is_due(seen)
+        may_hop = here is not known and profile.count <= _FEW_SIGHTINGS and keeps_rhythm
     else:
         may_hop = here is None
     if not may_hop or profile.level_off_db(seen) > _HOP_LEVEL_DB * (1 + keeps_rhythm):

@@ -185,7 +185,8 @@ def _timed(split: _Split, sample_rate_hz: float) -> Keying | None:
 
 def _recurring(lengths: Array, jitter: float, sample_rate_hz: float) -> Lengths:
     """The modes of these sorted lengths. Empty unless a few modes hold most of them."""
-    found, total = [], len(lengths)
+    found: list[tuple[float, int]] = []
+    total = len(lengths)
     while len(lengths) and len(found) < _MOST_MODES:
         stops = np.searchsorted(lengths, lengths * (1 + _CLOCK_TOLERANCE) + 2 * jitter)
         first = int((stops - np.arange(len(lengths))).argmax())

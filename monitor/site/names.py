@@ -1,21 +1,16 @@
-"""The names of groups and emitters, and those that a user may give."""
+"""The names of groups, and those that a user may give."""
 
 import re
 import unicodedata
 
 from models.core.labels import JAMMERS, UNKNOWN, WAVEFORMS
 from monitor.core.errors import InputError
+from monitor.core.text import folded
 
 LONGEST_NAME = 64
 BUILT_IN = frozenset((*WAVEFORMS, *JAMMERS, UNKNOWN))
 
 _GROUP = re.compile(rf"{UNKNOWN}-([0-9]{{1,15}})")
-_EMITTER = re.compile(r"(?:emitter[- ]?)?([0-9]{1,15})")
-
-
-def folded(name: str) -> str:
-    """Names that differ only in case, spacing or Unicode form are one name."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def group_name(number: int) -> str:
@@ -25,22 +20,6 @@ def group_name(number: int) -> str:
 def group_number(name: str) -> int | None:
     match = _GROUP.fullmatch(folded(name))
     return int(match[1]) if match else None
-
-
-def emitter_name(number: int) -> str:
-    return f"emitter-{number}"
-
-
-def emitter_number(typed: str) -> int:
-    """Of `emitter-12`, or of `12`."""
-    if not (match := _EMITTER.fullmatch(folded(typed))):
-        raise InputError(f"{typed[:40]!r} is not an emitter. Write it as `bandwatch emitters` does, like emitter-12.")
-    return int(match[1])
-
-
-def checked_emitter(typed: str) -> str:
-    """As messages spell it."""
-    return emitter_name(emitter_number(typed))
 
 
 def checked_name(typed: str) -> str:

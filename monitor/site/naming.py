@@ -9,13 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Array
+from models.measure import Measurement
 from models.recognition import embedding
 from monitor.classify.report import EmissionReport, Evidence, Reception
+from monitor.schema.emitter_names import emitter_name
 from monitor.site.emitters import Known
 from monitor.site.examples import LEAST_SNR_DB, Example
 from monitor.site.groups import Tally
 from monitor.site.keying import Keying, keying_of
-from monitor.site.names import emitter_name, group_name
+from monitor.site.names import group_name
 from monitor.site.sighting import Sighting, identifying, packet_length
 from monitor.site.site import Site
 from monitor.site.taught import Taught
@@ -69,8 +71,7 @@ class Facts(NamedTuple):
 
     report: EmissionReport
     reception: Reception
-    protocol: str | None
-    parameters: dict[str, float]
+    measurement: Measurement
     is_harmful: bool
 
 
@@ -125,7 +126,7 @@ class Trail:
 
     @property
     def emitter_name(self) -> str | None:
-        return self.emitter and emitter_name(self.emitter.number)
+        return emitter_name(self.emitter.number) if self.emitter else None
 
     def identify(self, facts: Facts, is_urgent: bool) -> None:
         """It is assigned at its end, or after two seconds. Before that it is only compared, and only if `is_urgent`."""
@@ -184,8 +185,10 @@ class Trail:
         assert self._facts is not None
         if self._sighting and not afresh:
             return self._sighting
-        report, reception, protocol, parameters, is_harmful = self._facts
+        report, reception, measurement, is_harmful = self._facts
         label = report.waveform.label if report.waveform else None
+        # What is measured of speech or music follows the programme.
+        parameters = {} if label in ("am", "fm") else measurement.parameters
         is_cut = report.from_outset or (report.is_over and reception.stream_s - report.stop_s < _LEAST_SILENCE_S)
         samples = sum(length for _, length in self._snapshots)
         is_hopping = bool(report.jamming and report.jamming.label == "hopping") or "hop_dwell_s" in parameters
@@ -206,7 +209,7 @@ class Trail:
             vector=self.vector if self._evidence else None,
             trust=min(max((report.snr_db - LEAST_SNR_DB) / _TRUSTED_DB, 0.0), samples / _TRUSTED_SAMPLES, 1.0),
             keying=keying,
-            protocol=protocol,
+            protocol=measurement.protocol,
             parameters=identifying(parameters) | packet_length(keying if is_whole else None, report.duration_s),
         )
         return self._sighting

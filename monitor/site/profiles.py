@@ -39,6 +39,8 @@ class Profile(msgspec.Struct, kw_only=True):
 
     Attributes:
         hops_hz: For a hopper, the edges of the band that its hops have covered.
+        hops: How many of them have kept its rhythm.
+        is_hopping: The tracker has linked its hops into single emissions.
         clearance_db: Its power over the noise density, which holds when the gain is changed between runs.
         level_variance, width_variance: In square decibels, and of the logarithm of its width.
         distance: Of its sightings' embeddings from their mean.
@@ -53,6 +55,7 @@ class Profile(msgspec.Struct, kw_only=True):
     clearance_db: _Level
     count: Annotated[int, msgspec.Meta(ge=0)] = 0
     hops_hz: tuple[_Hertz, _Hertz] | None = None
+    hops: Annotated[int, msgspec.Meta(ge=0)] = 0
     level_variance: _Size = _LEVEL_SPREAD_DB**2
     width_variance: _Size = _WIDTH_SPREAD**2
     frequency_variance: _Size = 0.0

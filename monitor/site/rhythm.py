@@ -30,6 +30,13 @@ class Rhythm:
     def is_due(self, seen: Sighting) -> bool:
         return self._beats_to(seen.start_s) > 0
 
+    def falls_in(self, start_s: float, stop_s: float) -> bool:
+        """Whether a beat at which it has not been heard lies between these times."""
+        if not self.beat_s:
+            return False
+        beats = int((stop_s - self._on_beat_s) / self.beat_s)
+        return 0 < beats <= _MOST_MISSED + 1 and self._on_beat_s + beats * self.beat_s >= start_s
+
     def is_brisk(self, seen: Sighting) -> bool:
         return seen.start_s - self.stop_s <= max(_BRISK_S, _BRISK_LENGTHS * min(seen.length_s, 1.0))
 

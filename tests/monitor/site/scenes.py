@@ -1,11 +1,13 @@
 """Strange signals, made with none of the simulator's code, and a sensor that hears them."""
 
+import json
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
 
 from monitor.core.stream import Block, StreamInfo
+from monitor.formats import sigmf_out
 from monitor.offline import analyze_stream, ended
 from monitor.schema.messages import Alert
 from monitor.schema.options import SourceOptions, front_end_of
@@ -66,3 +68,18 @@ def labels(emissions):
 
 def groups(emissions):
     return [emission.group for emission in emissions]
+
+
+def record(path, air, marks=()):
+    annotations = [
+        sigmf_out.annotation(
+            air.count(each.start_s), air.count(each.stop_s), CENTER_HZ + each.offset_hz, each.bandwidth_hz, label
+        )
+        for each, label in zip(air.placed, marks, strict=False)
+    ]
+    return str(sigmf_out.write_recording(path, air.samples, air.rate, CENTER_HZ, annotations))
+
+
+def analysed(bandwatch, path, data="data"):
+    messages = map(json.loads, bandwatch("analyze", path, "--json", data=data)[1].splitlines())
+    return [each["waveform"]["label"] for each in messages if each.get("state") == "end"]

@@ -10,11 +10,9 @@ import pytest
 
 from models.recognition import embedding, features, modelfile
 from models.training import likeness as fitting
-from monitor.cli import main
 from monitor.core.errors import InputError
 from monitor.core.stream import StreamInfo
 from monitor.engine import Engine
-from monitor.formats import sigmf_out
 from monitor.lab.evaluation import learning
 from monitor.offline import ended
 from monitor.schema.settings import Settings
@@ -24,6 +22,7 @@ from tests.monitor.site.scenes import (
     AWKWARD_NAMES,
     CENTER_HZ,
     RATE,
+    analysed,
     block,
     crossing,
     doorbell,
@@ -32,40 +31,10 @@ from tests.monitor.site.scenes import (
     listen,
     other_link,
     parade,
+    record,
     wobbling,
 )
 from tests.signals import Air, gaussian
-
-
-@pytest.fixture
-def bandwatch(monkeypatch, capsys, tmp_path, recognisers):
-    """Runs a command on the data folder `data`. Gives its exit status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-    for module in ("models.recognition.recognisers", "monitor.offline"):
-        monkeypatch.setattr(f"{module}.load_recognisers", lambda *arguments: recognisers)
-
-    def run(*words, data="data"):
-        monkeypatch.setattr(sys, "argv", ["bandwatch", *words, *(["--data-dir", data] if data else [])])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return (stop.value.code, *capsys.readouterr())
-
-    return run
-
-
-def record(path, air, marks=()):
-    annotations = [
-        sigmf_out.annotation(
-            air.count(each.start_s), air.count(each.stop_s), CENTER_HZ + each.offset_hz, each.bandwidth_hz, label
-        )
-        for each, label in zip(air.placed, marks, strict=False)
-    ]
-    return str(sigmf_out.write_recording(path, air.samples, air.rate, CENTER_HZ, annotations))
-
-
-def analysed(bandwatch, path, data="data"):
-    messages = map(json.loads, bandwatch("analyze", path, "--json", data=data)[1].splitlines())
-    return [each["waveform"]["label"] for each in messages if each.get("state") == "end"]
 
 
 def test_a_running_sensor_learns_a_group_and_forgets_it_again(recognisers, tmp_path):
@@ -184,6 +153,12 @@ def test_awkward_names_stay_text_and_travel_to_another_sensor(bandwatch, tmp_pat
         (("x", "--remove"), "has not been taught"),
         (("x", "missing.cu8"), "no such file"),
         (("x",), "Give a NAME with"),
+        (("x", "--emitter", "7"), "knows no emitter-7"),
+        (("x", "--emitter", "place-1"), "not an emitter"),
+        (("x", "--not", "--emitter", "7"), "has not been taught"),
+        (("x", "--not", "--group", "unknown-1"), "no --group"),
+        (("x", "--only-in", "433M"), "two edges"),
+        (("x", "--only-in", "433M:434M"), "has not been taught"),
         (("--import", "newer.json"), "Upgrade"),
         (("--import", "cut.json"), "not a whole file"),
         (("--export", "out.json"), "Nothing has been taught"),
