@@ -21,6 +21,7 @@ _HOLD_S: dict[AlertKind, float] = {
     "unknown": 60.0,
     "jamming": 10.0,
     "rule": 10.0,
+    "new-emitter": 10.0,
     "floor-rise": 1.0,
     "overload": 10.0,
     "overrun": 10.0,

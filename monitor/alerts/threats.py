@@ -1,7 +1,6 @@
 """Shape is not threat: what, in an emission or in the floor, deserves an alert."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,9 +9,10 @@ from monitor.alerts import span
 from monitor.alerts.channel_memory import ChannelMemory
 from monitor.alerts.floor_watch import RISE_DB, Rise
 from monitor.alerts.harm import Harm, harm_to_users, place
-from monitor.alerts.selection import selects
+from monitor.alerts.selection import Tags, selects
 from monitor.classify.report import EmissionReport, Findings, Reception
 from monitor.core.units import format_hz
+from monitor.schema.emitter_names import emitter_name
 from monitor.schema.messages import AlertKind
 from monitor.schema.settings import Band, Settings
 
@@ -35,7 +35,7 @@ class Subject(NamedTuple):
 
 @dataclass(frozen=True)
 class Threat:
-    """`rule` is the place of the broken rule among the settings' rules."""
+    """`rule` is the place of the broken rule among the settings' rules, or the number of a new emitter."""
 
     kind: AlertKind
     text: str
@@ -125,7 +125,7 @@ def of_unknown(emission: EmissionReport, others: list[EmissionReport], center_hz
 
 
 def broken_rules(
-    emission: EmissionReport, taught: str | None, labels: Collection[str], center_hz: float | None, settings: Settings
+    emission: EmissionReport, taught: str | None, tags: Tags, center_hz: float | None, settings: Settings
 ) -> list[Threat]:
     if not is_settled(emission):
         return []
@@ -135,9 +135,13 @@ def broken_rules(
         replace(_threat("rule", f"{rule.name or 'A rule'}: {what}", None, emission, label, center_hz), rule=n)
         for n, rule in enumerate(settings.rules)
         # Only its end shows that an emission is short.
-        if (rule.max_duration_s is None or emission.is_over)
-        and selects(rule, emission, labels, center_hz, wholly=False)
+        if (rule.max_duration_s is None or emission.is_over) and selects(rule, emission, tags, center_hz, wholly=False)
     ]
+
+
+def of_newcomer(emission: EmissionReport, rule: str, number: int, label: str | None, center_hz: float | None) -> Threat:
+    what = f"{rule or 'A rule'}: a new transmitter, {emitter_name(number)}, labelled {label},"
+    return replace(_threat("new-emitter", what, None, emission, label, center_hz), rule=number)
 
 
 def _is_explained(findings: Findings, rise_db: float, since_s: float) -> bool:

@@ -11,6 +11,7 @@ from monitor.cli.audio import audio
 from monitor.cli.baseline import baseline
 from monitor.cli.bench import bench
 from monitor.cli.devices import devices
+from monitor.cli.emitters import emitters
 from monitor.cli.evaluate import evaluate
 from monitor.cli.gui import gui
 from monitor.cli.history import clips, history
@@ -40,6 +41,7 @@ app.command()(listen)
 app.command()(hub)
 app.command()(notify)
 app.command()(history)
+app.command()(emitters)
 app.command()(clips)
 app.command()(report)
 app.command()(teach)

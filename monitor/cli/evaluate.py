@@ -115,6 +115,23 @@ def harm(
 
 
 @evaluate.command()
+def emitters(
+    minutes: Annotated[float, typer.Option(min=2, max=600, help="The length of the scene.")] = 10,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    device: Device = "auto",
+    models: Models = None,
+) -> None:
+    """How well the emissions of twelve generated transmitters are told apart, and their periods found, as JSON."""
+    import numpy as np
+
+    from models.recognition.recognisers import load_recognisers
+    from monitor.lab.evaluation.emitters import twelve
+
+    results = twelve(np.random.default_rng(seed), 60 * minutes, load_recognisers(device, models))
+    print(json.dumps({"seed": seed, "minutes": minutes, **results}, indent=2))
+
+
+@evaluate.command()
 def families(
     examples: Annotated[int, typer.Option(min=1000, max=1_000_000, help="To train each network on.")] = 20_000,
     epochs: Annotated[int, typer.Option(min=1)] = 12,

@@ -12,7 +12,7 @@ import msgspec
 
 from models.core.paths import PathLike
 from monitor.config import fleet, keys
-from monitor.config.selectors import protected_band, selector, spur
+from monitor.config.selectors import new_emitter_rule, protected_band, selector, spur
 from monitor.config.table import Table
 from monitor.core.calibration import gain_setting
 from monitor.core.errors import InputError
@@ -137,6 +137,7 @@ def load_config(path: PathLike | None) -> Config:
         ignored=tuple(map(spur, values["ignore"])),
         allowed=tuple(map(selector, values["allow"])),
         rules=tuple(map(selector, values["rule"])),
+        new_emitter_rules=tuple(map(new_emitter_rule, values["new_emitter"])),
     )
     source, options = values["source"]
     scan = values["scan"]

@@ -157,9 +157,9 @@ SECTIONS = {
     "storage": Key(lambda top, key: top.table(key).read(STORAGE, outer=TOP)),
     "hub": Key(fleet.hub),
     "notify": Key(lambda top, key: tuple(map(fleet.notify, _sections(top, key)))),
-} | dict.fromkeys(("protect", "ignore", "allow", "rule"), Key(_sections))
+} | dict.fromkeys(("protect", "ignore", "allow", "rule", "new_emitter"), Key(_sections))
 
-# The keys of [[protect]], then of [[allow]] and [[rule]], then of [[ignore]].
+# The keys of [[protect]], then of [[allow]] and [[rule]], then of [[ignore]] and of [[new_emitter]].
 PLACE = {
     "name": _TEXT,
     "band": Key(Table.band, "band_hz"),
@@ -169,6 +169,10 @@ PLACE = {
 SELECTOR = PLACE | {
     "offset": _hz("offset_hz", -MAX_RATE_HZ, MAX_RATE_HZ, WIDTH),
     "label": Key(Table.texts, "labels"),
+    "protocol": Key(Table.texts, "protocols"),
+    "emitter": Key(Table.texts, "emitters"),
+    "min_power_dbm": _number(-300, 200, {"dbm": 1}),
+    "max_power_dbm": _number(-300, 200, {"dbm": 1}),
     "min_power_dbfs": _POWER,
     "max_power_dbfs": _POWER,
     "min_snr_db": _number(-50, 200, DECIBELS),
@@ -178,3 +182,4 @@ SELECTOR = PLACE | {
     "max_bandwidth": _hz("max_bandwidth_hz", 0, MAX_RATE_HZ, WIDTH),
 }
 SPUR = {key: SELECTOR[key] for key in (*PLACE, "offset", "max_power_dbfs")}
+NEW_EMITTER = {key: SELECTOR[key] for key in SELECTOR if key != "emitter"} | {"learn_s": _DURATION}

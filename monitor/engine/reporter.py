@@ -12,17 +12,19 @@ import msgspec
 from models.core.labels import UNKNOWN
 from models.measure import Measurement
 from monitor.alerts.harm import Harm
-from monitor.alerts.selection import labels_of, selects, warn_of_idle
+from monitor.alerts.newcomers import Newcomers
+from monitor.alerts.selection import Tags, labels_of, selectors_of, selects, warn_of_idle
 from monitor.alerts.standing import Alerts, Change
 from monitor.alerts.threats import Threat, broken_rules, is_settled, of_harm
 from monitor.alerts.watch import TuningWatch
-from monitor.classify.report import EmissionReport, Evidence, Findings, Key
+from monitor.classify.report import EmissionReport, Evidence, Findings, Key, Reception
 from monitor.core.calibration import to_dbm
 from monitor.core.stream import StreamInfo, Tuning, timestamp
+from monitor.schema.emitter_names import emitter_number
 from monitor.schema.messages import Alert, AlertKind, Emission, EmissionState, Message, OpenAlert
 from monitor.schema.settings import Settings
 from monitor.site import Site
-from monitor.site.naming import Trail
+from monitor.site.naming import Facts, Trail
 
 _UPDATE_EVERY_S = 1.0
 _EVIDENCE_KEPT = 200
@@ -62,7 +64,9 @@ class Reporter:
         self._evidence: OrderedDict[int, Evidence] = OrderedDict()
         self._center_hz, self._dbm_offset_db = info.center_hz, info.dbm_offset_db
         self._watch: TuningWatch | None = None
-        warn_of_idle(settings, (*site.taught, *classes), info.center_hz)
+        warn_of_idle(settings, (*site.taught, *classes), info)
+        site.begin_run({emitter_number(name) for each in selectors_of(settings) for name in each.emitters})
+        self._newcomers = Newcomers(settings.new_emitter_rules, site.emitter_store)
 
     @property
     def standing(self) -> tuple[OpenAlert, ...]:
@@ -112,9 +116,10 @@ class Reporter:
         messages: list[Message] = []
         changes = []
         self._alerts.observe(reception)
+        self._newcomers.observe(reception)
         harm = self._watch.harm(findings, reports, others)
         for report in sorted(reports, key=lambda each: (each.start_s, each.offset_hz)):
-            emission, threats = self._consider(report, measured[report.key], harm.get(report.key), others, now)
+            emission, threats = self._consider(report, measured[report.key], harm.get(report.key), others, reception)
             messages += self._announce(emission, report, now)
             for threat in threats:
                 changes += self._alerts.see(threat, emission.id, emission.group)
@@ -130,7 +135,7 @@ class Reporter:
         return replace(report, is_over=True) if is_ignored else report
 
     def _is_spur(self, report: EmissionReport) -> bool:
-        return any(selects(spur, report, (), self._center_hz, wholly=True) for spur in self._settings.ignored)
+        return any(selects(spur, report, Tags(), self._center_hz, wholly=True) for spur in self._settings.ignored)
 
     def _consider(
         self,
@@ -138,12 +143,12 @@ class Reporter:
         measurement: Measurement,
         harm: Harm | None,
         others: list[EmissionReport],
-        now: Moment,
+        reception: Reception,
     ) -> tuple[_Open, list[Threat]]:
         assert self._watch is not None
         settings, center_hz = self._settings, self._center_hz
         if report.key not in self._open:
-            self._open[report.key] = _Open(next(self._ids), Trail(self._site, center_hz), now.epoch_s)
+            self._open[report.key] = _Open(next(self._ids), Trail(self._site, center_hz), reception.epoch_s)
         emission = self._open[report.key]
         emission.measurement = measurement
         if report.evidence:
@@ -153,6 +158,8 @@ class Reporter:
             if len(self._evidence) > _EVIDENCE_KEPT:
                 self._evidence.popitem(last=False)
 
+        facts = Facts(report, reception, measurement, harm is not None)
+        emission.trail.identify(facts, is_urgent=is_settled(report) or bool(harm or self._site.taught))
         emission.taught = emission.trail.taught_name(report)
         if harm:
             threat: Threat | None = of_harm(report, harm, emission.taught, center_hz)
@@ -161,25 +168,29 @@ class Reporter:
         is_new_jammer = harm and report.jamming and report.jamming.label == UNKNOWN
         is_unknown = (report.waveform and report.waveform.label == UNKNOWN) or is_new_jammer
         has_group = not emission.taught and (is_unknown or emission.trail.resembles_a_group(report))
-        emission.group = emission.trail.group(report, is_settled(report), now.epoch_s) if has_group else None
+        emission.group = emission.trail.group(report, is_settled(report), reception.epoch_s) if has_group else None
         threats = [threat] if threat else []
-        if settings.rules or (threat and settings.allowed):
+        if settings.rules or settings.new_emitter_rules or (threat and settings.allowed):
             labels = labels_of(report, emission.taught, emission.group)
-            threats += broken_rules(report, emission.taught, labels, center_hz, settings)
+            power_dbm = to_dbm(report.power_dbfs, self._dbm_offset_db)
+            tags = Tags(labels, measurement.protocol, emission.trail.emitter_name, power_dbm)
+            threats += broken_rules(report, emission.taught, tags, center_hz, settings)
+            threats += self._newcomers.threats(emission.trail, report, tags, emission.taught)
             # A known jammer is not excused for looking like an allowed group.
-            labels = labels_of(report, emission.taught, emission.group if is_unknown else None)
-            if threats and any(selects(each, report, labels, center_hz, wholly=True) for each in settings.allowed):
+            tags = tags._replace(labels=labels_of(report, emission.taught, emission.group if is_unknown else None))
+            if threats and any(selects(each, report, tags, center_hz, wholly=True) for each in settings.allowed):
                 threats = []
         return emission, threats
 
     def _announce(self, emission: _Open, report: EmissionReport, now: Moment) -> list[Message]:
-        """`start` for a new emission; `update` when a label, the group or the protocol changes, and each second."""
+        """`start` for a new emission; `update` when a label or another name of it changes, and each second."""
         labels = (
             emission.taught or (report.waveform.label if report.waveform else None),
             report.jamming.label if report.jamming else None,
             emission.group,
             emission.measurement.protocol,
             emission.measurement.station,
+            emission.trail.emitter_name,
         )
         is_new = not emission.sent
         is_stale = labels != emission.sent or now.stream_s - emission.sent_s >= _UPDATE_EVERY_S
@@ -214,6 +225,8 @@ class Reporter:
             protocol_evidence=emission.measurement.evidence,
             station=emission.measurement.station,
             parameters=emission.measurement.parameters,
+            emitter=emission.trail.emitter_name,
+            pause_s=emission.trail.pause_s,
             start_time=timestamp(emission.epoch_s, report.start_s),
         )
 

@@ -25,12 +25,18 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True):
         band_hz: Radio frequencies, so it selects nothing while the tuning is unknown.
         offsets_hz: A band relative to the tuning.
         labels: Any of these: waveforms, jammer shapes, taught names or groups, in any case.
+        protocols, emitters: Any of these, as messages spell them.
+        min_power_dbm, max_power_dbm: They select nothing unless the receiver is calibrated.
     """
 
     name: str = ""
     band_hz: Band | None = None
     offsets_hz: Band | None = None
     labels: tuple[str, ...] = ()
+    protocols: tuple[str, ...] = ()
+    emitters: tuple[str, ...] = ()
+    min_power_dbm: float | None = None
+    max_power_dbm: float | None = None
     min_power_dbfs: float | None = None
     max_power_dbfs: float | None = None
     min_snr_db: float | None = None
@@ -38,6 +44,12 @@ class Selector(msgspec.Struct, frozen=True, kw_only=True):
     max_duration_s: float | None = None
     min_bandwidth_hz: float | None = None
     max_bandwidth_hz: float | None = None
+
+
+class NewEmitterRule(Selector, frozen=True, kw_only=True):
+    """Raises `new-emitter` for what it selects, once its band has been observed for `learn_s`."""
+
+    learn_s: float
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -61,6 +73,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     ignored: tuple[Selector, ...] = ()
     allowed: tuple[Selector, ...] = ()
     rules: tuple[Selector, ...] = ()
+    new_emitter_rules: tuple[NewEmitterRule, ...] = ()
     baseline: bool | None = None
     every_window: bool = False
 
