@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gui.state.traces import PERSISTENCE_S, UNOBSERVED, Traces
-from monitor.schema.frames import Picture, decibels, unpack_trace
+from monitor.schema.frames import CODE_ZERO_DB, Picture, decibels, unpack_trace
 from monitor.schema.settings import Band
 
 MOST_BINS = 1 << 19
@@ -20,6 +20,8 @@ AVERAGE_VISITS = 5
 _MOST_BINS_PER_S = 200_000
 # A row does not reach across so long a silence, as when the radio is lost.
 _OUTAGE_S = 1.0
+# A peak is a burst's if it stands so far above the usual ratio of peak to mean, or so far above its own mean.
+_BURST_DB, _SURELY_BURST_DB = 5.0, 14.0
 
 
 class PanoramaTraces(Traces):
@@ -119,8 +121,19 @@ class Panorama:
         mean = np.add.reduceat(10 ** (unpack_trace(picture.mean)[inside] / 10), starts) / counts
         peak_db, floor_db = (np.maximum.reduceat(unpack_trace(each)[inside], starts) for each in (picture.peak, floor))
         self.traces.visit(bins, mean, peak_db, floor_db)
-        codes = np.maximum.reduceat(picture.codes.max(axis=0)[inside], starts)
+        codes = np.maximum.reduceat(_codes_of(picture)[inside], starts)
         self._codes[bins] = np.maximum(self._codes[bins], codes)
         self._energy[bins] += mean * (picture.stop_s - picture.start_s)
         self._observed_s[bins] += picture.stop_s - picture.start_s
         self._mean_db[bins] = decibels(self._energy[bins] / self._observed_s[bins])
+
+
+def _codes_of(visit: Picture) -> NDArray[np.uint8]:
+    """The mean, or the peak where there was a burst.
+
+    The peaks of noise grow with the length of a visit, so by peaks alone each long visit would look like a barrage.
+    """
+    mean_db, peak_db = unpack_trace(visit.mean), unpack_trace(visit.peak)
+    crest_db = peak_db - mean_db
+    is_burst = crest_db > min(float(np.median(crest_db[::8])) + _BURST_DB, _SURELY_BURST_DB)
+    return np.clip(np.where(is_burst, peak_db, mean_db) + (0.5 - CODE_ZERO_DB), 1, 255).astype(np.uint8)

@@ -29,7 +29,8 @@ class Viewport:
         self._reach_hz = (0.0, 1.0)
         self._is_scan = False
         self._scan_zoom: tuple[tuple[float, float], float, float] | None = None
-        self._span_before_scan_s: float | None = None
+        # The waterfall's length before a scan, and as fitted to it.
+        self._spans_s: tuple[float, float] | None = None
         self._inherited: tuple[tuple[float, float] | None, float, float] | None = None
 
     @property
@@ -68,10 +69,16 @@ class Viewport:
         self.home_span_s = self.span_s = _clamp(duration_s, SHORTEST_SPAN_S, self.home_span_s)
 
     def fit_passes(self, pass_s: float | None) -> None:
-        """Lengthens the waterfall for a slow scan, until it is parked. A zoom in time is left alone."""
-        if pass_s and self.span_s == self.home_span_s and not self.held and self._span_before_scan_s is None:
-            self._span_before_scan_s = self.span_s
-            self.home_span_s = self.span_s = _clamp(round_step(_FEWEST_PASSES * pass_s), self.span_s, LONGEST_SPAN_S)
+        """Lengthens the waterfall for a slow scan, until it is parked. A length that the user chose is left alone.
+
+        The first passes are slow, since they name everything. It shortens as they quicken, and then stands still.
+        """
+        if not pass_s or self.held or self.span_s != self.home_span_s:
+            return
+        usual_s, fitted_s = self._spans_s or (self.span_s, math.inf)
+        if fitted_s in (self.span_s, math.inf):
+            fitted_s = _clamp(round_step(_FEWEST_PASSES * pass_s), usual_s, min(fitted_s, LONGEST_SPAN_S))
+            self._spans_s, self.home_span_s, self.span_s = (usual_s, fitted_s), fitted_s, fitted_s
 
     def zoom_like(self, other: "Viewport") -> None:
         """Keeps the zoom in frequency across a seek."""
@@ -136,9 +143,9 @@ class Viewport:
 
     def _leave_scan(self) -> None:
         self._scan_zoom = self.band_hz and (self.band_hz, self.low_hz, self.high_hz)
-        if self._span_before_scan_s is not None:
-            self.home_span_s = self.span_s = self._span_before_scan_s
-            self._span_before_scan_s = None
+        if self._spans_s and self._spans_s[1] == self.home_span_s:
+            self.home_span_s = self.span_s = self._spans_s[0]
+        self._spans_s = None
 
     def _inherit(self) -> None:
         if self._inherited and self.band_hz and self._inherited[0] == self.band_hz:

@@ -11,7 +11,7 @@ from gui.state.history import BandPower
 from gui.state.levels import Scale
 from gui.state.markers import Markers
 from gui.state.panorama import Panorama, PanoramaTraces
-from gui.state.traces import Traces, extended
+from gui.state.traces import UNOBSERVED, Traces, extended
 from gui.state.viewport import Viewport
 from gui.state.waterfall import Waterfall
 from monitor.client.alerts import Alerts
@@ -140,7 +140,11 @@ class Watch:
             return traces.frequencies_hz, traces.floor_db
         if self.frame is None or self._wide is None or self.sweeping:
             return None
-        return self._wide.frequencies_hz, unpack_trace(self.frame.floor)
+        # Beyond what the radio's filter passes, the detector shuts itself off with one high level. That is no floor.
+        floor_db = unpack_trace(self.frame.floor)
+        if floor_db[-1] == floor_db.max() > np.median(floor_db):
+            floor_db[floor_db == floor_db[-1]] = UNOBSERVED
+        return self._wide.frequencies_hz, floor_db
 
     def jump_to(self, emission_id: int | None, at_s: float | None = None, band_hz: Band | None = None) -> None:
         """Selects an emission and holds the view on it. Without one, shows the band or the span around `at_s`."""

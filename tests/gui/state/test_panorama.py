@@ -98,6 +98,27 @@ def test_parking_shows_the_span_and_resuming_brings_back_the_zoom_and_the_holds(
     assert scanner.screen(10, 100)[7].tolist() == [0, 0, QUIET] + [0] * 7
 
 
+def test_a_long_visits_noise_is_no_brighter_than_a_quick_ones_and_a_burst_in_it_still_shows():
+    scanner, rng = Scanner((400e6, 402e6)), np.random.default_rng(0)
+    for index, looks in enumerate((6, 1000)):
+        density = 1e-10 * rng.exponential(size=(looks, BINS))
+        density[0, 500] = 1e-8 if looks == 1000 else 1e-10
+        seen = frame(picture(density, index, 1 / looks, 400.5e6 + index * 1e6), index)
+        scanner.watch.take_frame(replace(seen, scan=scanner.scan))
+    quick, long = scanner.watch.panorama.open_row().codes.reshape(2, BINS)
+    assert np.median(quick) == np.median(long) == QUIET and long[500] == QUIET + 20
+
+
+def test_the_waterfall_fits_a_slow_scan_as_its_passes_quicken_but_not_once_the_user_has_chosen():
+    view = Watch("r1", 10).view
+    for pass_s, span_s in ((None, 10), (9, 100), (4, 50), (6, 50), (1.5, 20)):
+        view.fit_passes(pass_s)
+        assert view.span_s == span_s
+    view.home_span_s = view.span_s = 60
+    view.fit_passes(0.5)
+    assert view.span_s == 60
+
+
 def test_a_held_panorama_stands_still_and_no_row_reaches_across_an_outage():
     scanner = Scanner((400e6, 402e6))
     scanner.visit(400e6)

@@ -1,5 +1,6 @@
 """The hunt, on the demo."""
 
+import numpy as np
 import pytest
 from PyQt5.QtCore import Qt
 
@@ -30,6 +31,8 @@ def test_the_demo_is_scanned_parked_on_a_signal_resumed_and_exported(user, tmp_p
     user.until(lambda: not user.watch.sweeping and tuner.resume_button.isVisible())
     assert user.watch.selected == link.message.id and user.status("scan") == "Scan parked"
     assert view.low_hz < LINK_HZ < view.high_hz < view.low_hz + 3e6
+    at_hz, floor_db = user.watch.floor()
+    assert np.ptp(at_hz[np.isfinite(floor_db)]) == pytest.approx(user.session.pulse.tuning.usable_hz, rel=0.03)
 
     user.press(Qt.Key_R)
     user.until(lambda: user.watch.sweeping and not tuner.resume_button.isVisible())
