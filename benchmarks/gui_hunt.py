@@ -83,30 +83,34 @@ class Hunter(Camera):
         print(self.window.banner.message.text())
         self.take("hunt-scan")
 
-    def park(self, out: Path) -> None:
+    def park(self) -> None:
         watch, jammer = self.session.watch, self.jammer()
         QTest.mouseClick(self.window.scope.waterfall, Qt.LeftButton, pos=self.label_of(jammer))
         self.until(lambda: not watch.sweeping and self.session.evidence)
         parked_s = watch.view.now_s
         self.until(lambda: watch.view.now_s > parked_s + 4)
         self.press(Qt.Key_B)
-        self.take("hunt-parked")
-        print(self.window.scope.measurement.text())
-        self.press(Qt.Key_E, Qt.ControlModifier)
-        self.save_as(out / "jammer.sigmf-meta")
 
-    def protect(self, out: Path) -> None:
+    def protect(self) -> None:
         waterfall, watch = self.window.scope.waterfall, self.session.watch
         at = self.label_of(watch.emissions.get(watch.selected))
         QApplication.sendEvent(waterfall, QContextMenuEvent(QContextMenuEvent.Mouse, at, waterfall.mapToGlobal(at)))
         menu = QApplication.activePopupWidget()
-        self.take("hunt-menu")
+        self.take("hunt-parked")
+        print(self.window.scope.measurement.text())
         protect = next(action for action in menu.actions() if action.text().startswith("Protect"))
         QTest.mouseClick(menu, Qt.LeftButton, pos=menu.actionGeometry(protect).center())
         self.enter(self.dialog(LandmarkDialog).name, "data link")
         self.press(Qt.Key_R)
-        self.until(lambda: watch.sweeping and not self.jammer())
+        self.press(Qt.Key_B)
+        resumed_s = watch.view.now_s
+        self.until(lambda: watch.sweeping and watch.view.now_s > resumed_s + 3)
         self.take("hunt-resumed")
+
+    def export(self, out: Path) -> None:
+        self.until(lambda: not self.jammer())
+        self.press(Qt.Key_E, Qt.ControlModifier)
+        self.save_as(out / "jammer.sigmf-meta")
         self.window.commands.hunt.export.trigger()
         self.save_as(out / "sweeps.csv")
 
@@ -116,7 +120,6 @@ class Hunter(Camera):
         for name, words in PARTICULARS.items():
             QTest.keyClicks(dialog.fields[name], words)
         dialog.opens.setChecked(False)
-        self.take("hunt-dialog")
         QTest.mouseClick(dialog.save_button, Qt.LeftButton)
         self.save_as(out / "report.html")
 
@@ -149,12 +152,13 @@ def main() -> None:
         hunter = Hunter(arguments.folder, out / "data", *map(int, arguments.size.split("x")))
         try:
             hunter.scan()
-            hunter.park(out)
-            hunter.protect(out)
+            hunter.park()
+            hunter.protect()
+            hunter.export(out)
             hunter.report(out)
         finally:
             hunter.session.close()
-        browse(out / "report.html", arguments.folder.absolute() / "hunt-report.png", "1000,1100")
+        browse(out / "report.html", arguments.folder.absolute() / "hunt-report.png", "1000,820")
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def paint_landmarks(painter: QPainter, area: QRect, view: Viewport, landmarks: I
             painter.fillRect(rect.left() - 1, rect.top(), rect.width() + 2, _RIBBON, colour)
         label = metrics.elidedText(landmark.label, Qt.TextElideMode.ElideRight, _WIDEST_LABEL)
         width = metrics.horizontalAdvance(label) + 6
-        left = min(rect.left() + 2, area.right() - width)
+        left = min(rect.left() if rect.width() > width else rect.right() + 2, area.right() - width)
         if (row := next((row for row, free in enumerate(free_from) if left >= free), None)) is not None:
             free_from[row] = left + width
             tag = QRect(left, area.top() + _RIBBON + row * metrics.height(), width, metrics.height())

@@ -18,16 +18,18 @@ _MANY_BINS = 16
 
 
 class BandPower(NamedTuple):
-    """The mean over whole pictures, which together last `length_s`."""
+    """The mean over whole pictures, which together last `length_s`. `sampled`: a scan saw only moments of some."""
 
     dbfs: float
     length_s: float
+    sampled: bool
 
 
 class _Strip:
     """Rows that share one frequency grid, oldest first, and the mean spectrum of each picture that they came in."""
 
-    def __init__(self, picture: Picture) -> None:
+    def __init__(self, picture: Picture, sampled: bool) -> None:
+        self.sampled = sampled
         capacity = max(min(_STRIP_BYTES // picture.bins, _STRIP_ROWS), len(picture.codes))
         self.grid = (picture.low_hz, picture.bin_hz, picture.bins)
         self.codes = np.empty((capacity, picture.bins), np.uint8)
@@ -39,7 +41,7 @@ class _Strip:
         self.means: list[bytes] = []
         self.times_s: list[tuple[float, float]] = []
         self._measured_hz: Band | None = None
-        self._powers = np.empty((0, 3))
+        self._powers = np.empty((0, 4))
 
     def fits(self, picture: Picture) -> bool:
         same_grid = self.grid == (picture.low_hz, picture.bin_hz, picture.bins)
@@ -56,19 +58,21 @@ class _Strip:
         self.size_bytes += len(picture.mean)
 
     def powers(self, band_hz: Band) -> NDArray[np.float64]:
-        """[picture, (start, stop, power in the band)]. Part of a bin counts in part. NaN if any of it went unseen."""
+        """[picture, (start, stop, power, sampled)]. Part of a bin counts in part. NaN if any of the band was unseen."""
         low_hz, bin_hz, bins = self.grid
         low, high = ((edge_hz - low_hz) / bin_hz for edge_hz in band_hz)
         first, stop = max(math.floor(low), 0), min(math.ceil(high), bins)
         if low < -1 or high > bins + 1 or first >= stop:
-            return np.empty((0, 3))
+            return np.empty((0, 4))
         if band_hz != self._measured_hz:
-            self._measured_hz, self._powers = band_hz, np.empty((0, 3))
+            self._measured_hz, self._powers = band_hz, np.empty((0, 4))
         if fresh := self.means[len(self._powers) :]:
             mean_db = unpack_trace(b"".join(mean[2 * first : 2 * stop] for mean in fresh)).reshape(len(fresh), -1)
             edges = np.arange(first, stop + 1.0).clip(low, high)
             powers = 10 ** (mean_db / 10) @ (edges[1:] - edges[:-1]) * bin_hz
-            measured = np.column_stack([np.array(self.times_s[len(self._powers) :]), powers])
+            measured = np.column_stack(
+                [np.array(self.times_s[len(self._powers) :]), powers, np.full(len(powers), self.sampled)]
+            )
             self._powers = np.concatenate([self._powers, measured])
         return self._powers
 
@@ -103,19 +107,19 @@ class History:
         self._strips: deque[_Strip] = deque()
 
     @classmethod
-    def of(cls, picture: Picture | None) -> "History":
+    def of(cls, picture: Picture | None, *, sampled: bool = False) -> "History":
         history = cls(0)
         if picture is not None:
-            history.add(picture)
+            history.add(picture, sampled=sampled)
         return history
 
     @property
     def start_s(self) -> float | None:
         return self._strips[0].start_s if self._strips else None
 
-    def add(self, picture: Picture) -> None:
+    def add(self, picture: Picture, *, sampled: bool = False) -> None:
         if not self._strips or not self._strips[-1].fits(picture):
-            self._strips.append(_Strip(picture))
+            self._strips.append(_Strip(picture, sampled))
             self.size_bytes += self._strips[-1].size_bytes
         self._strips[-1].append(picture)
         self.size_bytes += len(picture.mean)
@@ -153,12 +157,13 @@ class History:
 def band_power(histories: Iterable[History], band_hz: Band, start_s: float, stop_s: float) -> BandPower | None:
     """The mean power in a band, over the pictures that touch this time and hold all of the band."""
     parts = [part for history in histories for part in history.powers(band_hz, start_s, stop_s)]
-    starts_s, stops_s, powers = np.concatenate([np.empty((0, 3)), *parts]).T
+    starts_s, stops_s, powers, sampled = np.concatenate([np.empty((0, 4)), *parts]).T
     counts = (starts_s < stop_s) & (stops_s > start_s) & (powers > 0)
     if not counts.any():
         return None
     lengths_s = (stops_s - starts_s)[counts]
-    return BandPower(10 * math.log10(np.average(powers[counts], weights=lengths_s)), lengths_s.sum())
+    mean = np.average(powers[counts], weights=lengths_s)
+    return BandPower(10 * math.log10(mean), lengths_s.sum(), bool(sampled[counts].any()))
 
 
 def _peaks(codes: NDArray[np.uint8], first: NDArray[np.intp], stop: NDArray[np.intp], axis: int) -> NDArray[np.uint8]:

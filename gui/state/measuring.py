@@ -119,4 +119,5 @@ def _of_band(watch: Watch) -> str:
     width, power = text.width(band_hz[1] - band_hz[0]), band_power(watch)
     if power is None:
         return f"Band of {width}: not observed whole in this time"
-    return f"Band {watch.scale(measured_s(watch)[0]).power(power.dbfs)} in {width} over {text.length(power.length_s)}"
+    level, length = watch.scale(measured_s(watch)[0]).power(power.dbfs), text.length(power.length_s)
+    return f"Band {level} in {width} {'sampled ' if power.sampled else ''}over {length}"

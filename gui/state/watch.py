@@ -175,7 +175,7 @@ class Watch:
 
     def _end_row(self, row: Picture | None) -> None:
         if row and self.panorama:
-            self.waterfall.add(row)
+            self.waterfall.add(row, sampled=True)
             self.panorama.traces.end_row(row, persist=self.persist)
 
     def _calibrate(self, status: Status) -> None:

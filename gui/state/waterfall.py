@@ -46,11 +46,11 @@ class Waterfall:
         start_s = self.history.start_s
         return (self._open.start_s or 0.0) if start_s is None else start_s
 
-    def add(self, picture: Picture, *, gap: bool = False) -> None:
+    def add(self, picture: Picture, *, gap: bool = False, sampled: bool = False) -> None:
         if gap and self._stop_s is not None:
             self.gaps_s.append((self._stop_s, picture.start_s))
         self._stop_s = picture.stop_s
-        self.history.add(picture)
+        self.history.add(picture, sampled=sampled)
         self._open, self._get_open_row = History(0), None
         self._changed_from_s = min(self._changed_from_s, picture.start_s)
 
@@ -75,7 +75,7 @@ class Waterfall:
     def render(self, view: Viewport, width: int, height: int) -> list[NDArray[np.intp]]:
         """Brings `pixels` up to date, writing only the rows that changed, and returns where those are."""
         if self._get_open_row and (row := self._get_open_row()):
-            self._open, self._get_open_row = History.of(row), None
+            self._open, self._get_open_row = History.of(row, sampled=True), None
             self._changed_from_s = min(self._changed_from_s, row.start_s)
         row_s = view.span_s / height
         top = math.ceil(view.top_s / row_s)

@@ -67,7 +67,7 @@ def test_between_ranges_there_is_no_level_no_peak_and_no_band_power():
     watch.markers.cursors_hz = (400.5e6, 405.6e6)
     assert measuring.band_power(watch) is None
     watch.markers.cursors_hz = (405.4e6, 405.6e6)
-    assert measuring.band_power(watch).dbfs == pytest.approx(-20, abs=0.02)
+    assert measuring.read_out(watch, ()) == "Band -20.0 dBFS in 200 kHz sampled over 200 ms"
 
 
 def test_over_6_ghz_a_carrier_keeps_its_peak_its_place_and_its_power():

@@ -34,6 +34,12 @@ def test_the_demo_is_scanned_parked_on_a_signal_resumed_and_exported(user, tmp_p
     at_hz, floor_db = user.watch.floor()
     assert np.ptp(at_hz[np.isfinite(floor_db)]) == pytest.approx(user.session.pulse.tuning.usable_hz, rel=0.03)
 
+    parked_hz = user.session.pulse.scan.parked_hz
+    user.press(Qt.Key_Right, Qt.ControlModifier)
+    user.until(lambda: user.session.pulse.scan.parked_hz == parked_hz + user.preferences.step_hz)
+    user.window.commands.hunt.dial.go_to((145.5e6, 145.5e6))
+    user.until(lambda: view.low_hz < 145.5e6 < view.high_hz)
+
     user.press(Qt.Key_R)
     user.until(lambda: user.watch.sweeping and not tuner.resume_button.isVisible())
     user.window.commands.hunt.export.trigger()
