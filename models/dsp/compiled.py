@@ -3,6 +3,18 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from llvmlite import binding
+
+from models.core.errors import ModelError
+
+try:
+    binding.check_jit_execution()
+except OSError as error:
+    raise ModelError(
+        "This process may not make executable memory, which the compiled kernels need. "
+        "Under systemd, remove MemoryDenyWriteExecute= from the unit. Under SELinux, allow execmem."
+    ) from error
+
 import numba
 
 F = TypeVar("F", bound=Callable[..., Any])

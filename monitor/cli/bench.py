@@ -23,7 +23,9 @@ def bench(
     emitters: Annotated[int, typer.Option(min=1, max=64, help="In the main scene.")] = 8,
     seconds: Annotated[int, typer.Option(min=1, max=600, help="The length of the main scene.")] = 12,
     runs: Annotated[int, typer.Option(min=1, max=99, help="Each time is the median of so many.")] = 5,
-    quick: Annotated[bool, typer.Option("--quick", help="Leave out the other rates, lengths and crowds.")] = False,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Leave out the other scenes, the live run and the start.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     device: Device = "auto",
     models: Models = None,

@@ -5,6 +5,7 @@ llvmlite's wheel holds the compiler. It maps a vector to one AVX-512 register, t
 
 import ctypes
 import hashlib
+import os
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -22,7 +23,9 @@ from models.core.arrays import Array
 from models.core.atomic import write_atomically
 
 LANES = 16
-_FEATURES = binding.get_host_cpu_features().flatten()
+# numba's settings for compiling as for another processor hold here too.
+_CPU = os.environ.get("NUMBA_CPU_NAME") or binding.get_host_cpu_name()
+_FEATURES = os.environ.get("NUMBA_CPU_FEATURES", binding.get_host_cpu_features().flatten())
 HAS_WIDE_VECTORS = "+avx512f" in _FEATURES
 
 _INTEGER, _VECTOR = ir.IntType(64), ir.VectorType(ir.FloatType(), LANES)
@@ -208,13 +211,13 @@ def _machine() -> Any:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     target = binding.Target.from_triple(binding.get_process_triple())
-    return target.create_target_machine(cpu=binding.get_host_cpu_name(), features=_FEATURES, jit=True)
+    return target.create_target_machine(cpu=_CPU, features=_FEATURES, jit=True)
 
 
 @cache
 def _folder() -> Path:
     """Its name covers all that the machine code depends on."""
-    digest = hashlib.sha256(f"{llvmlite.__version__} {binding.get_host_cpu_name()} {_FEATURES}".encode())
+    digest = hashlib.sha256(f"{llvmlite.__version__} {_CPU} {_FEATURES}".encode())
     for source in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())
     return platformdirs.user_cache_path("bandwatch") / "kernels" / digest.hexdigest()[:16]

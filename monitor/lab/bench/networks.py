@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from models.core.arrays import Rng
 from models.core.labels import JAMMERS
-from models.dsp.cutout import WINDOW_SAMPLES
+from models.dsp.cutout import WINDOW_SAMPLES, CutOut
 from models.dsp.devices import upload
 from models.recognition import forests, modelfile
 from models.recognition.hafrnet import HybridAttention, PrototypeNet
@@ -26,6 +26,7 @@ from monitor.classify.window_tally import WINDOWS_PER_BATCH, WindowTally
 _BATCH = 32
 _BATCHES_IN_A_ROW = 8
 _WINDOWS_PER_SIGNAL = 8
+_BURST_SAMPLES, _BURSTS_IN_A_STEP = 4096, 16
 
 
 class _PlainAttention(nn.Module):
@@ -100,6 +101,12 @@ def forest(rng: Rng, repeats: int) -> dict[str, Any]:
     )
     difference = np.abs(arrays.score(trials, classes) - grown.decision_function(trials)).max()
     return {"times_scikit_learn": round(theirs_s / ours_s, 1), "largest_difference": float(f"{difference:.1e}")}
+
+
+def burst_ms(rng: Rng, recognisers: Recognisers, repeats: int) -> float:
+    """From a cut-out of 4,096 samples to both labels, in a batch of as many as a busy step has."""
+    cuts = [CutOut(white(rng, _BURST_SAMPLES), 1.0, 0, False, 20.0) for _ in range(_BURSTS_IN_A_STEP)]
+    return round(1e3 * _median_seconds([lambda: recognisers.classify(cuts)], repeats)[0] / len(cuts), 2)
 
 
 def every_window_msps(rng: Rng, recognisers: Recognisers, repeats: int) -> float:

@@ -16,7 +16,7 @@ from monitor.core.stream import Block
 from monitor.detect.spectra import Resolution
 from monitor.detect.spectrogram import Spectrogram
 from monitor.feed import Feed, SourceOptions, open_feed
-from monitor.offline import analyze_stream
+from monitor.offline import analyze_stream, ended
 from monitor.schema.messages import Emission, Message, Status
 
 
@@ -115,3 +115,20 @@ def delays_s(messages: list[Message], bursts: list[Truth], seconds: int) -> list
             labelled_s = min((each.stream_s for each in told if each.waveform), default=float("inf"))
             delays.append((announced_s - start_s, labelled_s - start_s))
     return delays
+
+
+def named_share(messages: list[Message], bursts: list[Truth]) -> float:
+    """Of the bursts, those that lie in an emission of about their band which ends with their label."""
+    emissions = [each for each in ended(messages) if each.waveform]
+
+    def is_named(burst: Truth) -> bool:
+        return any(
+            each.waveform
+            and each.waveform.label == burst.waveform
+            and each.start_s < (burst.start_s + burst.stop_s) / 2 < each.stop_s
+            and abs(each.offset_hz - burst.offset_hz) < burst.bandwidth_hz / 2
+            and each.bandwidth_hz < 2.5 * burst.bandwidth_hz
+            for each in emissions
+        )
+
+    return float(np.mean([is_named(burst) for burst in bursts]))

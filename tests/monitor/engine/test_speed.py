@@ -17,6 +17,7 @@ from monitor.core.parallel import in_order
 from monitor.core.stream import Block, StreamInfo
 from monitor.engine import Engine
 from monitor.feed import Feed
+from monitor.lab.bench.processes import live_run
 from monitor.lab.bench.scene import make_scene
 from monitor.lab.bench.stages import delays_s, run_chain
 from monitor.offline import analyze_stream, ended
@@ -64,7 +65,7 @@ def test_the_benchmarks_bursts_are_announced_and_labelled_in_time(recognisers, t
     assert sorted(each.waveform.label for each in ended(found)) == ["fm", "fsk", "ofdm", "sc"]
     delays = delays_s(found, scene.bursts, 1)
     assert len(delays) == 2
-    assert all(0 < announced_s <= 0.1 and labelled_s <= 0.3 for announced_s, labelled_s in delays)
+    assert all(0 < announced_s <= labelled_s <= 0.1 for announced_s, labelled_s in delays)
 
 
 def test_a_plain_signal_that_turns_into_another_at_the_same_width_and_level_is_relabelled(recognisers):
@@ -159,6 +160,7 @@ def test_bench_measures_every_part(monkeypatch, capsys):
     assert {"reading", "spectrum", "search", "chain"} <= set(results["msps"])
     assert (results["times_peer"] is None) == ("peer" not in results["msps"])
     assert results["scenes"][0]["announced_in_100_ms"] == 1
+    assert results["scenes"][0]["named"] == 1
     assert results["peak_memory_mb"] > 50
     assert results["hafrnet"]["same_labels"] >= 0.98
     assert results["forest"]["largest_difference"] < 1e-6
@@ -176,3 +178,9 @@ def test_jobs_on_several_threads_come_in_order_and_only_a_few_ahead(threads):
     assert len(asked) < 30 + threads
     with pytest.raises(ZeroDivisionError):
         next(results)
+
+
+def test_the_benchmarks_live_run_reports_what_the_sensor_heard(tmp_path):
+    heard = live_run(make_scene(np.random.default_rng(0), 250e3, 2), 2, "cpu", None, tmp_path)
+    assert heard["seconds"] > 0 and heard["emissions"] > 0
+    assert (tmp_path / "live").is_dir()
