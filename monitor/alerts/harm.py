@@ -17,7 +17,7 @@ _LEAST_TOTAL_JSR_DB, _LEAST_JSR_DB, _LEAST_AGILE_JSR_DB = -3.0, -3.0, -12.0
 # Above this it is not the user itself in another mode, which would keep its level.
 _CLEAR_JSR_DB = 3.0
 _SAME_LEVEL_DB = 6.0
-_MINOR_RATIO = 3.0
+_MINOR_RATIO, _PILOT_RATIO = 3.0, 30.0
 _EDGE_SHARE, _SURE_CONFIDENCE = 0.15, 0.6
 # Two talkers are neither one's speech only while their levels are alike, which raises the power by less than this.
 _DOUBLING_DB = 5.5
@@ -88,6 +88,15 @@ def _is_misnamed_voice(victim: Channel, channels: list[Channel]) -> bool:
         and abs(each.user.offset_hz - user.offset_hz) < max(each.width_hz, user.bandwidth_hz)
         for each in channels
     )
+
+
+def _may_be_part(emission: EmissionReport, victim: Channel) -> bool:
+    """The narrow search also finds the harmonics of a voice, Morse beside it, and the pilots of a wide link.
+
+    A tone that is strong enough to harm a wide link gets an ordinary track.
+    """
+    is_far_wider = victim.user.bandwidth_hz > _PILOT_RATIO * emission.bandwidth_hz
+    return emission.is_narrow and (victim.user.label in (*VOICES, "ook") or is_far_wider)
 
 
 def _lands_on(emission: EmissionReport, victim: Channel, jsr_db: float) -> bool:
@@ -208,8 +217,7 @@ def harm_to_users(
             continue
         if (jsr_db := _jsr_db(emission, victim, gain_db)) is None or _is_user(emission, victim, channels, gain_db):
             continue
-        # The narrow search also finds the carrier and the harmonics of a voice, and Morse beside it.
-        if _is_misnamed_voice(victim, channels) or (emission.is_narrow and user.label in (*VOICES, "ook")):
+        if _is_misnamed_voice(victim, channels) or _may_be_part(emission, victim):
             continue
         if _has_stayed(emission, victim, jsr_db):
             harmed.append((jsr_db, "covers", victim))
