@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from models.simulation import neighbourhood
 from monitor.config import load_config
 from monitor.core.errors import InputError
 from monitor.core.stream import StreamInfo
+from monitor.lab.evaluation import emitters as evaluation
 from monitor.offline import analyze_stream, ended
 from monitor.site import Site, list_classes
 from tests import signals
@@ -41,6 +43,22 @@ def street(*sent, seed=0, every_s=0.6, length_s=0.25):
 def settings_of(tmp_path, text):
     (tmp_path / "sensor.toml").write_text(text)
     return load_config(tmp_path / "sensor.toml").settings
+
+
+def test_twelve_transmitters_are_twelve_emitters(recognisers):
+    """A small version of `bandwatch evaluate emitters`, in which all send more often."""
+    rng = np.random.default_rng(0)
+    everyone = [
+        replace(
+            each,
+            period_s=each.period_s and 4.5 - number / 4.3,
+            mean_pause_s=each.mean_pause_s and 2,
+        )
+        for number, each in enumerate(neighbourhood.neighbours(rng))
+    ]
+    scene, senders = neighbourhood.timetable(rng, everyone, 28)
+    results = evaluation.score(everyone, scene, senders, evaluation.listen(scene, recognisers))
+    assert (results["emitters"], results["periods_within_1_percent"]) == (12, 9) and results["rand_index"] >= 0.9
 
 
 def test_the_command_lists_a_recording_and_a_history_alike(bandwatch, tmp_path):
