@@ -1,5 +1,6 @@
 """Emitters and their parameters in words."""
 
+import re
 from collections.abc import Mapping
 
 from monitor.core.text import printable
@@ -64,7 +65,8 @@ def timing_words(emitter: Emitter) -> str:
         is_steady = emitter.is_on or emitter.duty >= _STEADY_DUTY
         return f"on for {length}{' so far' * emitter.is_on}" if is_steady else f"heard once, for {length}"
     if emitter.period_s:
-        return f"{length} every {format_s(emitter.period_s, 2)}, heard {emitter.count:,} times"
+        period = re.sub(r"(?<=\.\d)0 ", " ", format_s(emitter.period_s))
+        return f"{length} every {period}, heard {emitter.count:,} times"
     if emitter.duty >= _STEADY_DUTY:
         return f"on all the time, heard for {format_s(emitter.on_air_s, 2)}"
     return f"about {length} at a time, heard {emitter.count:,} times"
