@@ -97,9 +97,10 @@ class Dial:
             self.step(spans * min(tuning.usable_hz or math.inf, _SPAN_SHARE * tuning.sample_rate_hz))
 
     def go_to(self, band_hz: Band) -> None:
-        """Parks a scan on the band, or tunes a radio to it. Without either, only the view can go there."""
+        """Parks on the band if a scan has a hop there, and otherwise tunes to it. With no radio, the view goes there."""
         watch, middle_hz = self._session.watch, sum(band_hz) / 2
-        if self._session.pulse.scan:
+        scan = self._session.pulse.scan
+        if scan and any(low_hz <= middle_hz <= high_hz for low_hz, high_hz in scan.ranges_hz):
             self._ask(Park(band_hz))
         elif self.can_tune:
             self._ask(Tune(SourceOptions(center_hz=float(round(middle_hz)))))
