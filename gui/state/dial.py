@@ -97,7 +97,7 @@ class Dial:
             self.step(spans * min(tuning.usable_hz or math.inf, _SPAN_SHARE * tuning.sample_rate_hz))
 
     def go_to(self, band_hz: Band) -> None:
-        """Parks on the band if a scan has a hop there, and otherwise tunes to it. With no radio, the view goes there."""
+        """Parks on the band if it is being scanned, or else tunes to it. With no radio, the view goes there."""
         watch, middle_hz = self._session.watch, sum(band_hz) / 2
         scan = self._session.pulse.scan
         if scan and any(low_hz <= middle_hz <= high_hz for low_hz, high_hz in scan.ranges_hz):

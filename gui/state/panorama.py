@@ -12,7 +12,7 @@ from monitor.schema.frames import CODE_ZERO_DB, Picture, decibels, unpack_trace
 from monitor.schema.settings import Band
 
 MOST_BINS = 1 << 19
-"""A wider scan has coarser bins than its hops: about 12 kHz over 6 GHz."""
+"""A wider scan has coarser bins than its hops: 12 to 23 kHz over 6 GHz."""
 
 AVERAGE_VISITS = 5
 

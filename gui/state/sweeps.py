@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -16,6 +17,7 @@ from monitor.scan import rtl_power
 from monitor.schema.frames import unpack_trace
 
 _LINE_BINS = 2048
+_REST_S = 0.001
 
 
 def export(session: Session, path: Path) -> None:
@@ -29,14 +31,21 @@ def export(session: Session, path: Path) -> None:
     epoch = watch.epoch or datetime.now(UTC) - timedelta(seconds=watch.view.now_s)
     scale = watch.scale(rows[0][0] if rows else None)
 
+    def paced() -> Iterator[bytes]:
+        for line in lines(panorama, rows, epoch, scale.offset_db):
+            yield line.encode()
+            # Formatting holds the interpreter's lock, which the window needs hundreds of times in each frame.
+            time.sleep(_REST_S)
+
     def write() -> None:
         try:
-            write_all_new({path: map(str.encode, lines(panorama, rows, epoch, scale.offset_db))})
+            write_all_new({path: paced()})
         except InputError as error:
             session.problem = str(error)
         else:
             session.notes.append(f"Saved {len(rows):,} sweeps, in {scale.unit}, as {path}.")
 
+    session.notes.append(f"Saving {len(rows):,} sweeps…")
     threading.Thread(target=write, name="sweeps").start()
 
 
