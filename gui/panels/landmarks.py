@@ -72,7 +72,7 @@ class LandmarkList(QDialog):
         self.go_button.clicked.connect(self._go)
         self.list.itemDoubleClicked.connect(self._go)
         self.remove_button.clicked.connect(lambda: landmarks.remove(present(self.list.chosen)))
-        self.list.currentItemChanged.connect(self._refresh)
+        self.list.itemSelectionChanged.connect(self._refresh)
         self._refresh()
         self.startTimer(100)
 
@@ -82,7 +82,7 @@ class LandmarkList(QDialog):
     def _refresh(self) -> None:
         if (landmarks := self._landmarks.all()) != self.list.things:
             self.list.fill((each, each, _cells(each), COLOURS[each.kind]) for each in landmarks)
-        chosen = self.list.chosen
+        chosen = self.list.chosen if self.list.selectedItems() else None
         self.go_button.setEnabled(chosen is not None)
         self.remove_button.setEnabled(chosen is not None and not chosen.configured)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PyQt5.QtCore import Qt
-from PyQt5.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
+from PyQt5.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
 from gui.plots.spectrum import SpectrumPlot
 from gui.plots.waterfall import WaterfallPlot
@@ -12,7 +12,7 @@ from gui.state.crowd import Crowd
 from gui.state.landmarks import Landmark
 from gui.state.preferences import Preferences
 from gui.state.watch import Watch
-from gui.widgets.label import Line
+from gui.widgets.label import Line, Plain
 
 
 class Scope(QWidget):
@@ -22,26 +22,25 @@ class Scope(QWidget):
         self.can_park: Callable[[], bool] = lambda: False
         self.spectrum = SpectrumPlot(watch, preferences)
         self.waterfall = WaterfallPlot(watch, preferences)
-        self.measurement, self.pointer = Line(), Line(Qt.AlignmentFlag.AlignRight)
-        self.crowd_note = Line()
-        self.crowd_note.setContentsMargins(6, 2, 6, 2)
+        self.measurement, self.pointer, self.crowd_note = Plain(wrap=True), Plain(), Line()
+        for read_out in (self.measurement, self.pointer, self.crowd_note):
+            read_out.setContentsMargins(6, 2, 6, 2)
+        self.pointer.setParent(self.waterfall)
+        self.pointer.setAutoFillBackground(True)
+        self.pointer.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.pointer.hide()
         self.splitter = QSplitter(Qt.Orientation.Vertical)
         self.splitter.setChildrenCollapsible(False)
         self.splitter.setHandleWidth(2)
         for plot, share in ((self.spectrum, 3), (self.waterfall, 7)):
             self.splitter.addWidget(plot)
             self.splitter.setStretchFactor(self.splitter.count() - 1, share)
-            plot.pointed.connect(self.pointer.setText)
+            plot.pointed.connect(self._point)
         self.splitter.setSizes([300, 700])
-        self.pointer.setFixedWidth(self.fontMetrics().horizontalAdvance("2400.000 MHz   00:00:00.000   -100 dBFS/Hz"))
-        read_outs = QHBoxLayout()
-        read_outs.setContentsMargins(6, 2, 6, 2)
-        read_outs.addWidget(self.measurement, 1)
-        read_outs.addWidget(self.pointer)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        layout.addLayout(read_outs)
+        layout.addWidget(self.measurement)
         layout.addWidget(self.splitter, 1)
         layout.addWidget(self.crowd_note)
 
@@ -56,6 +55,13 @@ class Scope(QWidget):
         crowd = self.waterfall.boxes.crowd
         self.crowd_note.setText(_crowd_note(crowd))
         self.crowd_note.setVisible(self._preferences.boxes and crowd.left_out > 0)
+
+    def _point(self, words: str) -> None:
+        """In the waterfall's lower right corner, where it hides only the oldest rows."""
+        self.pointer.setText(words)
+        self.pointer.adjustSize()
+        self.pointer.move(self.waterfall.rect().bottomRight() - self.pointer.rect().bottomRight())
+        self.pointer.setVisible(bool(words))
 
 
 def _crowd_note(crowd: Crowd) -> str:

@@ -111,6 +111,8 @@ def test_a_blip_of_100_microseconds_is_visible_and_the_pointer_reads_it(played):
     megahertz, seconds, level_db = map(float, re.findall(r"-?\d+\.?\d*", played.window.scope.pointer.text()))
     assert (megahertz, seconds) == (pytest.approx(BLIP_HZ / 1e6, abs=0.002), pytest.approx(samples.BLIP_S, abs=0.01))
     assert level_db > NOISE_DB + 20
+    pointer = played.window.scope.pointer
+    assert pointer.isVisible() and played.waterfall.rect().contains(pointer.geometry())
 
 
 def test_zooming_into_a_still_view_shows_the_blips_true_length(played):
