@@ -108,13 +108,13 @@ class Hunter(Camera):
         self.take("hunt-resumed")
 
     def export(self, out: Path) -> None:
-        self.until(lambda: not self.jammer())
         self.press(Qt.Key_E, Qt.ControlModifier)
         self.save_as(out / "jammer.sigmf-meta")
         self.window.commands.hunt.export.trigger()
         self.save_as(out / "sweeps.csv")
 
     def report(self, out: Path) -> None:
+        self.until(lambda: not self.jammer())
         self.press(Qt.Key_P, Qt.ControlModifier)
         dialog = self.dialog(ReportDialog)
         for name, words in PARTICULARS.items():
