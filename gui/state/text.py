@@ -41,6 +41,10 @@ def length(seconds: float) -> str:
     return f"{_three_figures(seconds / scale)} {unit}"
 
 
+def share(part: float) -> str:
+    return "<0.1%" if part < 0.001 else f"{part:.{1 if part < 0.0995 else 0}%}"
+
+
 def moment(stream_s: float, epoch: datetime | None, places: int = 0) -> str:
     """The time of day in UTC, or the seconds into a stream that has no start time."""
     if epoch is None:

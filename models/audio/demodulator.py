@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import signal
 
 from models.audio.channel import AUDIO_RATE_HZ, Channel
-from models.audio.streams import Agc, Downconverter, LowPass, Resampler, phasor
+from models.audio.streams import Agc, Downconverter, Fir, LowPass, Resampler, phasor
 from models.core.arrays import IQ, Array
 
 Sound = NDArray[np.float32]
@@ -21,7 +20,7 @@ _FOLLOWING_S = 0.3
 # Broadcast sound ends at 15 kHz, short of the stereo pilot at 19 kHz.
 _MOST_AUDIO_HZ = {"wfm": 15e3, "nfm": 10e3, "am": 10e3}
 _VOICE_HZ = 4e3
-_LOW_CUT_HZ = {"wfm": 20.0, "nfm": 100.0, "am": 60.0}
+_LOW_CUT_HZ = {"wfm": 20.0, "nfm": 100.0, "am": 60.0, "usb": 50.0, "lsb": 50.0, "cw": 50.0}
 _REFERENCE_HZ = 1e3
 _USUAL_DEPTH = 0.6
 
@@ -44,8 +43,7 @@ class Demodulator:
         audio_hz = _audio_width_hz(channel)
         self._audio_filter = LowPass(self._rate_hz, audio_hz, 1.2 * audio_hz, self._frame)
         self._resampler = Resampler(self._rate_hz, AUDIO_RATE_HZ)
-        self._tone = _tone_filter(channel)
-        self._tone_state: Array | None = None
+        self._tone_filter: Fir | None = None
         self._agc = Agc(*_peaks(channel), self._frame / self._rate_hz)
         self._waiting = np.empty(0, np.complex64)
         self._last = np.zeros(1, np.complex64)
@@ -81,13 +79,13 @@ class Demodulator:
         early, self._made = max(-self._made, 0), self._made + len(sound)
         if not len(sound := sound[early:]):
             return sound
-        if self._tone_state is None:
+        if self._tone_filter is None:
             # As if the carrier had always been on, or its start would thump.
-            self._tone_state = signal.sosfilt_zi(self._tone) * sound.mean()
+            longest = math.ceil((self._frame + 1) / self._rate_hz * AUDIO_RATE_HZ) + 1
+            self._tone_filter = Fir(_tone_taps(self.channel), longest, sound.mean())
         # The carrier of AM shows its strength also in a pause.
         carrier = float(sound.mean()) if self.channel.mode == "am" else 0.0
-        sound, self._tone_state = signal.sosfilt(self._tone, sound, zi=self._tone_state)
-        return self._agc.feed(sound, _USUAL_DEPTH * carrier)
+        return self._agc.feed(self._tone_filter.feed(sound).real, _USUAL_DEPTH * carrier)
 
     def _detect(self, frame: IQ) -> Array:
         """The envelope, or the frequency in Hz. It also keeps the filter centred on the carrier."""
@@ -113,16 +111,23 @@ def _audio_width_hz(channel: Channel) -> float:
     return min(max(needed_hz, _VOICE_HZ), _MOST_AUDIO_HZ.get(channel.mode, _VOICE_HZ))
 
 
-def _tone_filter(channel: Channel) -> Array:
-    """Takes out the carrier's DC, and undoes FM's pre-emphasis. Its gain at 1 kHz is 1."""
-    sections = signal.butter(2, _LOW_CUT_HZ.get(channel.mode, 50.0), "highpass", fs=AUDIO_RATE_HZ, output="sos")
+def _tone_taps(channel: Channel) -> Array:
+    """Take out the carrier's DC, and undo FM's pre-emphasis with a gain of 1 at 1 kHz."""
+    high_pass = -_decay(1 / (2 * np.pi * _LOW_CUT_HZ[channel.mode]))
+    high_pass[0] += 1
     if not channel.deemphasis_s:
-        return sections
+        return high_pass
     # The zero makes up for the pole's images, which would lift 15 kHz by 1.4 dB.
-    pole = math.exp(-1 / (channel.deemphasis_s * AUDIO_RATE_HZ))
-    zeros, poles = np.array([1, 0.13, 0]), np.array([1, -pole, 0])
-    gain = abs(signal.freqz(zeros, poles, [_REFERENCE_HZ], fs=AUDIO_RATE_HZ)[1][0])
-    return np.vstack((sections, [*zeros / gain, *poles]))
+    low_pass = np.convolve(_decay(channel.deemphasis_s), [1, 0.13])
+    gain = abs(low_pass @ phasor(np.arange(len(low_pass)) * _REFERENCE_HZ / AUDIO_RATE_HZ))
+    return np.convolve(high_pass, low_pass / gain)
+
+
+def _decay(time_constant_s: float) -> Array:
+    """The impulse response of one pole, until it is 80 dB down. Its sum is 1."""
+    length = time_constant_s * AUDIO_RATE_HZ
+    taps = np.exp(-np.arange(math.ceil(9.2 * length)) / length)
+    return taps / taps.sum()
 
 
 def _peaks(channel: Channel) -> tuple[float, float]:

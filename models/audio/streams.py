@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, signal
+from scipy import fft
 
 from models.core.arrays import IQ, Array
 from models.dsp import decimation
@@ -43,22 +43,28 @@ class Downconverter:
         return kept
 
 
-class LowPass:
-    """A linear-phase filter for complex frames of one length, by overlap-save."""
+class Fir:
+    """A filter by overlap-save, for frames of up to `frame` samples. It starts as if it had long been fed `level`."""
 
-    def __init__(self, rate_hz: float, pass_hz: float, stop_hz: float, frame: int) -> None:
-        taps = np.ones(1)
-        if (cutoff_hz := (pass_hz + stop_hz) / 2) < rate_hz / 2:
-            count, beta = signal.kaiserord(_STOP_DB, (stop_hz - pass_hz) / (rate_hz / 2))
-            taps = signal.firwin(count | 1, cutoff_hz, window=("kaiser", beta), fs=rate_hz)
-        self.delay_s = len(taps) // 2 / rate_hz
-        self._held = np.zeros(len(taps) - 1, np.complex64)
+    def __init__(self, taps: Array, frame: int, level: float = 0.0) -> None:
+        self._held = np.full(len(taps) - 1, level, np.complex64)
         self._response = fft.fft(taps, fft.next_fast_len(frame + len(taps) - 1)).astype(np.complex64)
 
     def feed(self, frame: Array) -> IQ:
         joined = np.concatenate((self._held, frame), dtype=np.complex64)
         self._held = joined[len(frame) :]
         return fft.ifft(fft.fft(joined, len(self._response)) * self._response)[len(self._held) : len(joined)]
+
+
+class LowPass(Fir):
+    """Kaiser's design, with linear phase. It passes everything where the rate leaves it nothing to stop."""
+
+    def __init__(self, rate_hz: float, pass_hz: float, stop_hz: float, frame: int) -> None:
+        cutoff, skirt = (pass_hz + stop_hz) / 2 / rate_hz, (stop_hz - pass_hz) / rate_hz
+        half = math.ceil((_STOP_DB - 7.95) / (14.36 * skirt) / 2) if cutoff < 0.5 else 0
+        taps = np.sinc(2 * cutoff * np.arange(-half, half + 1)) * np.kaiser(2 * half + 1, 0.1102 * (_STOP_DB - 8.7))
+        super().__init__(taps / taps.sum(), frame)
+        self.delay_s = half / rate_hz
 
 
 class Resampler:

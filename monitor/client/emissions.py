@@ -1,11 +1,15 @@
-"""The emissions of a run, as last heard."""
+"""The emissions of a run, as last heard, and their emitters."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from msgspec.structs import replace
 
 from monitor.client.columns import Columns
 from monitor.client.entry import ALERTED, JAMMING, UNKNOWN, Entry
+from monitor.emitters import Emitter, Summary
+from monitor.emitters.summary import MOST_EMITTERS
 from monitor.schema.messages import AlertKind, Emission
 
 LIMIT = 15_000
@@ -18,6 +22,7 @@ OPEN_LIMIT = 10_000
 """Beyond this many on air, the one that has been silent longest is taken to have ended."""
 
 _SILENT_S = 5.0
+_RENEWED_AT_ONCE = 150
 
 
 class Emissions:
@@ -35,7 +40,12 @@ class Emissions:
         self._on_air: OrderedDict[int, Entry] = OrderedDict()
         self._ended: OrderedDict[int, Entry] = OrderedDict()
         self._old: dict[int, OrderedDict[int, Entry]] = {rank: OrderedDict() for rank in (JAMMING, ALERTED, UNKNOWN)}
-        self._queues = (self._on_air, self._ended, *self._old.values())
+        # An emitter's last emission is kept, so that the emitter has a row and can be selected.
+        self._lasts: OrderedDict[int, Entry] = OrderedDict()
+        self._newest: dict[str | None, Entry] = {}
+        self._lately: dict[str | None, Emitter | None] = {}
+        self._summary = Summary()
+        self._queues = (self._on_air, self._ended, self._lasts, *self._old.values())
 
     def __iter__(self) -> Iterator[Entry]:
         return chain.from_iterable(queue.values() for queue in self._queues)
@@ -46,15 +56,30 @@ class Emissions:
     def get(self, emission_id: int | None) -> Entry | None:
         return None if emission_id is None else self.columns.get(emission_id)
 
+    def emitter_of(self, entry: Entry) -> Emitter | None:
+        return self._summary.emitter(entry.message.sensor, entry.emitter) if entry.emitter else None
+
+    def emitters_lately(self, entries: Iterable[Entry]) -> list[Emitter | None]:
+        """`emitter_of` for one entry of each emitter. To sort thousands quickly, each call renews only the stalest."""
+        by_name = {entry.emitter: entry for entry in entries}
+        known = {name: emitter for name, emitter in self._lately.items() if name in by_name}
+        for name in [*islice(known, _RENEWED_AT_ONCE), *(by_name.keys() - known.keys())]:
+            known.pop(name, None)
+            known[name] = self.emitter_of(by_name[name])
+        self._lately = known
+        return [known[name] for name in by_name]
+
     def update(self, message: Emission) -> None:
         if entry := self.columns.get(message.id):
             entry.message = message
             for queue in self._queues:
                 if queue.pop(message.id, None):
                     break
-        self._file(entry or Entry(message, True), on_air=message.state != "end")
+        entry = entry or Entry(message, True)
+        entry.emitter = self._summary.add(message)
+        self._file(entry, on_air=message.state != "end")
         if len(self._on_air) > OPEN_LIMIT:
-            self._file(self._on_air.popitem(last=False)[1], on_air=False)
+            self._end(next(iter(self._on_air.values())))
 
     def flag(self, emission_id: int | None, kind: AlertKind) -> None:
         entry = self.get(emission_id)
@@ -66,22 +91,38 @@ class Emissions:
     def end_silent(self, stream_s: float) -> None:
         """Ends those whose own `end` must have been lost: an open emission is repeated every second."""
         for entry in [entry for entry in self._on_air.values() if stream_s - entry.message.stream_s > _SILENT_S]:
-            self._file(self._on_air.pop(entry.message.id), on_air=False)
+            self._end(entry)
+
+    def _end(self, entry: Entry) -> None:
+        entry.emitter = self._summary.add(replace(entry.message, state="end"))
+        self._file(self._on_air.pop(entry.message.id), on_air=False)
 
     def _file(self, entry: Entry, *, on_air: bool) -> None:
         entry.on_air = on_air
         (self._on_air if on_air else self._ended)[entry.message.id] = entry
+        if entry.emitter and not on_air:
+            self._newest[entry.emitter] = entry
         self.columns.put(entry)
         self.revision += 1
         if len(self._ended) > LIMIT:
-            oldest = self._pop_oldest(self._ended)
-            if (old := self._old.get(oldest.rank)) is not None:
-                old[oldest.message.id] = oldest
-                if len(old) <= FLAGGED_LIMIT:
-                    return
-                oldest = self._pop_oldest(old)
-            self.columns.drop(oldest.message.id)
-            self.forgotten += 1
+            self._retire(self._pop_oldest(self._ended))
+
+    def _retire(self, entry: Entry) -> None:
+        """Each queue that has a claim on it takes it, and passes on its own oldest if it is full."""
+        if (old := self._old.get(entry.rank)) is not None:
+            old[entry.message.id] = entry
+            if len(old) <= FLAGGED_LIMIT:
+                return
+            entry = self._pop_oldest(old)
+        if self._newest.get(entry.emitter) is entry:
+            self._lasts[entry.message.id] = entry
+            if len(self._lasts) <= MOST_EMITTERS:
+                return
+            entry = self._pop_oldest(self._lasts)
+            if self._newest.get(entry.emitter) is entry:
+                del self._newest[entry.emitter]
+        self.columns.drop(entry.message.id)
+        self.forgotten += 1
 
     def _pop_oldest(self, queue: OrderedDict[int, Entry]) -> Entry:
         return queue.pop(next(emission_id for emission_id in queue if emission_id != self.selected))

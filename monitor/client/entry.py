@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from monitor.core.text import printable
 from monitor.schema.merges import SPARKS, is_sparks
 from monitor.schema.messages import Emission
 from monitor.site.names import BUILT_IN
@@ -12,17 +13,21 @@ Kind = Literal["ordinary", "unknown", "jamming"]
 JAMMING, ALERTED, UNKNOWN, ORDINARY, UNJUDGED = range(5)
 """The values of `Entry.rank`, the most important first. `ALERTED` is an unknown that has raised an alert."""
 
+_LONGEST_STATION = 24
+
 
 @dataclass(slots=True)
 class Entry:
     """
     Attributes:
         alerted: The gravest alert raised for it. This outlasts the alert, so the past stays marked.
+        emitter: Its emitter's id in the summary, once it has one.
     """
 
     message: Emission
     on_air: bool
     alerted: Kind = "ordinary"
+    emitter: str | None = None
 
     @property
     def kind(self) -> Kind:
@@ -52,9 +57,10 @@ class Entry:
         """Unknown and jamming carry a sign of their own, so they never depend on colour."""
         if self.kind != "ordinary":
             return "! jamming" if self.kind == "jamming" else f"? {self.message.group or 'unknown'}"
-        if self.message.waveform:
-            return self.message.waveform.label
-        return SPARKS if is_sparks(self.message) else "unjudged"
+        message = self.message
+        if message.waveform:
+            return signal_name(message.waveform.label, message.protocol, message.station)
+        return message.protocol or (SPARKS if is_sparks(message) else "unjudged")
 
     @property
     def label(self) -> str:
@@ -77,3 +83,10 @@ class Entry:
     def stop_s(self, now_s: float) -> float:
         """One that is on air reaches the present, though its messages come only each second."""
         return max(self.message.stop_s, now_s) if self.on_air else self.message.stop_s
+
+
+def signal_name(label: str, protocol: str | None, station: str | None) -> str:
+    """The most telling of them. A name that the user has taught comes first."""
+    if station and label in BUILT_IN:
+        return f"{label} {printable(station.strip()[:_LONGEST_STATION])}"
+    return protocol if protocol and label in BUILT_IN else label

@@ -1,0 +1,1 @@
+"""Listening in the window: what to ask of the engine, and the sound device."""
