@@ -7,7 +7,7 @@ from PyQt5.QtCore import Qt, pyqtSignal
 from PyQt5.QtWidgets import QHBoxLayout, QMessageBox, QPushButton, QVBoxLayout, QWidget
 
 from gui import theme
-from gui.panels.naming import NameDialog
+from gui.panels.naming import BandDialog, NameDialog, band_words
 from gui.state import text
 from gui.widgets.label import Plain
 from gui.widgets.listing import Listing
@@ -26,24 +26,29 @@ class _Page(QWidget):
         super().__init__()
         self._archive, self._say = archive, say
         self.list = listing
-        self.act_button, self.find_button = QPushButton(verb), QPushButton("Show in the history")
-        row = QHBoxLayout()
+        self._buttons: list[QPushButton] = []
+        row = self._row = QHBoxLayout()
         row.addWidget(Plain(hint, wrap=True), 1)
-        row.addWidget(self.find_button)
-        row.addWidget(self.act_button)
+        self.find_button, self.act_button = self._add_button("Show in the history"), self._add_button(verb)
         layout = QVBoxLayout(self)
         layout.addLayout(row)
         layout.addWidget(listing)
         listing.currentItemChanged.connect(self._enable_buttons)
         self.find_button.clicked.connect(self._find)
-        self._enable_buttons()
+
+    def _add_button(self, title: str) -> QPushButton:
+        """One that acts on the chosen row."""
+        self._buttons.append(button := QPushButton(title))
+        self._row.addWidget(button)
+        button.setEnabled(False)
+        return button
 
     def _find(self) -> None:
         if chosen := self.list.chosen:
             self.sought.emit(chosen.name)
 
     def _enable_buttons(self) -> None:
-        for button in (self.act_button, self.find_button):
+        for button in self._buttons:
             button.setEnabled(self.list.chosen is not None)
 
 
@@ -72,20 +77,24 @@ class GroupsPage(_Page):
 
 class ClassesPage(_Page):
     def __init__(self, archive: Archive, say: Callable[[str], object]) -> None:
-        listing: Listing[site.TaughtClass] = Listing("Taught classes", ("Name", "Examples", "Taught (UTC)"))
+        headings = ("Name", "Examples", "Band", "Emitters excluded", "Taught (UTC)")
+        listing: Listing[site.TaughtClass] = Listing("Taught classes", headings)
         hint = "The names that you have taught. To copy them to another sensor, use bandwatch teach --export."
         super().__init__(archive, say, listing, hint, "Remove…")
+        self.band_button = self._add_button("Band…")
+        self.band_button.clicked.connect(self._ask_for_band)
         self.act_button.clicked.connect(self._confirm)
 
     def reload(self) -> None:
         self._archive.ask(partial(site.list_classes, self._archive.folder), self._fill, self._say, "classes")
 
     def _fill(self, classes: list[site.TaughtClass]) -> None:
-        self.list.fill(
-            (each.name, each, (each.name, str(each.examples), f"{each.taught_at:{_TIME}}"), theme.TEXT)
-            for each in classes
-        )
+        self.list.fill((each.name, each, _class_cells(each), theme.TEXT) for each in classes)
         self._enable_buttons()
+
+    def _ask_for_band(self) -> None:
+        if taught := self.list.chosen:
+            BandDialog(self, self._archive, taught, self._say).open()
 
     def _confirm(self) -> None:
         if (taught := self.list.chosen) is None:
@@ -116,3 +125,8 @@ def _cells(group: site.Group) -> tuple[str, ...]:
         text.width(group.bandwidth_hz),
         group.taught or "",
     )
+
+
+def _class_cells(taught: site.TaughtClass) -> tuple[str, ...]:
+    band = band_words(taught.band_hz) if taught.band_hz else "any"
+    return taught.name, str(taught.examples), band, str(taught.excluded), f"{taught.taught_at:{_TIME}}"

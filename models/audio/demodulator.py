@@ -35,7 +35,7 @@ class Demodulator:
         self.channel, half_hz = channel, channel.half_hz
         self._has_bfo = channel.mode in ("usb", "lsb", "cw")
         stop_hz = half_hz + max(_SKIRT * half_hz, _LEAST_SKIRT_HZ)
-        self._pull_hz = 0.0 if self._has_bfo else _PULL * half_hz
+        self._pull_hz = _PULL * half_hz if channel.mode in ("nfm", "am") else 0.0
         self._down = Downconverter(rate_hz, channel.middle_hz, max(2 * (stop_hz + self._pull_hz), _LEAST_WIDTH_HZ))
         self._input_rate_hz, self._rate_hz = rate_hz, self._down.rate_hz
         self._frame = max(round(_FRAME_S * self._rate_hz), 1)
@@ -89,9 +89,11 @@ class Demodulator:
 
     def _detect(self, frame: IQ) -> Array:
         """The envelope, or the frequency in Hz. It also keeps the filter centred on the carrier."""
-        step = self._drift_hz / self._rate_hz
-        band = self._channel_filter.feed(frame * phasor(-self._mixer_cycles - step * np.arange(len(frame))))
-        self._mixer_cycles = (self._mixer_cycles + step * len(frame)) % 1
+        if self._pull_hz:
+            step = self._drift_hz / self._rate_hz
+            frame = frame * phasor(-self._mixer_cycles - step * np.arange(len(frame)))
+            self._mixer_cycles = (self._mixer_cycles + step * len(frame)) % 1
+        band = self._channel_filter.feed(frame)
         turns = band * np.concatenate((self._last, band[:-1])).conj()
         self._last, to_hz = band[-1:], self._rate_hz / (2 * np.pi)
         error_hz = float(np.angle(turns.sum())) * to_hz
@@ -100,9 +102,11 @@ class Demodulator:
         if self.channel.mode == "am":
             return np.abs(band)
         # Before the first sample and after the last, the filter only rings, which a discriminator would turn to clicks.
-        times_s = (self._detected + np.arange(len(band))) / self._rate_hz - self._channel_filter.delay_s
+        first = round(self._channel_filter.delay_s * self._rate_hz) - self._detected
         self._detected += len(band)
-        return np.angle(turns) * to_hz * ((times_s > 0) & (times_s < self._fed / self._input_rate_hz))
+        turns[: max(first + 1, 0)] = 1
+        turns[max(first + int(self._fed / self._input_rate_hz * self._rate_hz), 0) :] = 1
+        return np.angle(turns) * to_hz
 
 
 def _audio_width_hz(channel: Channel) -> float:

@@ -68,7 +68,7 @@ def test_selecting_an_emission_shows_its_evidence_and_exports_it(played, tmp_pat
     assert annotation["core:label"] == "fsk"
     assert annotation["core:freq_lower_edge"] == pytest.approx(BURST_HZ - 30e3, abs=6e3)
     assert saved.get_captures()[0]["core:frequency"] == pytest.approx(BURST_HZ, abs=6e3)
-    assert len(saved.read_samples()) == len(panel.views.envelope)
+    assert annotation["core:sample_count"] / saved.sample_rate == pytest.approx(np.diff(samples.BURST_S), abs=0.01)
 
     played.click(panel.export_button)
     played.choose_file(tmp_path / "<b>burst")
