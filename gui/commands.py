@@ -8,6 +8,7 @@ from pathlib import Path
 from PyQt5.QtWidgets import QAction, QActionGroup, QMenu, QMenuBar, QToolBar, QToolButton, QWidget
 
 from gui.archive.window import ArchiveWindow
+from gui.hunt import Hunt
 from gui.panels import dialogs
 from gui.panels.naming import NameDialog
 from gui.panels.start import describe
@@ -17,11 +18,12 @@ from gui.state.session import Session
 from gui.state.viewport import Viewport
 from gui.widgets.label import literal
 from gui.widgets.present import present
-from monitor.schema.control import Record
+from monitor.schema.control import HoldSamples, Record, SaveRecent
 from monitor.schema.options import SourceOptions
 from monitor.sources.kind import is_path
 
 SPANS_S = (1.0, 3.0, 10.0, 30.0, 60.0)
+DEMO_SCAN = SourceOptions(scan_hz=((400e6, 470e6),))
 
 
 class Commands:
@@ -31,8 +33,11 @@ class Commands:
         self.radio = self._action("Open a &radio…", "Ctrl+R", self._ask_for_radio)
         self.file = self._action("&Open a recording…", "Ctrl+O", self._ask_for_file)
         self.demo = self._action("Play the &demo", "Ctrl+D", lambda: self.open("demo", SourceOptions()))
+        self.scanned_demo = self._action("S&can the demo", "Ctrl+Shift+D", lambda: self.open("demo", DEMO_SCAN))
+        self.hunt = Hunt(window, session, preferences, self._action, self._ask_where)
         self.record = self._action("Record &IQ", "Ctrl+I", self._record, "Record the samples as SigMF")
         self.export_action = self._action("&Export the emission…", "Ctrl+E", self.export)
+        self.save_recent = self._action("Save the &last ten seconds…", "Ctrl+L", self._save_recent)
         self.name = self._action("&Name the emission…", "F2", self._ask_for_name)
         self.history = self._action("Histor&y", "Ctrl+H", self._show_history, "Stored records, groups and names")
         self.archive_window: ArchiveWindow | None = None
@@ -47,6 +52,7 @@ class Commands:
             self.radio: "SoapySDR, rtl_tcp or GNU Radio",
             self.file: "SigMF, WAV, .npy, .mat or raw IQ",
             self.demo: "A simulated band; no hardware",
+            self.scanned_demo: "Hunt in 400 to 470 MHz; no hardware",
         }
 
     @property
@@ -61,7 +67,7 @@ class Commands:
                 menu.addActions(self.starters)
                 menu.addMenu(self.recent)
             file.addSeparator()
-            file.addActions([self.record, self.export_action])
+            file.addActions([self.record, self.save_recent, self.export_action])
             button = QToolButton()
             button.setText("Open  ")
             button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
@@ -79,14 +85,17 @@ class Commands:
         view.addActions([self.hold, self.home, *self._moves()])
         present(view.addMenu("Waterfall &length")).addActions(self._spans())
         spectrum.addActions([*display, self._action("Clear markers and selection", "Esc", self._clear)])
+        self.hunt.fill(menus)
 
     def refresh(self) -> None:
         session = self._session
+        self.hunt.refresh()
         self.hold.setEnabled(session.watch.frame is not None)
         self.hold.setChecked(self._view.held)
         self.record.setChecked(session.pulse.recorded_bytes is not None)
         self.record.setEnabled(session.running)
-        self.export_action.setEnabled(bool(session.evidence and session.evidence.samples))
+        self.save_recent.setEnabled(session.watch.frame is not None)
+        self.export_action.setEnabled(session.watch.selected is not None)
         self.name.setEnabled(session.can_name)
         if self.archive_window:
             self.archive_window.refresh()
@@ -100,7 +109,13 @@ class Commands:
         self.open(str(path.absolute()), SourceOptions())
 
     def export(self) -> None:
+        self._session.send(HoldSamples())
         self._ask_where("Export the emission as SigMF", "emission", ".sigmf-meta", self._session.export)
+
+    def _save_recent(self) -> None:
+        send = self._session.send
+        send(HoldSamples())
+        self._ask_where("Save the last ten seconds", "iq", ".sigmf-meta", lambda path: send(SaveRecent(str(path))))
 
     def _action(self, title: str, key: str, done: Callable[[], object], tip: str = "") -> QAction:
         action = QAction(title, self._window)
