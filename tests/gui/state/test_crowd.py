@@ -2,12 +2,12 @@ import pytest
 
 from gui.state import crowd
 from gui.state.crowd import Crowd
-from gui.state.listing import COLUMNS, listed, scrolled
+from gui.state.emitter_columns import COLUMNS, SEEN
+from gui.state.listing import Query, listed, scrolled
 from gui.state.watch import Watch
 from monitor.client import alerts, emissions
 from tests.monitor.service.samples import CENTER_HZ, RATE_HZ, alert, emission
 
-SEEN = len(COLUMNS) - 1
 
 
 def told(*messages, now_s=10.0):
@@ -19,12 +19,17 @@ def told(*messages, now_s=10.0):
 
 
 def raster(count=2000):
-    return [emission(id, offset_hz=-480e3 + 240 * id, bandwidth_hz=200) for id in range(count)]
+    return [emission(id, offset_hz=-480e3 + 240 * id, bandwidth_hz=200, emitter=f"emitter-{id}") for id in range(count)]
+
+
+def leads(rows):
+    return [entry.message.id for entry in rows.entries]
 
 
 def packet(id, label="fsk"):
     at_s, offset_hz = id % 10_000 / 1000, 20e3 * (1 + id % 23)
-    return emission(id, label, state="end", start_s=at_s, stop_s=at_s + 1e-3, offset_hz=offset_hz)
+    emitter = f"emitter-{label}-{id % 23}"
+    return emission(id, label, state="end", start_s=at_s, stop_s=at_s + 1e-3, offset_hz=offset_hz, emitter=emitter)
 
 
 def boxed(chooser, watch):
@@ -32,7 +37,7 @@ def boxed(chooser, watch):
 
 
 def rows(watch, scope="All", words="", column=SEEN):
-    return listed(watch, scope, words, column, descending=True)
+    return listed(watch, Query(scope, words, column))
 
 
 def test_the_selection_a_jammer_and_an_old_unknown_are_boxed_first_in_a_crowd():
@@ -78,7 +83,7 @@ def test_memory_is_bounded_and_no_rank_pushes_out_a_higher_one_or_the_selection(
     for id in range(3000, 4000):
         watch.take_message(packet(id, "unknown"))
     assert watch.emissions.get(0) and watch.emissions.get(2) and not watch.emissions.get(1)
-    assert len(watch.emissions) == len(rows(watch).entries) == 20 + 50 + 10 + 1 == 4000 - watch.emissions.forgotten
+    assert len(watch.emissions) == 20 + 50 + 10 + 1 == 4000 - watch.emissions.forgotten
     assert len(watch.emissions.columns.entries) == 256
 
 
@@ -90,21 +95,29 @@ def test_a_flood_of_lesser_alerts_does_not_push_out_a_jamming_one(monkeypatch):
 
 def test_the_table_starts_with_what_needs_attention_until_it_is_old():
     watch = told(*raster(), packet(10_500, "unknown"), packet(10_600), alert(emission=1999))
-    assert rows(watch).ids[:4].tolist() == [1999, 10_500, 0, 1]
+    assert leads(rows(watch))[:4] == [1999, 10_500, 0, 1]
     watch.view.now_s = 60.0
-    assert rows(watch).ids[[0, 1, -2, -1]].tolist() == [1999, 0, 10_600, 10_500]
-    assert rows(watch, "Unknown or jamming").ids.tolist() == rows(watch, words="JAM unk").ids.tolist() == [1999, 10_500]
+    assert leads(rows(watch))[:2] == [1999, 0] and leads(rows(watch))[-2:] == [10_600, 10_500]
+    assert leads(rows(watch, "Unknown or jamming")) == leads(rows(watch, words="JAM unk")) == [1999, 10_500]
+
+
+def test_emitters_keep_their_places_while_their_packets_come_and_go():
+    watch = told(*map(packet, range(5000, 5023)))
+    before = rows(watch).ids.tolist()
+    for id in range(5030, 5100):
+        watch.take_message(packet(id))
+    assert len(before) == 23 and rows(watch).ids.tolist() == before
 
 
 @pytest.mark.parametrize("column", range(len(COLUMNS)))
 def test_equal_rows_keep_their_order_whichever_was_heard_last(column):
     watch = told(*map(emission, (2, 0, 3, 1)), emission(0))
-    assert rows(watch, column=column).ids.tolist() == [0, 1, 2, 3]
+    assert leads(rows(watch, column=column)) == [0, 1, 2, 3]
 
 
 def test_a_scrolled_table_follows_its_rows_and_one_at_the_top_shows_the_new():
-    watch = told(*map(packet, range(100)))
+    watch = told(*raster(100))
     before = rows(watch)
     for id in range(100, 130):
-        watch.take_message(packet(id))
+        watch.take_message(emission(id, "unknown"))
     assert [scrolled(before, rows(watch), range(top, top + 8), None) for top in (0, 40)] == [0, 70]

@@ -34,7 +34,7 @@ def test_labels_stay_few_and_apart_and_name_the_jammer_and_the_unknown(user):
     tell(user, *raster(), packet(13_000, "unknown"), *map(packet, range(14_000, 20_000)), alert(emission=1999))
     tags = user.waterfall.boxes.tags
     assert [entry.short_label for entry, _ in tags[:2]] == ["! jamming", "? unknown"] and len(tags) <= MOST_TAGS
-    assert user.window.tabs.tabText(0) == "Emissions (1 jamming, 1 unknown)"
+    assert user.window.tabs.tabText(0) == "Emitters (1 jamming, 1 unknown)"
     places = [place for _, place in tags]
     assert all(a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1] for a, b in combinations(places, 2))
     note = user.window.scope.crowd_note
@@ -50,7 +50,7 @@ def test_the_selected_row_keeps_its_place_as_packets_arrive_and_when_it_ends(use
     tell(user, *raster(), *map(packet, range(10_000, 10_100)))
     view, model = user.window.table.view, user.window.table.model
     view.verticalScrollBar().setValue(500)
-    user.click(view.viewport(), QPoint(30, 50))
+    user.click(view.viewport(), QPoint(60, 50))
     selected, place = user.watch.selected, view.visualRect(view.currentIndex())
     places = []
     for news in ([packet(10_200, "unknown")], [emission(selected, state="end")], map(packet, range(11_000, 12_000))):
@@ -62,14 +62,14 @@ def test_the_selected_row_keeps_its_place_as_packets_arrive_and_when_it_ends(use
 
 def test_rows_keep_their_order_under_the_pointer(user, monkeypatch):
     monkeypatch.setattr(table, "HOLD_S", float("inf"))
-    tell(user, *map(packet, range(100)))
+    tell(user, *raster(100))
     viewport, model = user.window.table.view.viewport(), user.window.table.model
     user.point(viewport, QPoint(30, 5))
-    tell(user, *map(packet, range(100, 200)))
-    assert model.entries[0].message.id == 99
+    tell(user, packet(10_200, "unknown"))
+    assert model.entries[0].message.id == 0
     QApplication.sendEvent(viewport, QEvent(QEvent.Leave))
     user.look()
-    assert model.entries[0].message.id == 199
+    assert model.entries[0].message.id == 10_200
 
 
 def test_an_overrun_has_its_own_words_and_colour_and_goes_before_an_unknown(user):
@@ -82,7 +82,7 @@ def test_an_overrun_has_its_own_words_and_colour_and_goes_before_an_unknown(user
 def test_the_evidence_shows_merges_and_sparks(user):
     merged = emission(2, merges={"<b>skirt": 1, "hop": 12})
     tell(user, emission(1, None), merged, emission(3, None, merges={"sparks": 40}))
-    assert user.column(0) == ["unjudged", "fsk", "sparks"]
+    assert [cell.strip() for cell in user.column(0)] == ["unjudged", "fsk", "sparks"]
     panel, shown = user.window.evidence, []
     for user.watch.selected in (1, 2, 3):
         user.look()

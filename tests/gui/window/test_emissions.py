@@ -91,7 +91,7 @@ def test_a_jammer_raises_the_banner_and_can_be_shown_and_acknowledged(user, monk
     user.until(lambda: "JAMMING" in banner.title.text())
     record = banner.record
     assert beeps and "new" in window.tabs.tabText(1)
-    assert "! jamming" in user.column(0)
+    assert any(cell.endswith("! jamming") for cell in user.column(0))
     user.click(banner.show_button)
     jammer, view = user.watch.emissions.get(record.emission), user.watch.view
     assert user.watch.selected == record.emission and view.held
