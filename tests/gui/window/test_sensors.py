@@ -88,13 +88,14 @@ def test_only_the_sensors_shown_last_keep_a_waterfall(fleet, monkeypatch):
     monkeypatch.setattr(sensors, "MOST_WATERFALLS", 1)
     user.session.show(shed.name)
     hidden = user.session.watches[roof.name]
-    before = hidden.frame
     roof.send()
-    user.until(lambda: hidden.frame is not before)
-    assert hidden.waterfall.history.start_s is None and user.watch.waterfall.history.start_s == 0
-    user.session.show(roof.name)
+    roof.send(alert(1, emission=1))
+    user.until(lambda: hidden.alerts.raised)
+    assert hidden.frame is None and user.watch.frame is not None
+    user.click(user.window.banner.show_button)
+    assert user.watch is hidden and hidden.selected == 1 and not hidden.view.held
     roof.send()
-    user.until(lambda: hidden.waterfall.history.start_s == 0)
+    user.until(lambda: hidden.frame)
 
 
 def test_one_data_folder_is_refused_for_several_sensors(bandwatch):  # noqa: F811
