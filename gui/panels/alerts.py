@@ -77,7 +77,9 @@ class AlertBanner(Banner):
             return
         self._drawn, posted = _revision(watches), _posted(watches)
         waiting = [each for each in posted if not each.record.acknowledged]
-        first = self._posted = max(waiting, key=lambda each: (each.record.standing, gravity(each.record.kind), each.record.id), default=None)
+        first = self._posted = max(
+            waiting, key=lambda each: (each.record.standing, gravity(each.record.kind), each.record.id), default=None
+        )
         self.acknowledge_button.setVisible(first is not None)
         self.show_button.setVisible(first is not None)
         if first is None:

@@ -5,8 +5,8 @@ from PyQt5.QtGui import QColor, QPainter, QPaintEvent
 from PyQt5.QtWidgets import QGridLayout, QHBoxLayout, QPushButton, QStackedWidget, QVBoxLayout, QWidget
 
 from gui import theme
-from gui.state.emitter_columns import moment, name_of
 from gui.state.emitter_facts import facts, headline
+from gui.state.listing import moment, name_of
 from gui.state.session import Session
 from gui.state.watch import Watch
 from gui.widgets.label import Line, Plain

@@ -8,9 +8,9 @@ from PyQt5.QtGui import QColor, QPainter
 from PyQt5.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from gui import theme
-from gui.state.emitter_columns import COLUMNS, MEASURED, POWER, SIGNAL, name_of, power_unit
 from gui.state.emitter_facts import headline
-from gui.state.listing import Rows
+from gui.state.emitter_rows import Rows
+from gui.state.listing import COLUMNS, MEASURED, POWER, SIGNAL, name_of, power_unit
 from gui.state.watch import Watch
 from gui.widgets.trend import draw_trend
 from monitor.client.entry import Entry
@@ -89,7 +89,11 @@ class EmitterModel(QAbstractTableModel):
     def _cell(self, row: int, section: int) -> str:
         entry, emitter, column = self.entries[row], self.emitter(row), COLUMNS[section]
         if section != SIGNAL:
-            return column.of_emitter(emitter, self.watch) if emitter and column.of_emitter else column.cell(entry, self.watch)
+            return (
+                column.of_emitter(emitter, self.watch)
+                if emitter and column.of_emitter
+                else column.cell(entry, self.watch)
+            )
         if self.rows.is_emitter(row):
             return (OPEN if self.rows.ids[row] in self.opened else CLOSED) + name_of(entry, emitter)
         return BLANK * (1 + int(self.rows.is_child[row])) + entry.short_label

@@ -117,7 +117,9 @@ class NameDialog(_TeachingDialog):
 
 
 class BandDialog(_TeachingDialog):
-    def __init__(self, parent: QWidget, archive: Archive, taught: site.TaughtClass, told: Callable[[str], object]) -> None:
+    def __init__(
+        self, parent: QWidget, archive: Archive, taught: site.TaughtClass, told: Callable[[str], object]
+    ) -> None:
         super().__init__(parent, "Tie a name to a band", "Apply", archive, told)
         self._name = taught.name
         self.tied.setChecked(True)

@@ -61,7 +61,9 @@ class SoundBar(QWidget):
 
     def tick(self) -> None:
         turn = self.listening.turn
-        pcm = self.listening.update(self._session, SETTINGS[self.mode.currentText().partition(":")[0]] if self.speaker else None)
+        pcm = self.listening.update(
+            self._session, SETTINGS[self.mode.currentText().partition(":")[0]] if self.speaker else None
+        )
         if self.speaker:
             if turn != self.listening.turn:
                 self.speaker.discard()
@@ -81,7 +83,13 @@ class SoundBar(QWidget):
             self._trouble = ""
         note = self._trouble
         if self.speaker:
-            note = "Select an emission to hear it." if selected is None else _GONE if heard and heard.state == "gone" else ""
+            note = (
+                "Select an emission to hear it."
+                if selected is None
+                else _GONE
+                if heard and heard.state == "gone"
+                else ""
+            )
         self.note.setText(note)
         self.note.setVisible(bool(note))
 

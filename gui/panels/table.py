@@ -17,8 +17,8 @@ from PyQt5.QtWidgets import (
 )
 
 from gui.panels.emitter_model import CLOSED, EmitterModel, TrendDelegate
-from gui.state.emitter_columns import COLUMNS, SEEN, SIGNAL, TREND, power_unit
-from gui.state.listing import Query, Scope, emitter_row_id, listed, scrolled
+from gui.state.emitter_rows import Query, Scope, emitter_row_id, listed, scrolled
+from gui.state.listing import COLUMNS, SEEN, SIGNAL, TREND, power_unit
 from gui.state.watch import Watch
 from gui.widgets.label import Plain
 from gui.widgets.present import present
@@ -84,7 +84,9 @@ class EmitterTable(QWidget):
         asked, before, selected = (watch.run, choice), model.rows, self._selected_row_id(watch)
         is_same = asked == self._asked
         lacks_selection = watch.selected != self._selected and before.row_of(selected) is None
-        is_held = is_same and query.opened == self._opened and not lacks_selection and time.monotonic() < self._held_until
+        is_held = (
+            is_same and query.opened == self._opened and not lacks_selection and time.monotonic() < self._held_until
+        )
         shown = (asked, query.opened, watch.emissions.revision, int(view.now_s), watch.selected, place, is_held)
         if (*shown, power_unit(watch)) == self._shown:
             return

@@ -1,7 +1,7 @@
 """What is known of the selected emission's transmitter, in words."""
 
 from gui.state import text
-from gui.state.emitter_columns import frequency_of, moment
+from gui.state.listing import frequency_of, moment
 from gui.state.watch import Watch
 from monitor.client.entry import Entry
 from monitor.core.calibration import format_power

@@ -1,169 +1,181 @@
-"""The table's rows: emitters, each opening to its emissions, in the chosen order and through the filter."""
+"""The table's columns: what each shows of an emitter and of an emission, and how it sorts them."""
 
-import re
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from statistics import median_low
-from typing import Literal
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gui.state.emitter_columns import COLUMNS, RECENT_S, SEEN, Column, Numbers, frequency_cell
+from gui.state import text
 from gui.state.watch import Watch
 from monitor.client.columns import Columns, Slots
-from monitor.client.entry import JAMMING, ORDINARY, Entry
+from monitor.client.entry import Entry, signal_name
+from monitor.emitters import Emitter
+from monitor.emitters.wording import parameter_words, signal_words
 
-Scope = Literal["All", "On air", "Unknown or jamming", "In view"]
+RECENT_S = 10.0
+"""For so long after it was last heard, a signal keeps its place near the top."""
 
-# More than any id or stream time, so that one float can hold a class and a place within it.
-_CLASS = 2.0**40
-
-
-@dataclass(frozen=True)
-class Query:
-    """`opened` holds the row ids of the emitters whose emissions are listed."""
-
-    scope: Scope = "All"
-    words: str = ""
-    column: int = SEEN
-    descending: bool = True
-    opened: Collection[float] = frozenset()
+Numbers = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Rows:
-    """An emission that has no emitter yet stands among the emitters.
-
+class Column:
+    """
     Attributes:
-        entries: For an emitter, its leading emission: a recent alert's, or else one on air, or else the latest.
-        ids: An emission's id, or for an emitter a negative number.
-        is_child: Whether the row is listed under its emitter.
+        widest: The longest text that it expects.
+        need: Columns with a lower number get room first. Those with 0 are always shown.
+        cell, key: For emissions. Without a `key`, they are in order of time.
+        of_emitter, emitter_key: For an emitter. Without them, its leading emission stands for it.
     """
 
-    entries: list[Entry] = field(default_factory=list)
-    ids: Numbers = field(default_factory=lambda: np.empty(0))
-    is_child: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, bool))
-
-    def row_of(self, row_id: float | None) -> int | None:
-        found = [] if row_id is None else np.flatnonzero(self.ids == row_id).tolist()
-        return found[0] if found else None
-
-    def is_emitter(self, row: int) -> bool:
-        return bool(self.ids[row] < 0)
+    title: str
+    tip: str
+    widest: str
+    need: int
+    cell: Callable[[Entry, Watch], str] = lambda entry, watch: ""
+    key: Callable[[Columns, Slots], Numbers] | None = None
+    of_emitter: Callable[[Emitter, Watch], str] | None = None
+    emitter_key: Callable[[Emitter], float] | None = None
 
 
-def emitter_row_id(watch: Watch, entry: Entry) -> float | None:
-    return -1 - watch.emissions.columns.number_of(entry.emitter) if entry.emitter else None
+def frequency_of(entry: Entry) -> str:
+    return frequency_cell(entry.middle_hz, entry.message.center_hz is not None)
 
 
-def title(watch: Watch) -> str:
-    """Counts the recent jamming and unknown signals, whose rows may be scrolled out of sight."""
-    columns = watch.emissions.columns
-    flagged = np.flatnonzero(_is_recent(watch) & (columns.rank < ORDINARY))
-    row_ids = _row_ids(columns, flagged)
-    jamming = len(np.unique(row_ids[columns.rank[flagged] == JAMMING]))
-    counts = {"jamming": jamming, "unknown": len(np.unique(row_ids)) - jamming}
-    words = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-    return f"Emitters ({words})" if words else "Emitters"
+@lru_cache(maxsize=1 << 15)
+def frequency_cell(hz: float, tuned: bool) -> str:
+    """Cached, since a filter by frequency reads that of every emission at each refresh."""
+    return text.frequency(hz, 100.0 if abs(hz) >= 1e6 else 10.0, tuned=tuned)
 
 
-def listed(watch: Watch, query: Query) -> Rows:
-    """The emitters that have an emission in scope whose names or frequency hold any of the words."""
-    columns, sign = watch.emissions.columns, -1 if query.descending else 1
-    slots = _chosen(watch, query)
-    ids, which = np.unique(_row_ids(columns, slots), return_inverse=True)
-    is_recent, rank = _is_recent(watch)[slots], columns.rank[slots]
-    urgency = np.where(is_recent, ORDINARY - np.minimum(rank, ORDINARY), 0)
-    claims = (2 * urgency + columns.on_air[slots]) * _CLASS + columns.id[slots]
-    best = np.full(len(ids), -np.inf)
-    np.maximum.at(best, which, claims)
-    leads = np.empty(len(ids), np.intp)
-    (leading,) = np.nonzero(claims == best[which])
-    leads[which[leading]] = leading
-    column = COLUMNS[query.column]
-    if query.column == SEEN:
-        # Those that come and go keep their places, in the order in which they were first heard.
-        within = np.where(is_recent[leads], -np.abs(ids) - (ids >= 0) * _CLASS / 2, columns.stop_s[slots[leads]])
-        keys = (2 * urgency[leads] + is_recent[leads]) * _CLASS + within
-    else:
-        keys = _emitter_keys(watch, column, slots[leads], ids)
-    order = np.lexsort((np.abs(ids), sign * keys))
-    is_open = np.isin(ids, list(query.opened))
-    children = np.flatnonzero(is_open[which])
-    child_keys = sign * (column.key(columns, slots[children]) if column.key else columns.start_s[slots[children]])
-    children = children[np.lexsort((columns.id[slots[children]], child_keys))]
-    place = np.empty(len(ids), np.intp)
-    place[order] = np.arange(len(ids))
-    together = np.argsort(np.concatenate((place, place[which[children]])), kind="stable")
-    shown = slots[np.concatenate((leads, children))[together]]
-    row_ids = np.concatenate((ids, columns.id[slots[children]]))[together]
-    return Rows(columns.entries[shown].tolist(), row_ids, together >= len(ids))
+def name_of(entry: Entry, emitter: Emitter | None) -> str:
+    """An emitter has the sign of its leading emission, if that is unknown or jamming."""
+    if emitter is None or entry.kind != "ordinary" or emitter.is_unknown or emitter.latest.waveform is None:
+        return entry.short_label
+    return signal_name(emitter.label, emitter.protocol, emitter.station)
 
 
-def scrolled(before: Rows, after: Rows, shown: range, selected: float | None) -> int:
-    """The top row that keeps what was `shown` in its place: the selected row, or else most of the rows.
-
-    A table at its top with no selection in sight stays there, and shows what is new.
-    """
-    was, now = before.row_of(selected), after.row_of(selected)
-    if was is not None and now is not None and was in shown:
-        return max(shown.start + now - was, 0)
-    if shown.start == 0:
-        return 0
-    rows = zip(shown, map(after.row_of, before.ids[shown.start : shown.stop]), strict=False)
-    moves = [now - was for was, now in rows if now is not None]
-    return max(shown.start + median_low(moves or [0]), 0)
+def power_unit(watch: Watch) -> str:
+    return "dBm" if watch.status and watch.status.dbm_offset_db is not None else "dBFS"
 
 
-def _is_recent(watch: Watch) -> NDArray[np.bool_]:
-    columns = watch.emissions.columns
-    return (columns.on_air == 1) | (columns.stop_s > watch.view.now_s - RECENT_S)
+def moment(stream_s: float, watch: Watch) -> str:
+    return text.moment(stream_s, watch.epoch, 0 if watch.epoch else 3 if stream_s < 10 else 1)
 
 
-def _row_ids(columns: Columns, slots: Slots) -> Numbers:
-    """Of the rows at the top level that stand for these emissions."""
-    emitters = columns.emitter[slots]
-    return np.where(np.isnan(emitters), columns.id[slots], -1 - emitters)
+def _power(dbfs: float, dbm: float | None, watch: Watch) -> str:
+    """A level that was heard without calibration has no place under a heading of dBm."""
+    return f"{dbfs:.1f}" if power_unit(watch) == "dBFS" else "" if dbm is None else f"{dbm:.1f}"
 
 
-def _emitter_keys(watch: Watch, column: Column, leads: Slots, ids: Numbers) -> Numbers:
-    columns = watch.emissions.columns
-    keys = column.key(columns, leads) if column.key else np.zeros(len(leads))
-    if column.emitter_key:
-        (rows,) = np.nonzero(ids < 0)
-        for row, emitter in zip(rows, watch.emissions.emitters_lately(columns.entries[leads[rows]]), strict=True):
-            if emitter:
-                keys[row] = column.emitter_key(emitter)
-    return keys
+def _label_order(columns: Columns, slots: Slots) -> Numbers:
+    labels = columns.labels[slots].tolist()
+    places = {label: place for place, label in enumerate(sorted(set(labels)))}
+    return np.fromiter(map(places.__getitem__, labels), np.float64, len(labels))
 
 
-def _chosen(watch: Watch, query: Query) -> Slots:
-    view, columns = watch.view, watch.emissions.columns
-    match query.scope:
-        case "All":
-            slots = columns.used()
-        case "On air":
-            slots = np.flatnonzero(columns.on_air == 1)
-        case "Unknown or jamming":
-            slots = np.flatnonzero(columns.rank < ORDINARY)
-        case "In view":
-            slots = columns.within(view.low_hz, view.high_hz, view.bottom_s, view.top_s)
-    words = query.words.lower().split()
-    return slots[_matches(columns, slots, words, tuned=watch.tuned)] if words else slots
-
-
-def _matches(columns: Columns, slots: Slots, words: list[str], *, tuned: bool) -> NDArray[np.bool_]:
-    numbers = [word for word in words if word.lstrip("+-")[:1].isdigit()]
-    found = np.zeros(len(slots), bool)
-    # A numbered name is matched whole: emitter-1 is not emitter-12.
-    if names := [re.escape(word) + r"(?!\d)" * bool(re.search(r"-\d+$", word)) for word in words if word not in numbers]:
-        labels, pattern = columns.labels[slots].tolist(), re.compile("|".join(names), re.IGNORECASE)
-        fitting = set(filter(pattern.search, set(labels)))
-        found = np.fromiter(map(fitting.__contains__, labels), bool, len(labels))
-    if numbers:
-        distinct_hz, which = np.unique(columns.middle_hz[slots], return_inverse=True)
-        cells = [frequency_cell(hz, tuned) for hz in distinct_hz.tolist()]
-        for number in numbers:
-            found |= np.array([number in cell for cell in cells], bool)[which]
-    return found
+COLUMNS = (
+    Column("Signal", "A taught name, the station, the protocol or the waveform", "", 0, key=_label_order),
+    Column(
+        "Frequency",
+        "The middle of its band",
+        "2400.0000 MHz",
+        0,
+        lambda e, _: frequency_of(e),
+        lambda c, slots: c.middle_hz[slots],
+        lambda e, _: frequency_cell(e.frequency_hz, e.center_hz is not None),
+        lambda e: e.frequency_hz,
+    ),
+    Column(
+        "Width",
+        "The band that holds 99% of its power",
+        "20.0 MHz",
+        0,
+        lambda e, _: text.width(e.message.bandwidth_hz),
+        lambda c, slots: c.width_hz[slots],
+        lambda e, _: text.width(e.bandwidth_hz),
+        lambda e: e.bandwidth_hz,
+    ),
+    Column(
+        "Measured",
+        "The parameters that were measured with confidence",
+        "sweep of 300 kHz in 2.00 ms   ",
+        4,
+        lambda e, _: parameter_words(e.message.parameters, e.message.bandwidth_hz),
+        of_emitter=lambda e, _: signal_words(e),
+        emitter_key=lambda e: e.parameters.get("symbol_rate_hz", len(e.parameters)),
+    ),
+    Column(
+        "dBFS",
+        "Power while on",
+        "-100.0",
+        0,
+        lambda e, watch: _power(e.message.power_dbfs, e.message.power_dbm, watch),
+        lambda c, slots: c.power_dbfs[slots],
+        lambda e, watch: _power(e.power_dbfs, e.power_dbm, watch),
+        lambda e: e.power_dbfs,
+    ),
+    Column("Trend", "Its power, from its first sighting to its last", "00000000", 5, emitter_key=lambda e: e.peak_dbfs),
+    Column(
+        "SNR", "In dB, within its band", "-00.0", 6, lambda e, _: f"{e.message.snr_db:.0f}", lambda c, s: c.snr_db[s]
+    ),
+    Column(
+        "Count",
+        "How often an emitter was heard, or an emission's id",
+        "#00000",
+        1,
+        lambda e, _: f"#{e.message.id}",
+        of_emitter=lambda e, _: f"{e.count:,}",
+        emitter_key=lambda e: e.count,
+    ),
+    Column(
+        "Length",
+        "How long one emission lasts",
+        "00.0 min",
+        2,
+        lambda e, _: text.length(e.message.stop_s - e.message.start_s),
+        lambda c, slots: c.stop_s[slots] - c.start_s[slots],
+        lambda e, _: text.length(e.length_s),
+        lambda e: e.length_s,
+    ),
+    Column(
+        "Period",
+        "From one transmission to the next, if that is regular",
+        "00.0 min",
+        1,
+        of_emitter=lambda e, _: text.length(e.period_s) if e.period_s else "",
+        emitter_key=lambda e: e.period_s or math.inf,
+    ),
+    Column(
+        "Duty",
+        "The share of the time that it is on air",
+        "<0.1%",
+        3,
+        of_emitter=lambda e, _: text.share(e.duty),
+        emitter_key=lambda e: e.duty,
+    ),
+    Column(
+        "First",
+        "When it was first heard in this run",
+        "00:00:00",
+        7,
+        lambda e, watch: moment(e.message.start_s, watch),
+        lambda c, slots: c.start_s[slots],
+        lambda e, watch: moment(e.first_s, watch),
+        lambda e: e.first_s,
+    ),
+    Column(
+        "Seen",
+        f"When it was last on air. Jamming and unknown signals stay on top for {RECENT_S:.0f} s.",
+        "00:00:00",
+        0,
+        lambda e, watch: "on air" if e.on_air else moment(e.message.stop_s, watch),
+        of_emitter=lambda e, watch: "on air" if e.is_on else moment(e.last_s, watch),
+    ),
+)
+SIGNAL, MEASURED, POWER, TREND, SEEN = (
+    [column.title for column in COLUMNS].index(title) for title in ("Signal", "Measured", "dBFS", "Trend", "Seen")
+)

@@ -2,12 +2,11 @@ import pytest
 
 from gui.state import crowd
 from gui.state.crowd import Crowd
-from gui.state.emitter_columns import COLUMNS, SEEN
-from gui.state.listing import Query, listed, scrolled
+from gui.state.emitter_rows import Query, listed, scrolled
+from gui.state.listing import COLUMNS, SEEN
 from gui.state.watch import Watch
 from monitor.client import alerts, emissions
 from tests.monitor.service.samples import CENTER_HZ, RATE_HZ, alert, emission
-
 
 
 def told(*messages, now_s=10.0):

@@ -5,7 +5,7 @@ from PyQt5.QtCore import QPoint, Qt
 from PyQt5.QtWidgets import QLabel
 
 from gui.panels.emitter_model import CLOSED, OPEN
-from gui.state.emitter_columns import COLUMNS, POWER
+from gui.state.listing import COLUMNS, POWER
 from monitor.client import emissions
 from tests.gui.window.test_busy_band import tell, user  # noqa: F401
 from tests.monitor.service.samples import alert, emission, status
