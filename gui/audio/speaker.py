@@ -64,7 +64,7 @@ class Speaker:
 
 def _open() -> tuple["QAudioOutput", QIODevice]:
     try:
-        from PyQt5.QtMultimedia import QAudioDeviceInfo, QAudioFormat, QAudioOutput
+        from PyQt5.QtMultimedia import QAudio, QAudioDeviceInfo, QAudioFormat, QAudioOutput
     except ImportError:
         raise NoSound(
             f"No sound device: Qt's sound needs `sudo apt install libpulse-mainloop-glib0`. {_ELSE}"
@@ -76,7 +76,11 @@ def _open() -> tuple["QAudioOutput", QIODevice]:
     wanted.setSampleSize(8 * _SAMPLE_BYTES)
     wanted.setSampleType(QAudioFormat.SampleType.SignedInt)
     wanted.setByteOrder(QAudioFormat.Endian.LittleEndian)
-    if not (info := QAudioDeviceInfo.defaultOutputDevice()).isNull():
+    # With no PulseAudio server, Qt's default is still that server's, with no name. ALSA's own default then serves.
+    of_alsa = [
+        each for each in QAudioDeviceInfo.availableDevices(QAudio.Mode.AudioOutput) if each.deviceName() == "default"
+    ]
+    for info in filter(QAudioDeviceInfo.deviceName, (QAudioDeviceInfo.defaultOutputDevice(), *of_alsa)):
         output = QAudioOutput(info, wanted)
         output.setBufferSize(_DEVICE_BYTES)
         if device := output.start():

@@ -51,7 +51,7 @@ class EmitterTable(QWidget):
         self._opened: object = None
         self._shown: tuple[object, ...] = ()
         self._held_until = 0.0
-        self._selected: int | None = None
+        self._selected: object = None
         self._of_emitter: object = None
         self._syncing = False
         self._set_up_view()
@@ -83,11 +83,21 @@ class EmitterTable(QWidget):
         place = scope == "In view" and (view.low_hz, view.high_hz, view.top_s, view.span_s)
         asked, before, selected = (watch.run, choice), model.rows, self._selected_row_id(watch)
         is_same = asked == self._asked
-        lacks_selection = watch.selected != self._selected and before.row_of(selected) is None
+        has_moved = (watch.selected, selected) != self._selected
+        lacks_selection = has_moved and before.row_of(selected) is None
         is_held = (
             is_same and query.opened == self._opened and not lacks_selection and time.monotonic() < self._held_until
         )
-        shown = (asked, query.opened, watch.emissions.revision, int(view.now_s), watch.selected, place, is_held)
+        shown = (
+            asked,
+            query.opened,
+            watch.emissions.revision,
+            int(view.now_s),
+            watch.selected,
+            selected,
+            place,
+            is_held,
+        )
         if (*shown, power_unit(watch)) == self._shown:
             return
         self._asked, self._opened, self._shown, self._syncing = asked, query.opened, (*shown, power_unit(watch)), True
@@ -100,8 +110,8 @@ class EmitterTable(QWidget):
         listed_count, heard = len(rows.entries) - rows.is_child.sum(), len(watch.emissions) + watch.emissions.forgotten
         self._count.setText(f"{listed_count:,} listed")
         self._count.setToolTip(f"{heard:,} emissions have been heard in this run")
-        self._follow(rows.row_of(selected), reveal=watch.selected != self._selected or not is_same)
-        self._selected, self._syncing = watch.selected, False
+        self._follow(rows.row_of(selected), reveal=has_moved or not is_same)
+        self._selected, self._syncing = (watch.selected, selected), False
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
         kind, view = event.type() if event else None, self.view

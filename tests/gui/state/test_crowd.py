@@ -82,7 +82,8 @@ def test_memory_is_bounded_and_no_rank_pushes_out_a_higher_one_or_the_selection(
     for id in range(3000, 4000):
         watch.take_message(packet(id, "unknown"))
     assert watch.emissions.get(0) and watch.emissions.get(2) and not watch.emissions.get(1)
-    assert len(watch.emissions) == 20 + 50 + 10 + 1 == 4000 - watch.emissions.forgotten
+    # On air, ended, old unknowns, the jammer, and the last of the emitter that the open ones were taken to end as.
+    assert len(watch.emissions) == 20 + 50 + 10 + 1 + 1 == 4000 - watch.emissions.forgotten
     assert len(watch.emissions.columns.entries) == 256
 
 

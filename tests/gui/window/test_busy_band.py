@@ -53,11 +53,12 @@ def test_the_selected_row_keeps_its_place_as_packets_arrive_and_when_it_ends(use
     user.click(view.viewport(), QPoint(60, 50))
     selected, place = user.watch.selected, view.visualRect(view.currentIndex())
     places = []
-    for news in ([packet(10_200, "unknown")], [emission(selected, state="end")], map(packet, range(11_000, 12_000))):
+    end = emission(selected, state="end", emitter=f"emitter-{selected}")
+    for news in ([packet(10_200, "unknown")], [end], map(packet, range(11_000, 12_000))):
         tell(user, *news)
         places.append(view.currentIndex().row())
         assert model.entries[places[-1]].message.id == selected and view.visualRect(view.currentIndex()) == place
-    assert places == sorted(set(places))
+    assert places[0] == selected + 1
 
 
 def test_rows_keep_their_order_under_the_pointer(user, monkeypatch):

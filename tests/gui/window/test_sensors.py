@@ -1,5 +1,6 @@
 """Several sensors in one window."""
 
+import time
 from contextlib import ExitStack
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from gui.state import sensors
+from monitor.client.fleet import Fleet
 from monitor.transport.publisher import Publisher
 from tests.monitor.cli.conftest import bandwatch  # noqa: F401
 from tests.monitor.service.samples import CENTER_HZ, alert, emission, frame, picture, status
@@ -33,7 +35,8 @@ def fleet(own_user, tmp_path):
         publishers = [stack.enter_context(Publisher([f"ipc://{tmp_path}/{number}"])) for number in range(2)]
         user = own_user(*(f"ipc://{tmp_path}/{number}" for number in range(3)))
         both = [Sensor(*each) for each in zip(publishers, ("roof", "<b>shed"), (CENTER_HZ, 433e6), strict=True)]
-        user.session.sensors.fleet._silent_s = 1e6
+        user.clock_s = time.monotonic() + 1e6
+        user.session.sensors.fleet = Fleet(clock=lambda: user.clock_s)
         for sensor in both:
             sensor.publisher.wait_for_subscriber(lambda: False)
             sensor.send(emission(1, "fm" if sensor.name == "roof" else "ook", center_hz=sensor.center_hz))
@@ -72,10 +75,13 @@ def test_the_alerts_of_all_are_shown_and_lead_to_their_sensor(fleet):
 
 
 def test_a_silent_sensor_raises_an_alert_and_its_new_run_leaves_the_others_alone(fleet):
-    user, _, shed = fleet
+    user, roof, shed = fleet
     shown = user.watch
-    user.session.sensors.fleet.members[shed.name].heard_at -= 2e6
-    user.until(lambda: "SILENT" in user.window.banner.title.text())
+    for _ in range(3):
+        user.clock_s += 4
+        roof.send()
+        user.until(lambda: user.session.sensors.shown.heard_at == user.clock_s)
+    assert "SILENT" in user.window.banner.title.text()
     assert [row[1] for row in rows(user)] == ["silent", "running"]
     shed.run, shed.seq = "shed-2", 0
     shed.send()

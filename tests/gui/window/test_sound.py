@@ -81,8 +81,8 @@ def test_with_no_sound_device_the_window_says_so():
 
 @pytest.mark.skipif(not find_library("asound"), reason="ALSA is not installed")
 def test_the_sound_reaches_an_alsa_device_at_the_chosen_volume(tmp_path):
-    device = f'pcm.default {{ type file; slave.pcm {{ type null }} file "{tmp_path}/out.raw"; hint.description File }}'
-    (tmp_path / "alsa.conf").write_text(device)
+    device = f'type file; slave.pcm.type null; file "{tmp_path}/out.raw"; hint.show on; hint.description File'
+    (tmp_path / "alsa.conf").write_text(f"pcm.default {{ {device} }}")
     assert press_listen().startswith("True")
     played = np.trim_zeros(np.fromfile(tmp_path / "out.raw", "<i2")).astype(float)
     pitch_hz, distortion = pitch_and_distortion(played)
