@@ -2,7 +2,13 @@
 
 from PyQt5.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
+from gui import theme
 from gui.panels.sound import SoundBar
+
+_TABS = f"""
+    QTabBar::tab {{ padding: 4px 12px; color: {theme.DIM}; border-bottom: 2px solid transparent; }}
+    QTabBar::tab:selected {{ color: {theme.TEXT}; border-bottom-color: {theme.ACCENT}; }}
+"""
 
 
 class SelectionTabs(QWidget):
@@ -13,6 +19,7 @@ class SelectionTabs(QWidget):
         self.tabs, pages = QTabBar(), QStackedWidget()
         self.tabs.setDocumentMode(True)
         self.tabs.setDrawBase(False)
+        self.tabs.setStyleSheet(_TABS)
         self.tabs.setExpanding(False)
         self.tabs.setUsesScrollButtons(False)
         for title, page in (("Emitter", emitter), ("Evidence", evidence)):

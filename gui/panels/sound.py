@@ -38,7 +38,7 @@ class SoundBar(QWidget):
         self.mode.addItems(SETTINGS)
         self.mode.setAccessibleName("Mode")
         self.mode.setToolTip("The mode. Auto chooses it from the label and the spectrum.")
-        self.mode.setMinimumContentsLength(9)
+        self.mode.setMinimumContentsLength(7)
         self.volume = QSlider(Qt.Orientation.Horizontal)
         self.volume.setRange(0, 100)
         self.volume.setValue(preferences.volume)
