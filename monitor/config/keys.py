@@ -4,10 +4,12 @@ import re
 from functools import partial
 from typing import Any
 
+from monitor.config import fleet
 from monitor.config.table import DECIBELS, MEGABYTES, SECONDS, Key, Table
 from monitor.core.units import FREQUENCY, RATE, WIDTH, Quantity, format_hz
 from monitor.formats.samples import parse_format
 from monitor.schema.options import (
+    LEAST_DWELL_S,
     MAX_CENTER_HZ,
     MAX_DBM_OFFSET_DB,
     MAX_RATE_HZ,
@@ -16,6 +18,7 @@ from monitor.schema.options import (
     SourceOptions,
     parse_gain,
 )
+from monitor.schema.scan import Band, parse_ranges
 
 VERSION = 1
 MOST_SECTIONS = 1000
@@ -91,6 +94,15 @@ def _source(top: Table, key: str) -> tuple[str | None, SourceOptions]:
     return address, SourceOptions(**values).merged(gains)
 
 
+def _ranges(table: Table, key: str) -> tuple[Band, ...] | None:
+    """One text as for `--scan`, or a list of texts, frequencies and pairs of frequencies."""
+    if (value := table.values.get(key)) is None:
+        return None
+    items = value if isinstance(value, list) else [value]
+    text = ",".join(":".join(map(str, each)) if isinstance(each, list) else str(each) for each in items)
+    return table.checked(key, lambda: parse_ranges(text))
+
+
 def _sections(top: Table, key: str) -> list[Table]:
     if len(tables := top.tables(key)) > MOST_SECTIONS:
         top.fail(key, f"There are {len(tables)} of these sections. Keep at most {MOST_SECTIONS}.")
@@ -103,8 +115,10 @@ _POWER, _DURATION = _number(-300, 200, DECIBELS), _number(0, _LONGEST_S, SECONDS
 VERSION_KEY = {"version": Key(_version)}
 TOP = VERSION_KEY | {
     "sensor": _TEXT,
+    "position": Key(fleet.position),
     "data_dir": _PATH,
     "publish": _matching(r"tcp://.+:(\d+|\*)|ipc://.+", 'an endpoint, such as "tcp://127.0.0.1:5580"'),
+    "mqtt": Key(fleet.secret),
     "metrics_port": _whole(0, 65535),
     "device": _matching("auto|cpu|cuda", "auto, cpu or cuda"),
     "models": _PATH,
@@ -131,9 +145,18 @@ SOURCE = {
     "stall_s": _number(0.1, MAX_WAIT_S, SECONDS),
 }
 STORAGE = {"history_mb": _number(1, 1e9, MEGABYTES), "clips_mb": _number(0, 1e9, MEGABYTES)}
+SCAN = {
+    "ranges": Key(_ranges, "scan_hz"),
+    "dwell_s": _number(LEAST_DWELL_S, MAX_WAIT_S, SECONDS),
+    "csv": _PATH,
+    "csv_interval_s": _number(1, _LONGEST_S, SECONDS),
+}
 SECTIONS = {
+    "scan": Key(lambda top, key: top.table(key).read(SCAN, outer=TOP)),
     "source": Key(_source),
     "storage": Key(lambda top, key: top.table(key).read(STORAGE, outer=TOP)),
+    "hub": Key(fleet.hub),
+    "notify": Key(lambda top, key: tuple(map(fleet.notify, _sections(top, key)))),
 } | dict.fromkeys(("protect", "ignore", "allow", "rule"), Key(_sections))
 
 # The keys of [[protect]], then of [[allow]] and [[rule]], then of [[ignore]].

@@ -21,6 +21,7 @@ from monitor.detect.spectra import Spectra
 from monitor.engine.clipping import ClipMeter
 from monitor.engine.pipeline import Pipeline, Shared
 from monitor.engine.reporter import Moment, Reporter
+from monitor.measure.measurer import Measurer
 from monitor.schema.messages import Message, RunState, Shedding, Status
 from monitor.schema.settings import Settings
 from monitor.site import Site
@@ -54,11 +55,13 @@ class Engine:
         self._reporter = Reporter(
             settings, info, site or Site(None), (*recognisers.waveform.classes, *recognisers.jamming.classes)
         )
+        self._measurer = Measurer()
         self._state: RunState = "running"
         self._windows = WindowTally(recognisers) if settings.every_window else None
 
         # By when they were last observed, so the present tuning's is the last.
         self._pipelines: list[Pipeline] = []
+        self._most_tunings = MOST_TUNINGS
         self._watches: dict[Pipeline, TuningWatch] = {}
         # `_origin` is the first block since the last gap or retune, and `_position` counts samples from it.
         self._origin: Block | None = None
@@ -209,7 +212,7 @@ class Engine:
         known = [each for each in self._pipelines if not each.is_provisional]
         kept = [each for each in known if each.tuning == block.tuning and not is_stale]
         others = [each for each in known if each.tuning != block.tuning]
-        self._pipelines = [*others[1 - MOST_TUNINGS :], *(kept or [Pipeline(block.tuning, self._shared)])]
+        self._pipelines = [*others[1 - self._most_tunings :], *(kept or [Pipeline(block.tuning, self._shared)])]
         self._turn_to(self._pipelines[-1])
         if self._windows:
             self._windows.cut()
@@ -262,7 +265,11 @@ class Engine:
         return messages
 
     def _publish(self, steps: list[Findings]) -> list[Message]:
-        return [message for findings in steps for message in self._reporter.report(findings)]
+        return [
+            message
+            for findings in steps
+            for message in self._reporter.report(findings, self._measurer.measure(findings))
+        ]
 
 
 def _unbroken(block: Block, upcoming: Sequence[Block]) -> list[IQ]:
