@@ -1,6 +1,7 @@
-"""The pages that list the groups of unknowns, and the classes that the user has taught."""
+"""The pages that list the emitters, the groups of unknowns, and the classes that the user has taught."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import partial
 
 from PyQt5.QtCore import Qt, pyqtSignal
@@ -13,8 +14,12 @@ from gui.widgets.label import Plain
 from gui.widgets.listing import Listing
 from monitor import site
 from monitor.client.archive import Archive
+from monitor.client.entry import signal_name
+from monitor.emitters import Emitter
+from monitor.emitters.wording import signal_words, timing_words
 
 _TIME = "%Y-%m-%d %H:%M:%S"
+MOST_EMISSIONS = 1_000_000
 
 
 class _Page(QWidget):
@@ -50,6 +55,31 @@ class _Page(QWidget):
     def _enable_buttons(self) -> None:
         for button in self._buttons:
             button.setEnabled(self.list.chosen is not None)
+
+
+class EmittersPage(_Page):
+    def __init__(self, archive: Archive, say: Callable[[str], object]) -> None:
+        headings = ("Emitter", "Signal", "Frequency", "Heard", "First seen (UTC)", "Last seen", "Measured")
+        hint = f"The transmitters of all runs, from the latest {MOST_EMISSIONS:,} stored emissions."
+        super().__init__(archive, say, Listing("Emitters", headings), hint, "Name…")
+        self.find_button.hide()
+        self.act_button.clicked.connect(self._name)
+
+    def reload(self) -> None:
+        self._archive.ask(partial(self._archive.emitters, MOST_EMISSIONS), self._fill, self._say, "emitters")
+
+    def _fill(self, emitters: list[Emitter]) -> None:
+        self.list.fill(
+            ((each.sensor, each.id), each, _emitter_cells(each), theme.WARNING if each.is_unknown else theme.TEXT)
+            for each in emitters
+        )
+        self._enable_buttons()
+
+    def _name(self) -> None:
+        if (chosen := self.list.chosen) and chosen.latest.emitter:
+            NameDialog(self, self._archive, chosen.latest.group, None, self._say, chosen.latest.emitter).open()
+        else:
+            self._say("These emissions were stored with no emitter. Name one of them in the History tab.")
 
 
 class GroupsPage(_Page):
@@ -124,6 +154,17 @@ def _cells(group: site.Group) -> tuple[str, ...]:
         text.frequency(middle_hz, 100.0, tuned=group.center_hz is not None),
         text.width(group.bandwidth_hz),
         group.taught or "",
+    )
+
+
+def _emitter_cells(emitter: Emitter) -> tuple[str, ...]:
+    return (
+        emitter.latest.emitter or "",
+        signal_name(emitter.label, emitter.protocol, emitter.station),
+        text.frequency(emitter.frequency_hz, 100.0, tuned=emitter.center_hz is not None),
+        timing_words(emitter),
+        *(f"{datetime.fromtimestamp(at_s, UTC):{_TIME}}" for at_s in (emitter.first_s, emitter.last_s)),
+        signal_words(emitter),
     )
 
 

@@ -102,14 +102,21 @@ class NameDialog(_TeachingDialog):
         self.name.setAccessibleName("Name")
         self.ways: dict[QRadioButton, Teach] = {}
         if group:
-            self.ways[QRadioButton(literal(f"From the group {group}"))] = partial(archive.teach_group, group=group)
+            self.ways[QRadioButton(literal(f"For signals like those of the group {group}"))] = partial(
+                archive.teach_group, group=group
+            )
         if alone:
-            self.ways[QRadioButton("From this emission alone")] = alone
+            self.ways[QRadioButton("For signals like this emission")] = alone
         if emitter:
-            self.ways[QRadioButton(literal(f"From {emitter}"))] = partial(archive.teach_emitter, emitter=emitter)
-        list(self.ways)[-1 if emitter else 0].setChecked(True)
-        promise = Plain("Signals like it will carry this name from now on, and raise no unknown alert.", wrap=True)
+            only = QRadioButton(literal(f"For {emitter} only, and not for others like it"))
+            # A band limits what is learnt from examples, and an emitter has its own frequency anyway.
+            only.toggled.connect(self.tied.setHidden)
+            only.toggled.connect(self.band.setHidden)
+            only.toggled.connect(lambda: self.tied.setChecked(False))
+            self.ways[only] = partial(archive.teach_emitter, emitter=emitter)
+        promise = Plain("It will carry this name from now on, and raise no unknown alert.", wrap=True)
         self._lay_out(promise, self.name, *self.ways)
+        list(self.ways)[0 if group else -1].setChecked(True)
 
     def _change(self, band_hz: Band | None) -> Callable[[], str]:
         teach, name = next(teach for button, teach in self.ways.items() if button.isChecked()), self.name.text()

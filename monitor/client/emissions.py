@@ -10,7 +10,7 @@ from monitor.client.columns import Columns
 from monitor.client.entry import ALERTED, JAMMING, UNKNOWN, Entry
 from monitor.emitters import Emitter, Summary
 from monitor.emitters.summary import MOST_EMITTERS
-from monitor.schema.messages import AlertKind, Emission
+from monitor.schema.messages import Emission
 
 LIMIT = 15_000
 """Ended emissions kept: at 1,000 a second, more than the waterfall's usual span. `forgotten` counts those that go."""
@@ -81,10 +81,10 @@ class Emissions:
         if len(self._on_air) > OPEN_LIMIT:
             self._end(next(iter(self._on_air.values())))
 
-    def flag(self, emission_id: int | None, kind: AlertKind) -> None:
+    def flag(self, emission_id: int | None, kind: str) -> None:
         entry = self.get(emission_id)
         if entry and (kind == "jamming" or kind == "unknown") and entry.alerted not in (kind, "jamming"):
-            entry.alerted = kind
+            entry.alerted = "jamming" if kind == "jamming" else "unknown"
             self.columns.put(entry)
             self.revision += 1
 
