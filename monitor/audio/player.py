@@ -31,7 +31,7 @@ class Player:
 
     def __init__(self, request: control.Listen, read: Read, now_s: float, *, is_stored: bool) -> None:
         """`is_stored` says that `read` reaches any time, and that any thread may call it."""
-        self.request, self._read = request, read
+        self.request, self._read, self._is_stored = request, read, is_stored
         emission = self._tuned_to = request.emission
         self._at_s = emission.start_s if request.from_start else max(emission.start_s, now_s - _LEAD_S)
         self._due_s = _LEAD_S
@@ -71,12 +71,18 @@ class Player:
         while (stop_s := min(self._at_s + min(self._due_s, PIECE_S), now_s, end_s)) > self._at_s:
             if stop_s - self._at_s < _LEAST_PIECE_S and stop_s < end_s:
                 break
-            if block := self._read(self._at_s, stop_s):
+            block = self._read(self._at_s, stop_s)
+            if block and block.stop_s > self._at_s:
                 sound, self._was_heard = sound + pcm(self._receiver.feed(block)), True
-            elif not self._was_heard:
-                stop_s = self._first_held_s(stop_s, min(now_s, end_s))
-            self._due_s -= (stop_s - self._at_s) * self._was_heard
-            self._at_s = stop_s
+                self._due_s, self._at_s = self._due_s - (block.stop_s - self._at_s), block.stop_s
+            elif self._is_stored:
+                self._due_s, self._at_s = self._due_s - (stop_s - self._at_s), stop_s
+            elif self._was_heard:
+                # The stream has run away, or has a gap. It is joined again at the present.
+                sound, self._receiver = sound + pcm(self._receiver.finish()), Receiver(self._tuned_to, channel)
+                self._at_s = max(stop_s, min(now_s - _LEAD_S, end_s))
+            else:
+                self._at_s = self._first_held_s(stop_s, min(now_s, end_s))
         self._is_over = self._at_s >= end_s
         if self._is_over:
             sound += pcm(self._receiver.finish())

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,7 +7,9 @@ import pytest
 from monitor.audio.player import Player
 from monitor.audio.receiver import Choices, Receiver, tune
 from monitor.core.stream import Block
+from monitor.display.detail import stretch
 from monitor.schema.control import Listen
+from monitor.sources import open_recording
 from tests.models.audio.sounds import pitch_and_distortion, transmit
 from tests.monitor.service.samples import CENTER_HZ, emission
 
@@ -51,6 +54,29 @@ def test_samples_that_are_no_longer_held_are_skipped_or_said_to_be_gone():
     assert 0.85 < len(sound) / 48_000 <= 1 and state == "over"
     sound, state = play(player(old, 4, from_start=True, held_from_s=3.5), 2, lambda _: 4)
     assert (len(sound), state) == (0, "gone")
+
+
+def test_a_recording_has_no_seams_however_unevenly_it_is_asked(tmp_path):
+    AIR.samples.tofile(path := tmp_path / "air_100M_50k.cf32")
+    request = Listen(1, talker(state="end", start_s=0.51234, stop_s=2.5), True)
+    playing = Player(request, partial(stretch, open_recording(path)), 4, is_stored=True)
+    playing._channel.result()
+    events = (playing.step(at_s, 4) for at_s in np.cumsum(np.random.default_rng(0).uniform(0, 0.08, 100)))
+    sound = np.frombuffer(b"".join(event.pcm for event in events if event), "<i2") / 32767
+    assert pitch_and_distortion(sound)[1] < 0.01
+
+
+def test_a_fast_stream_that_outruns_the_sound_is_joined_again():
+    def read(start_s, stop_s):
+        return AIR.part(round(start_s * RATE_HZ), round(stop_s * RATE_HZ)) if start_s > now_s - 1 else None
+
+    now_s, sound = 0.5, b""
+    playing = Player(Listen(1, talker(), False), read, now_s, is_stored=False)
+    playing._channel.result()
+    for clock_s in np.arange(0, 0.85, 0.03):
+        now_s = 0.5 + 4 * clock_s
+        sound += event.pcm if (event := playing.step(clock_s, now_s)) else b""
+    assert len(sound) / 2 / 48_000 == pytest.approx(1.0, abs=0.1)
 
 
 def test_it_plays_on_through_updates_and_tunes_again_to_a_changed_emission():
