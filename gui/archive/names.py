@@ -107,7 +107,7 @@ class GroupsPage(_Page):
 
 class ClassesPage(_Page):
     def __init__(self, archive: Archive, say: Callable[[str], object]) -> None:
-        headings = ("Name", "Examples", "Band", "Emitters excluded", "Taught (UTC)")
+        headings = ("Name", "Examples", "Band", "Emitters", "Excluded", "Taught (UTC)")
         listing: Listing[site.TaughtClass] = Listing("Taught classes", headings)
         hint = "The names that you have taught. To copy them to another sensor, use bandwatch teach --export."
         super().__init__(archive, say, listing, hint, "Remove…")
@@ -170,4 +170,5 @@ def _emitter_cells(emitter: Emitter) -> tuple[str, ...]:
 
 def _class_cells(taught: site.TaughtClass) -> tuple[str, ...]:
     band = band_words(taught.band_hz) if taught.band_hz else "any"
-    return taught.name, str(taught.examples), band, str(taught.excluded), f"{taught.taught_at:{_TIME}}"
+    emitters = ", ".join(taught.emitters)
+    return taught.name, str(taught.examples), band, emitters, str(taught.excluded), f"{taught.taught_at:{_TIME}}"

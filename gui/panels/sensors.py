@@ -1,6 +1,5 @@
 """The connected sensors and their health. Choosing one shows its spectrum and its emitters."""
 
-from monitor.client.fleet import Member
 from PyQt5.QtWidgets import QVBoxLayout, QWidget
 
 from gui import theme
@@ -10,6 +9,7 @@ from gui.state.watch import Watch
 from gui.widgets.label import Plain
 from gui.widgets.listing import Listing
 from gui.widgets.present import present
+from monitor.client.fleet import Member
 from monitor.core.text import printable
 
 _HEADINGS = ("Sensor", "Health", "Alerts", "Tuning", "Rate", "Dropped", "Clipping")

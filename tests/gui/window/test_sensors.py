@@ -33,7 +33,7 @@ def fleet(own_user, tmp_path):
     """Two sensors that have spoken, and an address at which there is none."""
     with ExitStack() as stack:
         publishers = [stack.enter_context(Publisher([f"ipc://{tmp_path}/{number}"])) for number in range(2)]
-        user = own_user(*(f"ipc://{tmp_path}/{number}" for number in range(3)))
+        user = own_user([f"ipc://{tmp_path}/{number}" for number in range(3)])
         both = [Sensor(*each) for each in zip(publishers, ("roof", "<b>shed"), (CENTER_HZ, 433e6), strict=True)]
         user.clock_s = time.monotonic() + 1e6
         user.session.sensors.fleet = Fleet(clock=lambda: user.clock_s)
