@@ -81,6 +81,7 @@ class Band:
             snr_db=30.0 - number % 17,
             waveform=Waveform(label, 0.9, 0.5, 0.1, "fsk"),
             jamming=Jamming("unknown", 0.4, 0.999, 0.3, "pulse"),
+            emitter=f"emitter-{round(offset_hz / 1e3) + 5000 + 10_000 * (label == 'unknown')}",
         )
 
     def _envelope(self) -> dict:

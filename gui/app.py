@@ -29,8 +29,8 @@ _NO_WINDOW = (
 )
 
 
-def launch(target: Launch | str, first: Open | None, stopped: Callable[[], bool], data_dir: Path | None) -> None:
-    """Shows the window until it is closed or `stopped`. `target` is an engine to start, or an endpoint to watch.
+def launch(target: Launch | list[str], first: Open | None, stopped: Callable[[], bool], data_dir: Path | None) -> None:
+    """Shows the window until it is closed or `stopped`. `target` is an engine to start, or endpoints to watch.
 
     `data_dir` is the folder whose history it browses, and in which it teaches.
     """

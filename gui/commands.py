@@ -10,7 +10,7 @@ from PyQt5.QtWidgets import QAction, QActionGroup, QMenu, QMenuBar, QToolBar, QT
 from gui.archive.window import ArchiveWindow
 from gui.hunt import Hunt
 from gui.panels import dialogs
-from gui.panels.naming import NameDialog
+from gui.panels.naming import ask_for_name
 from gui.panels.report import ReportDialog
 from gui.panels.start import describe
 from gui.state.markers import Markers
@@ -39,7 +39,7 @@ class Commands:
         self.record = self._action("Record &IQ", "Ctrl+I", self._record, "Record the samples as SigMF")
         self.export_action = self._action("&Export the emission…", "Ctrl+E", self.export)
         self.save_recent = self._action("Save the &last ten seconds…", "Ctrl+L", self._save_recent)
-        self.name = self._action("&Name the emission…", "F2", self._ask_for_name)
+        self.name = self._action("&Name the emission…", "F2", lambda: ask_for_name(window, session))
         self.history = self._action("Histor&y", "Ctrl+H", self._show_history, "Stored records, groups and names")
         self.report_dialog = ReportDialog(
             window, session, partial(self._ask_where, "Save the report", "report", ".html")
@@ -185,15 +185,6 @@ class Commands:
         self.archive_window.show()
         self.archive_window.raise_()
         self.archive_window.activateWindow()
-
-    def _ask_for_name(self) -> None:
-        session = self._session
-        archive, evidence = session.archive, session.evidence
-        if archive and session.can_name and (entry := session.watch.emissions.get(session.watch.selected)):
-            emission, alone = entry.message, None
-            if evidence and evidence.samples:
-                alone = partial(archive.teach_evidence, emission=emission, evidence=evidence)
-            NameDialog(self._window, archive, emission.group, alone, session.notes.append).open()
 
     def _ask_for_radio(self) -> None:
         dialog = dialogs.RadioDialog(self._window, self._session)

@@ -17,18 +17,23 @@ from PyQt5.QtWidgets import (
 
 from gui import theme
 from gui.commands import Commands
-from gui.panels.alerts import AlertBanner, AlertList
+from gui.panels.alerts import AlertBanner, AlertList, Posted
 from gui.panels.dialogs import RawFileDialog
 from gui.panels.display import DisplayBar
+from gui.panels.emitter import EmitterPanel
+from gui.panels.emitter_tabs import SelectionTabs
 from gui.panels.evidence import EvidencePanel
+from gui.panels.naming import disown
 from gui.panels.replay import ReplayBar
+from gui.panels.sensors import SensorList
+from gui.panels.sound import SoundBar
 from gui.panels.start import StartPage
 from gui.panels.status import StatusBar
-from gui.panels.table import EmissionTable
+from gui.panels.table import EmitterTable
 from gui.panels.trouble import TroubleBanner
 from gui.panels.tuner import TunerBar
 from gui.plots.scope import Scope
-from gui.state import listing
+from gui.state import emitter_rows
 from gui.state.preferences import Preferences
 from gui.state.session import Session
 from gui.widgets.present import present
@@ -43,10 +48,14 @@ class Window(QMainWindow):
         self.session, self.preferences = session, preferences
         watch = session.watch
         self.scope = Scope(watch, preferences)
-        self.table = EmissionTable(watch)
-        self.alert_list = AlertList(watch)
-        self.banner = AlertBanner(watch)
+        self.table = EmitterTable(watch)
+        self.alert_list = AlertList()
+        self.banner = AlertBanner()
         self.evidence = EvidencePanel()
+        self.emitter = EmitterPanel()
+        self.sound = SoundBar(session, preferences)
+        self.selection = SelectionTabs(self.emitter, self.evidence, self.sound)
+        self.sensor_list = SensorList(session) if session.sensors and session.sensors.are_several else None
         self.trouble = TroubleBanner(session)
         self.replay = ReplayBar(session)
         self.display = DisplayBar(session, preferences)
@@ -59,7 +68,7 @@ class Window(QMainWindow):
         self.tabs.setDocumentMode(True)
         self.pages = QStackedWidget()
         self._ticks = 0
-        self._announced = ("", 0)
+        self._announced: dict[str, int] = {}
         self._lay_out()
         self._connect()
         self.timer = QTimer(self)
@@ -72,6 +81,7 @@ class Window(QMainWindow):
     def tick(self) -> None:
         session, area = self.session, self.scope.waterfall.area
         session.poll()
+        self.sound.tick()
         session.refine(area.width(), area.height())
         if not self.isMinimized():
             self.scope.refresh(session.watch)
@@ -92,9 +102,15 @@ class Window(QMainWindow):
         self.start.refresh(self.preferences.recent)
         self.scope.refresh_read_out(watch, session.landmarks.all())
         self.table.refresh(watch)
-        self.tabs.setTabText(0, listing.title(watch))
-        self.alert_list.refresh(watch)
-        self.banner.refresh(watch)
+        self.tabs.setTabText(0, emitter_rows.title(watch))
+        self.alert_list.refresh(session.watches)
+        self.banner.refresh(session.watches)
+        if self.sensor_list:
+            self.sensor_list.refresh()
+            self.tabs.setTabText(self.tabs.indexOf(self.sensor_list), self.sensor_list.title())
+        self.selection.follow(self.table.is_emitter_chosen(watch))
+        self.emitter.refresh(session)
+        self.sound.refresh()
         self.evidence.refresh(session, colour_map)
         self.trouble.refresh()
         self.display.refresh()
@@ -114,6 +130,7 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         self.timer.stop()
+        self.sound.listen.setChecked(False)
         if self.commands.archive_window:
             self.commands.archive_window.close()
         self.preferences.layout = {name: splitter.saveState().data() for name, splitter in self._splitters.items()}
@@ -140,14 +157,15 @@ class Window(QMainWindow):
         self.setStatusBar(self.status)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.setAcceptDrops(self.session.remote is None)
-        self.tabs.addTab(self.table, "Emissions")
+        self.tabs.addTab(self.table, "Emitters")
         self.tabs.addTab(self.alert_list, "Alerts")
-        side = _split(Qt.Orientation.Vertical, self.tabs, self.evidence)
+        if self.sensor_list:
+            self.tabs.addTab(self.sensor_list, "Sensors")
+        side = _split(Qt.Orientation.Vertical, self.tabs, self.selection)
         across = _split(Qt.Orientation.Horizontal, self.scope, side)
-        across.setStretchFactor(0, 1)
         side_width = self.table.natural_width()
         across.setSizes([1366 - side_width, side_width])
-        side.setSizes([400, 600])
+        side.setSizes([450, 550])
         self.pages.addWidget(self.start)
         self.pages.addWidget(_stack(self.banner, across))
         self.setCentralWidget(_stack(self.trouble, self.pages))
@@ -164,11 +182,13 @@ class Window(QMainWindow):
         self.table.picked.connect(self._select_and_reveal)
         self.table.activated.connect(lambda emission_id: self.session.watch.jump_to(emission_id))
         for alerts in (self.banner, self.alert_list):
-            alerts.shown.connect(lambda each: self.session.watch.jump_to(each.emission, each.raised_s, each.band_hz))
+            alerts.shown.connect(self._show_alert)
         self.alert_list.sound.setChecked(self.preferences.sound)
         self.alert_list.sound.toggled.connect(lambda on: setattr(self.preferences, "sound", on))
         self.evidence.export_button.clicked.connect(self.commands.export)
         self.evidence.name_button.clicked.connect(self.commands.name.trigger)
+        self.emitter.name_button.clicked.connect(self.commands.name.trigger)
+        self.emitter.disown_button.clicked.connect(lambda: disown(self.session))
         self.start.chosen.connect(lambda recent: self.commands.open(recent.source, recent.options))
 
     def _select(self, emission_id: int | None) -> None:
@@ -181,14 +201,22 @@ class Window(QMainWindow):
         if entry := watch.emissions.get(emission_id):
             watch.view.reveal(entry.middle_hz, entry.message.start_s, entry.stop_s(watch.view.now_s))
 
+    def _show_alert(self, posted: Posted) -> None:
+        self.session.show(posted.sensor)
+        watch, record = posted.watch, posted.record
+        if watch.frame:
+            watch.jump_to(record.emission, record.raised_s, record.band_hz)
+        else:
+            watch.selected = record.emission
+
     def _announce_alerts(self) -> None:
-        watch, opened = self.session.watch, self.session.opened
-        waiting = sum(not record.acknowledged for record in watch.alerts.records.values())
+        watches, opened = self.session.watches.values(), self.session.opened
+        waiting = sum(not record.acknowledged for watch in watches for record in watch.alerts.records.values())
         self.tabs.setTabText(1, f"Alerts ({waiting} new)" if waiting else "Alerts")
         name = opened.name if opened else self.session.remote
         self.setWindowTitle(f"{name} - bandwatch" if name else "bandwatch")
-        if watch.alerts.raised and (watch.run, watch.alerts.raised) != self._announced:
-            self._announced = (watch.run, watch.alerts.raised)
+        before, self._announced = self._announced, {watch.run: watch.alerts.raised for watch in watches}
+        if any(count > before.get(run, 0) for run, count in self._announced.items()):
             QApplication.alert(self)
             if self.preferences.sound:
                 QApplication.beep()

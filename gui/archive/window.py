@@ -1,10 +1,10 @@
-"""The window with the history, the groups of unknowns and the taught classes."""
+"""The window with the history, its emitters, the groups of unknowns and the taught classes."""
 
 from PyQt5.QtCore import Qt
 from PyQt5.QtGui import QKeySequence, QShowEvent
 from PyQt5.QtWidgets import QShortcut, QTabWidget, QVBoxLayout, QWidget
 
-from gui.archive.names import ClassesPage, GroupsPage
+from gui.archive.names import ClassesPage, EmittersPage, GroupsPage
 from gui.archive.records import RecordsPage
 from gui.state.preferences import Preferences
 from gui.widgets.label import Plain
@@ -21,12 +21,14 @@ class ArchiveWindow(QWidget):
         self._archive, self._revision = archive, archive.revision
         self.note = Plain(wrap=True)
         self.records = RecordsPage(archive, preferences, self.note.setText)
+        self.emitters = EmittersPage(archive, self.note.setText)
         self.groups = GroupsPage(archive, self.note.setText)
         self.classes = ClassesPage(archive, self.note.setText)
         self.tabs = QTabWidget()
         self.tabs.setDocumentMode(True)
         for page, title in (
             (self.records, "History"),
+            (self.emitters, "Emitters"),
             (self.groups, "Unknown groups"),
             (self.classes, "Taught classes"),
         ):
@@ -47,7 +49,7 @@ class ArchiveWindow(QWidget):
 
     def reload(self) -> None:
         self._revision = self._archive.revision
-        (self.records, self.groups, self.classes)[self.tabs.currentIndex()].reload()
+        (self.records, self.emitters, self.groups, self.classes)[self.tabs.currentIndex()].reload()
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self.reload()

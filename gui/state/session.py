@@ -1,4 +1,4 @@
-"""The window's link to an engine, its own or a remote one. No call here waits for the engine."""
+"""The window's link to an engine, its own or remote ones. No call here waits for the engine."""
 
 import time
 from collections import deque
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from gui.state.landmarks import Landmarks
 from gui.state.preferences import Preferences
 from gui.state.refiner import Refiner
+from gui.state.sensors import Sensors
 from gui.state.watch import Watch
 from monitor.client.archive import Archive
 from monitor.client.engine_process import EngineProcess
@@ -31,6 +32,9 @@ class Session:
     """Call `poll` for each screen frame, and draw the attributes.
 
     Attributes:
+        watch: The run on show.
+        sensors: The remote ones, where the window has no engine of its own.
+        sounds: What the engine has played, until it is taken.
         archive: The data folder, if there is one to browse and teach in.
         opening: The source asked for and not yet open.
         question: A source that opens only once the user gives its rate or format.
@@ -38,12 +42,17 @@ class Session:
         notes: Confirmations waiting to be shown.
     """
 
-    def __init__(self, target: Launch | str, preferences: Preferences, data_dir: Path | None = None) -> None:
+    def __init__(
+        self, target: Launch | str | list[str], preferences: Preferences, data_dir: Path | None = None
+    ) -> None:
+        """`target` is an engine to start, or the endpoint of each sensor to watch."""
+        target = [target] if isinstance(target, str) else target
         self.watch = Watch("", preferences.span_s)
-        self.remote = target if isinstance(target, str) else None
+        launch = self._launch = target if isinstance(target, Launch) else None
+        self.sensors = None if isinstance(target, Launch) else Sensors(target, preferences)
         self.engine: EngineProcess | None = None
-        self.archive = Archive(data_dir, None if isinstance(target, str) else target) if data_dir else None
-        settings = None if isinstance(target, str) else target.settings
+        self.archive = Archive(data_dir, launch) if data_dir else None
+        settings = launch.settings if launch else None
         self.landmarks = Landmarks(preferences, self.archive, settings, lambda why: setattr(self, "problem", why))
         self.health: Health = "starting"
         self.opening: control.Open | None = None
@@ -56,7 +65,8 @@ class Session:
         self.question: control.Failed | None = None
         self.problem: str | None = None
         self.notes: deque[str] = deque(maxlen=1)
-        self._target, self._preferences = target, preferences
+        self.sounds: deque[control.Sound] = deque(maxlen=control.QUEUE_LIMIT)
+        self._preferences = preferences
         self._past_runs: deque[str] = deque(maxlen=64)
         self._refiner = Refiner(self.send)
         self._before = self.watch.view
@@ -64,14 +74,31 @@ class Session:
         self._connect()
 
     @property
+    def remote(self) -> str | None:
+        """What to call the remote sensor on show."""
+        return self.sensors.name if self.sensors else None
+
+    @property
+    def watches(self) -> dict[str, Watch]:
+        """The runs whose alerts count, by their sensor's title."""
+        return self.sensors.watches if self.sensors and self.sensors.watches else {"": self.watch}
+
+    @property
     def running(self) -> bool:
         return self.opened is not None and not self.watch.ended and self.health != "dead"
 
     @property
     def can_name(self) -> bool:
-        """Whether the selected emission has a group or samples to teach from."""
+        """Whether the selected emission has an emitter, a group or samples to teach from."""
         entry = self.watch.emissions.get(self.watch.selected)
-        return bool(self.archive and entry and (entry.message.group or (self.evidence and self.evidence.samples)))
+        known = entry and (entry.message.emitter or entry.message.group or (self.evidence and self.evidence.samples))
+        return bool(self.archive and known)
+
+    @property
+    def can_disown(self) -> bool:
+        """Whether the selected emission's emitter carries a taught name."""
+        entry = self.watch.emissions.get(self.watch.selected)
+        return bool(self.archive and entry and entry.is_taught and entry.message.emitter)
 
     @property
     def position_s(self) -> float:
@@ -91,7 +118,9 @@ class Session:
                 self._take(event)
         while (item := self._subscriber.receive(0)) is not None:
             self._hear()
-            if watch := self._watch_of(item.run if isinstance(item, Frame) else item.message.run):
+            if self.sensors:
+                self.sensors.take(item)
+            elif watch := self._watch_of(item.run if isinstance(item, Frame) else item.message.run):
                 if isinstance(item, Frame):
                     watch.take_frame(item)
                 else:
@@ -99,6 +128,8 @@ class Session:
                     watch.take_message(item.message)
             if time.monotonic() > deadline:
                 break
+        if self.sensors and (shown := self.sensors.check()):
+            self.watch, self._heard_at, self.health = self.sensors.watches[shown.title], shown.heard_at, "well"
         if dead:
             self.health, self.opening, self.pulse = "dead", None, control.Pulse()
         elif time.monotonic() - self._heard_at > SILENT_S and (self.remote or self.health == "well"):
@@ -109,6 +140,11 @@ class Session:
         if self.archive:
             self.archive.poll()
             self.landmarks.poll()
+
+    def show(self, sensor: str) -> None:
+        if self.sensors:
+            self.sensors.show(sensor)
+            self.poll()
 
     def refine(self, width: int, height: int) -> None:
         """Asks for whatever would show more in a waterfall of this many pixels."""
@@ -167,8 +203,9 @@ class Session:
         self._subscriber.close()
 
     def _connect(self) -> None:
-        self.engine = None if isinstance(self._target, str) else EngineProcess(self._target)
-        self._subscriber = Subscriber([self.engine.endpoint if self.engine else str(self._target)], with_frames=True)
+        self.engine = EngineProcess(self._launch) if self._launch else None
+        endpoints = [self.engine.endpoint] if self.engine else self.sensors.endpoints if self.sensors else []
+        self._subscriber = Subscriber(endpoints, with_frames=True)
         self._waiting: dict[type, control.Request] = {}
         self._heard_at = time.monotonic()
         self.health = "starting"
@@ -211,6 +248,8 @@ class Session:
                     self.problem = event.message
             case control.Saved():
                 self.notes.append(event.message)
+            case control.Sound():
+                self.sounds.append(event)
             case control.Overview():
                 self.overview = event
             case control.Radios():

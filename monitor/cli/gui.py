@@ -28,7 +28,8 @@ def gui(
     options: SourceOptions,
     source: Annotated[str | None, typer.Argument(metavar="[SOURCE]", help=SOURCE_HELP)] = None,
     connect: Annotated[
-        str | None, typer.Option(metavar="ENDPOINT", help="Watch a running sensor, without controlling it.")
+        list[str] | None,
+        typer.Option(metavar="ENDPOINT", help="Watch a running sensor, without controlling it. Repeatable."),
     ] = None,
     publish: Annotated[
         str | None, typer.Option(metavar="ENDPOINT", help="Also publish the messages here, for scripts.")
@@ -48,7 +49,12 @@ def gui(
 
     for_engine = (source, publish, options.given(), config_file, models, sensor, novelty_threshold, device)
     if connect and any((*for_engine, mqtt, notify, position)):
-        raise InputError("--connect only watches. Give the source and its options to `bandwatch run` on the sensor.")
+        raise InputError(
+            "--connect only watches. Give the source and its options to `bandwatch run` on the sensor. "
+            "For several sensors, give --connect before each."
+        )
+    if connect and data_dir and len(set(connect)) > 1:
+        raise InputError("--data-dir is the folder of one sensor. Give it with one --connect, or leave it out.")
     config = load_config(config_file)
     settings = config.settings_with(sensor, novelty_threshold, position=position)
     source, options = config.source_with(source, options)

@@ -13,6 +13,7 @@ import numpy as np
 from models.core.children import start_module
 from monitor import site
 from monitor.core.errors import InputError
+from monitor.emitters import Emitter, summarise_history
 from monitor.schema.control import Evidence
 from monitor.schema.frames import Picture
 from monitor.schema.messages import Alert, Emission
@@ -122,6 +123,10 @@ class Archive:
             latest = heapq.nlargest(most, wanted, key=lambda each: each.run.started_at(each.message))
             return Found(latest, history.caveats())
 
+    def emitters(self, last: int) -> list[Emitter]:
+        with History(self.folder) as history:
+            return summarise_history(history, Query(), last).emitters()
+
     def details(self, row: Row) -> Details:
         if row.emission_id is None:
             return Details(None, None, None)
@@ -142,9 +147,13 @@ class Archive:
         self._clips.keep_group(group)
         return _told(taught)
 
+    def teach_emitter(self, name: str, emitter: str) -> str:
+        return f"{emitter} is now called {site.teach_emitter(self.folder, name, emitter).name}."
+
     def teach_evidence(self, name: str, emission: Emission, evidence: Evidence) -> str:
         samples, rate_hz = np.frombuffer(evidence.samples, "<c8"), evidence.sample_rate_hz
-        taught = site.teach_samples(self.folder, name, samples, rate_hz, emission.snr_db, emission.bandwidth_hz)
+        measured = (emission.snr_db, emission.bandwidth_hz, emission.parameters)
+        taught = site.teach_samples(self.folder, name, samples, rate_hz, *measured)
         self._clips.keep(emission.run, emission.id)
         return _told(taught)
 

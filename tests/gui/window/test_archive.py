@@ -1,12 +1,13 @@
 """Browsing the history and teaching, in a window whose engine stores."""
 
+import json
 from pathlib import Path
 
 import pytest
 from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QLabel, QMessageBox
 
-from gui.panels.naming import NameDialog
+from gui.panels.naming import BandDialog, NameDialog
 from gui.state.preferences import Preferences
 from gui.state.session import Session
 from monitor import site
@@ -30,6 +31,8 @@ def storing(qapp, tmp_path_factory):
 @pytest.fixture
 def user(qtbot, storing):
     """It has just played a recording with an unknown signal, with nothing taught."""
+    # The session is shared, and may still have answers for the window of the test before.
+    storing[0].archive._jobs.clear()
     user = User(qtbot, *storing)
     user.folder = user.session.archive.folder
     for taught in site.list_classes(user.folder):
@@ -101,7 +104,7 @@ def test_a_group_is_named_recognised_and_removed_and_its_name_stays_text(user):
     assert all(clip.kept for clip in Clips(user.folder).all())
 
     replay_until(user, lambda label: label == name)
-    assert name in user.column(0) and not user.watch.alerts.raised
+    assert any(cell.endswith(name) for cell in user.column(0)) and not user.watch.alerts.raised
     user.watch.selected = user.emission_near(UNKNOWN_HZ).message.id
     page = history(user, "classes")
     choose(user, page.list, lambda taught: taught.name == name)
@@ -130,3 +133,41 @@ def test_one_emission_is_named_from_the_table_and_from_its_clip(user):
     give_name(user, "--stored", way=1)
     user.until(lambda: "--stored is now recognised" in user.window.commands.archive_window.note.text())
     assert "--stored" in [taught.name for taught in site.list_classes(user.folder)]
+
+
+def test_a_name_is_tied_to_a_band_and_taken_from_an_emitter(user):
+    user.watch.selected = user.emission_near(UNKNOWN_HZ).message.id
+    user.look()
+    user.press(Qt.Key_F2)
+    dialog = user.dialog(NameDialog)
+    dialog.tied.setChecked(True)
+    give_name(user, "gate")
+    user.until(lambda: "gate applies from" in user.window.status.currentMessage())
+    low_hz, high_hz = site.list_classes(user.folder)[0].band_hz
+    assert UNKNOWN_HZ - 500e3 < low_hz < UNKNOWN_HZ < high_hz < UNKNOWN_HZ + 500e3
+
+    replay_until(user, lambda label: label == "gate")
+    user.watch.selected = user.emission_near(UNKNOWN_HZ).message.id
+    user.look()
+    user.window.selection.tabs.setCurrentIndex(0)
+    user.click(user.window.emitter.disown_button)
+    replay_until(user, lambda label: label.startswith("? unknown"))
+
+    page = history(user, "classes")
+    choose(user, page.list, lambda taught: taught.excluded == 1)
+    user.click(page.band_button)
+    dialog = user.dialog(BandDialog)
+    user.type(dialog.band, "868", enter=True)
+    assert "two edges" in dialog.complaint.text()
+    user.type(dialog.band, "868 to 870", enter=True)
+    user.until(lambda: page.list.chosen.band_hz == (868e6, 870e6))
+
+
+def test_an_emitter_of_several_runs_is_listed_once_and_named(user):
+    emitter = user.emission_near(UNKNOWN_HZ).message.emitter
+    page = history(user, "emitters")
+    choose(user, page.list, lambda each: each.id == emitter)
+    assert page.list.chosen.count == sum(json.loads(each).get("emitter") == emitter for each in stored(user.folder))
+    user.click(page.act_button)
+    give_name(user, "pump", way=-1)
+    replay_until(user, lambda label: label == "pump")
