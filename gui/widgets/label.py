@@ -18,9 +18,8 @@ class Plain(QLabel):
 class Line(Plain):
     """One line that takes the room it is given and ends in an ellipsis, rather than widening the window."""
 
-    def __init__(self, alignment: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._flags = int(alignment | Qt.AlignmentFlag.AlignVCenter)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
@@ -28,7 +27,7 @@ class Line(Plain):
         shown = self.fontMetrics().elidedText(
             " ".join(self.text().split("\n")), Qt.TextElideMode.ElideRight, area.width()
         )
-        QPainter(self).drawText(area, self._flags, shown)
+        QPainter(self).drawText(area, int(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter), shown)
 
 
 def literal(text: str) -> str:
