@@ -93,7 +93,9 @@ def _step_of_noise(rows: Array, noise: Array) -> tuple[int, float, float] | None
     before, after = levels[: row - 1].mean(axis=0), levels[row + 1 :].mean(axis=0)
     groups_db = np.sort(_db(after / (before + 1e-30)))
     step_db = float(np.median(groups_db))
-    is_even = groups_db[-3] - groups_db[2] < _AGREEMENT_DB and rows_db[row + 1 :].std() < abs(step_db) / 2
+    # Noise alone spreads a row by 2.7 dB over the root of a group's bins. Span-wide traffic is far less steady.
+    is_steady = max(rows_db[: row - 1].std(), rows_db[row + 1 :].std()) < 0.4 + 4 / math.sqrt(len(free) / _GROUPS)
+    is_even = is_steady and groups_db[-3] - groups_db[2] < _AGREEMENT_DB
     return (
         (row, step_db, float(np.median(_db(after))))
         if is_even and _LEAST_STEP_DB <= abs(step_db) <= _MOST_STEP_DB

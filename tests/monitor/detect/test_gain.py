@@ -53,6 +53,14 @@ def test_one_burst_across_the_step_is_witness_enough():
     assert found_in(air).has_witness
 
 
+def test_traffic_that_fills_the_span_and_grows_louder_is_no_step():
+    air = two_steady_signals()
+    by_row = 10 ** (air.rng.uniform(-3, 3, RESOLUTION.rows_per_step + 1) / 20)
+    air.samples *= np.repeat(by_row, RESOLUTION.row_samples)[: len(air.samples)] * 0.8
+    air.samples[CHANGE:] *= 3
+    assert found_in(air) is None
+
+
 def test_a_steady_gain_is_no_step():
     assert found_in(two_steady_signals()) is None
 
