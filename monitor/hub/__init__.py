@@ -26,6 +26,7 @@ from monitor.notify import Notifier
 from monitor.schema.messages import Alert, AlertState
 from monitor.schema.settings import HubSettings, Notify, Storage
 from monitor.store import History
+from monitor.store.filters import KINDS
 
 ROUND_S = 0.1
 """What arrives in so long is stored in one transaction. An alert begins the next at once."""
@@ -94,6 +95,7 @@ class Hub:
         return {
             "store": self.store.name,
             "problem": self.problem,
+            "kinds": KINDS,
             "hubs": self.store.hubs,
             "sources": [source.describe() for source in self.sources],
             "stored": self._filer.stored,
