@@ -30,7 +30,6 @@ def chromium() -> Iterator[webdriver.Chrome]:
     flags.append("host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
         options.add_argument(f"--{flag}")
-    options.ignore_local_proxy_environment_variables()
     with webdriver.Chrome(options, webdriver.ChromeService("/usr/bin/chromedriver")) as browser:
         yield browser
 
@@ -44,7 +43,7 @@ def resize(browser: webdriver.Chrome, size: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seconds", type=float, default=60, help="how long the waterfall fills")
+    parser.add_argument("--seconds", type=float, default=30, help="how long the waterfall fills")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:

@@ -68,6 +68,8 @@ def hub(
         database=database_url(database, data_dir, config_file),
         **{name: value for name, value in given.items() if value is not None},
     )
+    # The threads that read sockets give up the interpreter at each read, and wait this long to get it back.
+    sys.setswitchinterval(0.001)
     with stop_requests() as stopped:
         from monitor.client.lines import Narrator
         from monitor.hub import Hub

@@ -22,11 +22,12 @@ PATIENCE_S = 10.0
 Place = tuple[float, int]
 """A record's `stop_at` and id, by which the history is listed."""
 
+_MOST_SORTED = 20_000
 _ALERT_COLUMNS = "incident, raised_at, until_at, body"
 
 
-def statements(query: Query, before: Place | None, count: int) -> list[tuple[str, list[object]]]:
-    """Together they select the places of the latest records. Each walks one index backwards, and sorts nothing.
+def statements(history: History, query: Query, before: Place | None, count: int) -> list[tuple[str, list[object]]]:
+    """Together they select the places of the latest records. Each goes through one index.
 
     Here `until_s` is the time by which a record must have ended.
     """
@@ -47,11 +48,11 @@ def statements(query: Query, before: Place | None, count: int) -> list[tuple[str
             " ORDER BY stop_at DESC, id DESC LIMIT ?",
             [*first, *values, count],
         )
-        for index, term, first in _ways(query)
+        for index, term, first in _ways(history, query)
     ]
 
 
-def _ways(query: Query) -> list[tuple[str, str, list[str]]]:
+def _ways(history: History, query: Query) -> list[tuple[str, str, list[str]]]:
     """Each index to walk, with its condition. The filter that is likely to select least is chosen."""
     only_alerts = query.types == ("alert",)
     pairs = [("emitter", each) for each in query.emitters] or [("protocol", each) for each in query.protocols]
@@ -59,13 +60,21 @@ def _ways(query: Query) -> list[tuple[str, str, list[str]]]:
     if only_alerts and not pairs:
         return [("alerts_by_time", "kind IS NOT NULL AND ", [])]
     pairs = pairs or [("sensor", each) for each in query.sensors]
-    return [(INDEXES[column], f"{column} = ? AND ", [value]) for column, value in pairs] or [("by_time", "", [])]
+    if pairs:
+        return [(INDEXES[column], f"{column} = ? AND ", [value]) for column, value in pairs]
+    # PostgreSQL chooses by its statistics. In SQLite, a band that few records are in must not be sought in all of time.
+    if query.band_hz and query.since_s is None and isinstance(history.connection, sqlite3.Connection):
+        many = "SELECT 1 FROM records INDEXED BY by_band WHERE high_hz >= ? AND low_hz <= ? LIMIT 1 OFFSET ?"
+        if not history.connection.execute(many, (*query.band_hz, _MOST_SORTED)).fetchone():
+            return [("by_band", "", [])]
+    return [("by_time", "", [])]
 
 
 def latest(history: History, query: Query, before: Place | None, count: int) -> tuple[list[Stored], Place | None]:
     """The latest first, and where the next page begins."""
     with _in_time(history):
-        found = {tuple(row) for each in statements(query, before, count) for row in history.connection.execute(*each)}
+        selects = statements(history, query, before, count)
+        found = {tuple(row) for each in selects for row in history.connection.execute(*each)}
     places = sorted(found, reverse=True)[:count]
     records = history.read([row for _, row in places])
     return [records[row] for _, row in places if row in records], places[-1] if len(places) == count else None
@@ -74,14 +83,7 @@ def latest(history: History, query: Query, before: Place | None, count: int) -> 
 def history_page(history: History, query: Query, before: Place | None, count: int) -> dict[str, object]:
     found, following = latest(history, query, before, count)
     return {
-        "records": [
-            {
-                "at": each.run.started_at(message := each.message()),
-                "label": label_of(message) if isinstance(message, Emission) else message.label,
-                "message": msgspec.Raw(each.body),
-            }
-            for each in found
-        ],
+        "records": list(map(_record, found)),
         "before": following and f"{following[0]!r}:{following[1]}",
         "caveats": history.caveats(),
     }
@@ -123,6 +125,12 @@ def incidents(history: History, count: int) -> list[dict[str, Any]]:
         ).fetchall()
     found = [_incident(number, list(map(_alert, group))) for number, group in groupby(rows, lambda row: row[0])]
     return sorted(found, key=lambda each: (each["standing"], each["raised_at"]), reverse=True)
+
+
+def _record(stored: Stored) -> dict[str, object]:
+    if isinstance(message := stored.message(), Emission):
+        return {"ended_at": stored.run.stopped_at(message), "label": label_of(message), "message": msgspec.Raw(stored.body)}
+    return {"ended_at": stored.run.sent_at(message), "label": message.label, "message": msgspec.Raw(stored.body)}
 
 
 def _alert(row: tuple[int, float, float, str]) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from monitor.transport.traces import Trace
 
 FORGET_S = 7 * 86400.0
 """A sensor that has not been heard for so long leaves the list."""
-WATERFALL_ROWS = 300
+WATERFALL_ROWS = 150
 
 
 @dataclass

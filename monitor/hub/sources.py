@@ -22,44 +22,46 @@ _POLL_S = 0.1
 
 
 class MqttSource:
-    """A lone hub asks the broker to keep messages while it is away. Several share the emissions, and ask for no such
-    thing, since the broker would go on keeping a share for one that has gone."""
+    """It has two connections, so that alerts and statuses never wait at the broker behind emissions.
+
+    The broker is asked to keep messages while the hub is away. Where hubs share the emissions it is not asked to keep
+    those, since it would go on setting a share aside for a hub that has gone.
+    """
 
     def __init__(self, url: str, inbox: Inbox, on_trace: Callable[[Trace], None]) -> None:
         self._broker, self._inbox, self._on_trace = parse_broker(url), inbox, on_trace
         self.name = self._broker.name
-        self._link: Link | None = None
         self._group: str | None = None
+        self._urgent = Link(self._broker, self._subscribe_urgent, self._take, takes_floods=True)
+        self._bulk = Link(self._broker, self._subscribe_bulk, self._take, takes_floods=True, is_quiet=True)
 
     def start(self, identity: str, group: str | None) -> None:
-        client_id = f"bandwatch-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
-        self._link = Link(self._broker, client_id, self._subscribe, self._take, takes_floods=True)
-        self._group, self._link.keeps_session = group, group is None
-        self._link.start()
+        self._group, self._urgent.keeps_session, self._bulk.keeps_session = group, True, group is None
+        for number, link in enumerate((self._bulk, self._urgent)):
+            link.start(f"bandwatch-{hashlib.sha256(identity.encode()).hexdigest()[:12]}{number}")
 
     def share(self, group: str | None) -> None:
-        if self._link and group != self._group:
-            self._group, self._link.keeps_session = group, group is None
-            self._link.reconnect()
+        if group != self._group:
+            self._group, self._bulk.keeps_session = group, group is None
+            self._bulk.reconnect()
 
     def request(self, sensor: str, request: Request) -> None:
-        if self._link:
-            self._link.publish(topic_of(sensor, ledger.REQUEST_TOPIC), msgspec.json.encode(request))
+        self._urgent.publish(topic_of(sensor, ledger.REQUEST_TOPIC), msgspec.json.encode(request))
 
     def describe(self) -> dict[str, object]:
-        link = self._link
-        problem = None if link and link.connection else (link and link.problem) or "not connected yet"
-        return {"name": self.name, "problem": problem, "missed": 0}
+        problems = [link.problem or "connecting" for link in (self._urgent, self._bulk) if not link.connection]
+        return {"name": self.name, "problem": next(iter(problems), None), "missed": 0}
 
     def close(self) -> None:
-        if self._link:
-            self._link.close()
+        self._urgent.close()
+        self._bulk.close()
 
-    def _subscribe(self) -> None:
-        assert self._link
+    def _subscribe_urgent(self) -> None:
+        self._urgent.subscribe([(f"{ROOT}/+/{each}", 1) for each in ("status", "alert", traces.TOPIC)])
+
+    def _subscribe_bulk(self) -> None:
         share = f"$share/{self._group}/" if self._group else ""
-        topics = [(f"{ROOT}/+/{each}", 1) for each in ("status", "alert", ledger.TOPIC, traces.TOPIC)]
-        self._link.subscribe([*topics, (f"{share}{ROOT}/+/emission", 1)])
+        self._bulk.subscribe([(f"{ROOT}/+/{ledger.TOPIC}", 1), (f"{share}{ROOT}/+/emission", 1)])
 
     def _take(self, topic: str, payload: bytes, is_retained: bool) -> None:
         message_type = topic.rpartition("/")[2]

@@ -64,9 +64,9 @@ class Forwarder:
         self._ledger_at = self._present_at = self._saved_at = self._asked_at = -math.inf
         self._wake, self._closing_at = threading.Event(), math.inf
         will = (self._topic(home_assistant.PRESENCE), self._presence("lost"))
-        self._link = Link(broker, f"bandwatch-{uuid.uuid4().hex[:12]}", self._wake.set, self._take_request, will=will)
+        self._link = Link(broker, self._wake.set, self._take_request, will=will)
         self._thread = threading.Thread(target=self._forward_all, name="forwarder", daemon=True)
-        self._link.start()
+        self._link.start(f"bandwatch-{uuid.uuid4().hex[:12]}")
         self._thread.start()
 
     def send(self, message: Message) -> None:

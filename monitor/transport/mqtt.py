@@ -100,27 +100,30 @@ class Link:
     def __init__(
         self,
         broker: Broker,
-        client_id: str,
         on_connect: Callable[[], None],
         on_message: Callable[[str, bytes, bool], None],
         *,
         will: tuple[str, bytes] | None = None,
         takes_floods: bool = False,
+        is_quiet: bool = False,
     ) -> None:
         """`on_message` gets the topic, the payload and whether it was retained.
 
         With `takes_floods` it speaks MQTT 5 if the broker does, which lifts the broker's limit of messages in flight.
+        One that `is_quiet` logs no outage, which a second link to that broker does.
         """
         self.broker, self.connection, self.keeps_session = broker, 0, False
         self.problem: str | None = None
-        self._client_id, self._will, self._is_version_5 = client_id, will, takes_floods
+        self._client_id, self._will, self._is_version_5 = "", will, takes_floods
+        self._log = logger.debug if is_quiet else logger.warning
         self._on_connect, self._on_message = on_connect, on_message
         self._client: Client | None = None
         self._made = 0
         self._lost, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
 
-    def start(self) -> None:
+    def start(self, client_id: str) -> None:
+        self._client_id = client_id
         self._thread.start()
 
     def publish(self, topic: str, payload: bytes, qos: int = 0, retain: bool = False) -> "MQTTMessageInfo | None":
@@ -161,7 +164,7 @@ class Link:
                 with suppress(AttributeError):
                     client.loop_stop()
                 self.connection, self._client = 0, None
-            self._closing.wait(RETRY_S)
+            self._closing.wait(RETRY_S if self.problem else RETRY_S / 10)
 
     def _connect(self) -> "Client":
         from paho.mqtt import client as paho
@@ -201,7 +204,7 @@ class Link:
             self._note(f"it answered '{reason}'")
         else:
             if self.problem:
-                logger.warning("Connected to %s.", self.broker.name)
+                self._log("Connected to %s.", self.broker.name)
             self._made += 1
             self.connection, self.problem = self._made, None
             self._on_connect()
@@ -220,7 +223,7 @@ class Link:
         """The first cause of an outage is the one that is told."""
         if self.problem is None and not self._closing.is_set():
             self.problem = printable(problem)
-            logger.warning("No connection to %s: %s. It is tried again each second.", self.broker.name, self.problem)
+            self._log("No connection to %s: %s. It is tried again each second.", self.broker.name, self.problem)
 
 
 def _send_at_once(opened: Any) -> None:

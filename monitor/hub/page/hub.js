@@ -2,11 +2,12 @@
 
 import { showEmitters, showHistory, showIncidents } from "./lists.js";
 import { showSensors, showStanding, showTotals } from "./sensors.js";
-import { ask, byId, element, joined, link, moment, plural, Refusal, repeat, show, toneOf } from "./shared.js";
+import { ask, byId, element, empty, joined, link, moment, plural, Refusal, repeat, show, toneOf } from "./shared.js";
 import { Spectrum } from "./spectrum.js";
 
 const VIEWS = ["sensors", "incidents", "emitters", "history"];
 const PATIENCE_MS = 5000;
+const NARROW = matchMedia("(max-width: 760px)");
 
 const form = byId("filters");
 const spectrum = new Spectrum();
@@ -22,7 +23,10 @@ function route() {
     if (each === view) tab.setAttribute("aria-current", "page");
     else tab.removeAttribute("aria-current");
   }
-  form.hidden = view !== "emitters" && view !== "history";
+  const search = byId("search");
+  search.hidden = view !== "emitters" && view !== "history";
+  search.open = !NARROW.matches || String(parameters) !== "";
+  if (!search.hidden) show(byId(`view-${view}`), empty("Searching"));
   byId("kind-filter").hidden = view !== "history";
   for (const field of form.querySelectorAll("[name]")) {
     const value = parameters.get(field.name) ?? "";
@@ -115,6 +119,7 @@ form.onreset = () => go(link(view));
 for (const select of form.querySelectorAll("select")) select.onchange = () => form.requestSubmit();
 byId("find-sensor").oninput = drawSensors;
 addEventListener("hashchange", route);
+NARROW.onchange = route;
 
 // The token has become a cookie, and should not stay on the screen.
 if (location.search) history.replaceState(null, "", location.pathname + location.hash);

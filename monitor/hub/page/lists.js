@@ -80,7 +80,7 @@ const isAlert = (record) => record.message.type === "alert";
 const alertTag = ({ kind, state }) => (state === "raised" ? tag(toneOf(kind), kind) : tag("over", `${kind} cleared`));
 
 const HISTORY_COLUMNS = [
-  ["Began, UTC", "time", (each) => moment(each.at)],
+  ["Ended, UTC", "time", (each) => moment(each.ended_at)],
   ["Sensor", "name", (each) => each.message.sensor],
   ["What", "name", (each) => (isAlert(each) ? alertTag(each.message) : element("b", {}, each.message.protocol ?? each.label))],
   ["Frequency", "number", (each) => frequency(each.message)],

@@ -3,21 +3,35 @@
 import { byId, duration, element, empty, hertz, joined, link, moment, plural, power, show, tag, toneOf } from "./shared.js";
 
 const MOST_STANDING = 50;
+const MOST_NAMED = 4;
 const WORST_FIRST = ["silent", "reconnecting", "running", "ended"];
 
 export function showStanding(alerts) {
-  const rows = alerts.slice(0, MOST_STANDING).map((alert) =>
+  // One line for each incident, with the words of its gravest alert.
+  const incidents = new Map();
+  for (const alert of alerts) incidents.set(alert.incident, [...(incidents.get(alert.incident) ?? []), alert]);
+  const rows = [...incidents.values()].slice(0, MOST_STANDING).map(([alert, ...others]) =>
     element(
       "a",
-      { class: toneOf(alert.kind), href: link("sensors", { sensor: alert.sensor }) },
+      { class: toneOf(alert.kind), href: others.length ? link("incidents") : link("sensors", { sensor: alert.sensor }) },
       tag(toneOf(alert.kind), alert.kind),
-      element("b", {}, alert.sensor),
+      element("b", {}, names([alert, ...others])),
       element("span", { class: "text" }, alert.message),
-      element("span", { class: "dim" }, joined(power(alert), `since ${moment(alert.raised_at)} UTC`)),
+      element("span", { class: "dim" }, `since ${recently(Math.min(alert.raised_at, ...others.map((each) => each.raised_at)))} UTC`),
     ),
   );
-  const more = alerts.length > MOST_STANDING && element("a", { class: "over", href: link("incidents") }, "More alerts stand.");
+  const more = incidents.size > MOST_STANDING && element("a", { class: "over", href: link("incidents") }, "More alerts stand.");
   show(byId("standing"), ...rows, more, !alerts.length && element("p", { class: "running" }, "No alert stands."));
+}
+
+function names(alerts) {
+  const all = [...new Set(alerts.map((each) => each.sensor))].sort();
+  return all.length > MOST_NAMED ? plural(all.length, "sensor") : all.join(", ");
+}
+
+// Today's date goes without saying.
+function recently(at) {
+  return moment(at).replace(moment(Date.now() / 1000).slice(0, 11), "");
 }
 
 export function showTotals(sensors) {
@@ -70,7 +84,7 @@ function tuning({ scan, center_hz }) {
 }
 
 function facts({ status, position, heard_at, is_catching_up }) {
-  const always = { "Last heard": `${moment(heard_at)} UTC`, History: is_catching_up && "being sent on" };
+  const always = { "Last heard": `${recently(heard_at)} UTC`, History: is_catching_up && "being sent on" };
   if (!status) return always;
   const offset = status.dbm_offset_db;
   const level = (dbfs) => power({ power_dbfs: dbfs, power_dbm: offset == null ? null : dbfs + offset });

@@ -2,7 +2,7 @@
 
 import { ask, byId, frequency } from "./shared.js";
 
-const ROWS = 300;
+const ROWS = 150;
 const CODE_ZERO_DB = -200;
 const LEAST_RANGE_DB = 40;
 const STALE_MS = 4000;
@@ -36,7 +36,7 @@ export class Spectrum {
       scales: { x: { time: false }, y: { range: () => this.#range.map((db) => db + (this.#offsetDb ?? 0)) } },
       series: [{}, line("#4a7fb0"), line("#ffc233", { dash: [4, 4] }), line("#4de1ff")],
       axes: [
-        { ...AXIS, size: 26, space: 80, values: (_, ticks) => ticks.map((mhz) => Number(mhz.toFixed(6))) },
+        { ...AXIS, size: 26, space: 60, values: (_, ticks) => ticks.map((mhz) => Number(mhz.toFixed(6))) },
         { ...AXIS, size: 42, space: 30 },
       ],
       hooks: { drawClear: [() => this.#drawBands()], draw: [() => this.#drawWaterfall()], setCursor: [() => this.#read()] },
@@ -139,7 +139,7 @@ export class Spectrum {
     const { cursor, data } = this.#plot;
     const unit = this.#offsetDb == null ? "dBFS/Hz" : "dBm/Hz";
     const tuned = this.#trace?.tuned ?? true;
-    let text = `${unit} against MHz${tuned ? "" : " from the tuning"}, and the last minute`;
+    let text = `${unit} against MHz${tuned ? "" : " from the tuning"}, and the last 30 s`;
     if (data[3][cursor.idx] != null) {
       const hz = data[0][cursor.idx] * 1e6;
       text = `${frequency(tuned ? { center_hz: hz } : { offset_hz: hz })}: ${data[3][cursor.idx].toFixed(1)} ${unit}`;

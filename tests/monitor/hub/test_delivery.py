@@ -151,7 +151,7 @@ def test_tls_and_passwords(tmp_path, caplog):
     subprocess.run(["mosquitto_passwd", "-b", "-c", passwords, "roof", "hunter2@/"], check=True, capture_output=True)
 
     def outcome(url):
-        (link := Link(parse_broker(url), "test", lambda: None, print)).start()
+        (link := Link(parse_broker(url), lambda: None, print)).start("test")
         with closing(link):
             return wait_for(lambda: link.problem or link.connection)
 
@@ -168,7 +168,7 @@ def test_a_hub_falls_back_to_mqtt_3_for_an_older_broker():
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(PATIENCE_S)
         broker = parse_broker(f"mqtt://127.0.0.1:{server.getsockname()[1]}")
-        (link := Link(broker, "test", connected.set, print, takes_floods=True)).start()
+        (link := Link(broker, connected.set, print, takes_floods=True)).start("test")
         for code in (1, 0):
             with server.accept()[0] as connection:
                 versions.append(connection.recv(100).partition(b"MQTT")[2][0])
