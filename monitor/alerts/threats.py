@@ -1,7 +1,6 @@
 """Shape is not threat: what, in an emission or in the floor, deserves an alert."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,9 +9,10 @@ from monitor.alerts import span
 from monitor.alerts.channel_memory import ChannelMemory
 from monitor.alerts.floor_watch import RISE_DB, Rise
 from monitor.alerts.harm import Harm, harm_to_users, place
-from monitor.alerts.selection import selects
+from monitor.alerts.selection import Tags, selects
 from monitor.classify.report import EmissionReport, Findings, Reception
 from monitor.core.units import format_hz
+from monitor.schema.emitter_names import emitter_name
 from monitor.schema.messages import AlertKind
 from monitor.schema.settings import Band, Settings
 
@@ -35,7 +35,7 @@ class Subject(NamedTuple):
 
 @dataclass(frozen=True)
 class Threat:
-    """`rule` is the place of the broken rule among the settings' rules."""
+    """`rule` is the place of the broken rule among the settings' rules, or the number of a new emitter."""
 
     kind: AlertKind
     text: str
@@ -125,7 +125,7 @@ def of_unknown(emission: EmissionReport, others: list[EmissionReport], center_hz
 
 
 def broken_rules(
-    emission: EmissionReport, taught: str | None, labels: Collection[str], center_hz: float | None, settings: Settings
+    emission: EmissionReport, taught: str | None, tags: Tags, center_hz: float | None, settings: Settings
 ) -> list[Threat]:
     if not is_settled(emission):
         return []
@@ -135,14 +135,23 @@ def broken_rules(
         replace(_threat("rule", f"{rule.name or 'A rule'}: {what}", None, emission, label, center_hz), rule=n)
         for n, rule in enumerate(settings.rules)
         # Only its end shows that an emission is short.
-        if (rule.max_duration_s is None or emission.is_over)
-        and selects(rule, emission, labels, center_hz, wholly=False)
+        if (rule.max_duration_s is None or emission.is_over) and selects(rule, emission, tags, center_hz, wholly=False)
     ]
 
 
+def of_newcomer(emission: EmissionReport, rule: str, number: int, label: str | None, center_hz: float | None) -> Threat:
+    what = f"{rule or 'A rule'}: a new transmitter, {emitter_name(number)}, labelled {label},"
+    return replace(_threat("new-emitter", what, None, emission, label, center_hz), rule=number)
+
+
 def _is_explained(findings: Findings, rise_db: float, since_s: float) -> bool:
-    """A wide signal lifts most of the span, and so do the skirts of a very strong one that came with the rise."""
+    """A wide signal lifts most of the span, unless noise covers it. So do a very strong newcomer's skirts."""
     everyone = [*findings.reports, *findings.remembered]
+
+    wide_noise = [
+        each for each in everyone if each.span_share > 0.5 and each.waveform and each.waveform.label == "noise"
+    ]
+    noise_share = max((each.noise_share for each in wide_noise), default=0.0)
 
     def explains(emission: EmissionReport) -> bool:
         if emission.waveform is None:
@@ -151,7 +160,7 @@ def _is_explained(findings: Findings, rise_db: float, since_s: float) -> bool:
             is_mixture = (emission.waveform.label == UNKNOWN or emission.is_crowded) and any(
                 _is_mixed_with(emission, other) for other in everyone
             )
-            return emission.waveform.label != "noise" and not is_mixture
+            return emission.noise_share > noise_share and not is_mixture
         came_with_it = emission.start_s > since_s - _TOGETHER_S or emission.duty < 0.9
         return came_with_it and emission.noise_share > 10 ** (1 + rise_db / 10)
 
