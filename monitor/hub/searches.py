@@ -129,7 +129,11 @@ def incidents(history: History, count: int) -> list[dict[str, Any]]:
 
 def _record(stored: Stored) -> dict[str, object]:
     if isinstance(message := stored.message(), Emission):
-        return {"ended_at": stored.run.stopped_at(message), "label": label_of(message), "message": msgspec.Raw(stored.body)}
+        return {
+            "ended_at": stored.run.stopped_at(message),
+            "label": label_of(message),
+            "message": msgspec.Raw(stored.body),
+        }
     return {"ended_at": stored.run.sent_at(message), "label": message.label, "message": msgspec.Raw(stored.body)}
 
 

@@ -42,6 +42,7 @@ class WebServer(socketserver.ThreadingTCPServer):
 
     daemon_threads = allow_reuse_address = True
     request_queue_size = MOST_CLIENTS
+    is_closed = False
     api: Api
     open_history: Callable[[], History]
 
@@ -70,6 +71,7 @@ class WebServer(socketserver.ThreadingTCPServer):
         self._thread.start()
 
     def close(self) -> None:
+        self.is_closed = True
         if self._thread.is_alive():
             self.shutdown()
         self.server_close()
@@ -100,7 +102,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         path, _, query = self.path.partition("?")
         given, server = parse_qs(query.replace("%00", "")), self.server
-        if not server.token and not self._is_addressed_to_loopback():
+        if server.is_closed:
+            self.close_connection = True
+        elif not server.token and not self._is_addressed_to_loopback():
             self._send_json(HTTPStatus.FORBIDDEN, {"error": "Under that name, the hub needs a --token."})
         elif server.token and path not in _OPEN_TO_ALL and not self._has_token(server.token, given):
             if path.startswith("/api/"):

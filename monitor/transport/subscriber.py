@@ -46,7 +46,6 @@ class Subscriber:
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.SUB)
         self._socket.rcvhwm = QUEUE_LIMIT
-        self._socket.maxmsgsize = _LONGEST_MESSAGE
         # A sensor that loses power never closes its connection; probes find that out, and ZeroMQ then reconnects.
         self._socket.tcp_keepalive = 1
         self._socket.tcp_keepalive_idle = self._socket.tcp_keepalive_intvl = 5
@@ -76,6 +75,9 @@ class Subscriber:
             return None
         try:
             (payload,) = body
+            # ZeroMQ's own limit would close the connection, and never open it again.
+            if len(payload) > _LONGEST_MESSAGE:
+                raise ValueError("too long")
             if topic == frames.TOPIC:
                 return frames.decode(payload)
             if topic == ledger.TOPIC and self._on_ledger:

@@ -81,15 +81,16 @@ def test_listen_tells_of_a_silent_sensor(bandwatch, monkeypatch, form):
     assert not form or "silent" not in printed
 
 
-def test_readers_take_fields_kinds_and_topics_that_they_do_not_know():
+def test_readers_take_fields_kinds_and_topics_that_they_do_not_know_and_outlast_an_oversized_message():
     payload = messages.encode(alert(kind="later"))[:-1] + b',"later":1}'
     with Publisher(["tcp://127.0.0.1:*"]) as publisher, Subscriber(publisher.endpoints) as subscriber:
         publisher.wait_for_subscriber(lambda: False)
         publisher.send_other("status-later", b"?")
+        publisher.send_other("alert", payload + b" " * (20 << 20))
         publisher.send_other("alert", payload)
         received = wait_for(lambda: subscriber.receive(1))
     (alerts := Alerts()).update(received.message)
-    assert (received.payload, subscriber.unreadable, alerts.unacknowledged()[0].kind) == (payload, 0, "later")
+    assert (received.payload, subscriber.unreadable, alerts.unacknowledged()[0].kind) == (payload, 1, "later")
 
 
 def test_the_status_and_the_metrics_give_the_name_the_floor_and_a_protected_bands_power():

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from benchmarks import hub_history, hub_load
 from benchmarks.hub_kills import contents
 from benchmarks.hub_sensor import CENTER_HZ, Script
-from benchmarks.hub_servers import PATIENCE_S, Database, get_json, wait_for
+from benchmarks.hub_servers import PATIENCE_S, get_json, wait_for
 from monitor import hub as hub_module
 from monitor.hub import tables
 from monitor.schema import messages
@@ -157,15 +157,23 @@ def test_the_page_and_the_commands_read_the_store(hub, client, bandwatch, monkey
         options = [f"--{name}={value}" for name, value in filters.items()]
         printed = bandwatch("history", "--json", *store, *options)[1].splitlines()
         records = hub.get(f"history?{urllib.parse.urlencode(filters)}")["records"]
-        assert len(printed) == count and sorted(map(str, map(json.loads, printed))) == sorted(str(each["message"]) for each in records)
+        assert len(printed) == count and sorted(map(str, map(json.loads, printed))) == sorted(
+            str(each["message"]) for each in records
+        )
     by_rows = bandwatch("history", "--csv", *store)[1]
     monkeypatch.setattr(history, "MANY", 10)
     assert bandwatch("history", "--csv", *store)[1] == by_rows
     row = next(each for each in csv.DictReader(io.StringIO(by_rows)) if each["protocol"])
     assert (row["protocol"], row["parameters"]) == ("dmr", "symbol_rate_hz=4800 levels=4")
+    summed = bandwatch("emitters", "--json", "--sensor", "roof", *store)[1].splitlines()
+    assert len(summed) == 21 + 20 and NAMES[3] not in bandwatch("report", "--sensor", "roof", *store)[1]
     emitters = {each["id"]: each for each in hub.get("emitters?sensor=roof")}
     assert (len(emitters), emitters["emitter-3"]["count"], emitters["emitter-99"]["is_on"]) == (41, 2, True)
-    assert [status_of(f"{hub.url}api/{each}") for each in ("history?since=x", "history?before=x", "x")] == [400, 400, 404]
+    assert [status_of(f"{hub.url}api/{each}") for each in ("history?since=x", "history?before=x", "x")] == [
+        400,
+        400,
+        404,
+    ]
 
 
 def test_with_no_set_up_it_takes_a_zeromq_sensor_with_its_occupancy(recognisers, scene, tmp_path):
@@ -190,13 +198,19 @@ def test_with_no_set_up_it_takes_a_zeromq_sensor_with_its_occupancy(recognisers,
 
 def test_two_hubs_share_the_load_and_one_takes_over_from_the_other(tmp_path, broker, client, database):
     url, script = database.create(), Script("roof")
-    with RunningHub(tmp_path, broker.url, database=url) as first, RunningHub(tmp_path, broker.url, database=url) as second:
+    with (
+        RunningHub(tmp_path, broker.url, database=url) as first,
+        RunningHub(tmp_path, broker.url, database=url) as second,
+    ):
 
         def are_both_storing():
             before = [each.get("hub")["stored"] for each in (first, second)]
             client.send(*(script.emission() for _ in range(20)))
             time.sleep(0.3)
-            return [each.get("hub")["stored"] - count for each, count in zip((first, second), before, strict=True)] == [10, 10]
+            return [each.get("hub")["stored"] - count for each, count in zip((first, second), before, strict=True)] == [
+                10,
+                10,
+            ]
 
         wait_for(are_both_storing)
         client.send(script.alert())
@@ -222,7 +236,10 @@ def test_messages_wait_while_the_database_is_away_and_someone_is_told(tmp_path, 
         finally:
             database.start()
         hub.until("hub", lambda about: about["stored"] == 2 and not about["problem"])
-    assert [(each.kind, each.state) for each in hub.told if each.sensor == "hub"] == [("storage", "raised"), ("storage", "cleared")]
+    assert [(each.kind, each.state) for each in hub.told if each.sensor == "hub"] == [
+        ("storage", "raised"),
+        ("storage", "cleared"),
+    ]
 
 
 def test_old_records_go_and_the_history_says_so(tmp_path, broker, client, database_url, monkeypatch):
@@ -261,7 +278,11 @@ def test_the_load_benchmark_in_small(tmp_path):
 
 
 def test_beyond_loopback_it_demands_a_token(bandwatch, tmp_path):
-    for options, words in (("--bind 0.0.0.0", "needs a token"), ("--token short", "too short"), ("--keep-days 3", "PostgreSQL")):
+    for options, words in (
+        ("--bind 0.0.0.0", "needs a token"),
+        ("--token short", "too short"),
+        ("--keep-days 3", "PostgreSQL"),
+    ):
         status, _, said = bandwatch("hub", f"ipc://{tmp_path}/none", "--port", 0, *options.split())
         assert status == 2 and words in said
     with RunningHub(tmp_path, token="open sesame") as hub:
