@@ -48,10 +48,14 @@ def fill(folder: Path, url: str | None, rows: int) -> None:
     for number in range(SEEDS):
         script, at = scripts[number % 200], EPOCH_S + 1 + number * SEEDS_S / SEEDS
         seeds.append(script.record(script.emission(at) if number % 997 else script.alert(at)))
-    shifted = f"start_at + {SEEDS_S} * copy, stop_at + {SEEDS_S} * copy, seq + {SEEDS} * copy, emission + {SEEDS} * copy"
+    shifted = (
+        f"start_at + {SEEDS_S} * copy, stop_at + {SEEDS_S} * copy, seq + {SEEDS} * copy, emission + {SEEDS} * copy"
+    )
     same = "run, type, low_hz, high_hz, waveform, jamming, group_name, kind, body, rank, sensor, protocol, emitter"
     of_sqlite = "SELECT type, name, sql FROM sqlite_master WHERE tbl_name = 'records' AND type != 'table'"
-    of_postgres = "SELECT 'INDEX', indexname, indexdef FROM pg_indexes WHERE tablename = 'records' AND indexname !~ 'pkey'"
+    of_postgres = (
+        "SELECT 'INDEX', indexname, indexdef FROM pg_indexes WHERE tablename = 'records' AND indexname !~ 'pkey'"
+    )
     with closing(HubStore(folder, url, Storage(), None)) as store:
         with store.transaction() as connection:
             insert_runs(connection, [script.run for script in scripts])
@@ -76,7 +80,11 @@ def indexes(history: History, query: Query) -> set[str]:
     for statement, values in searches.statements(history, query, None, 100):
         plan = history.connection.execute(f"EXPLAIN {'QUERY PLAN ' * is_sqlite}{statement}", values).fetchall()
         steps = [step[-1] for step in plan]
-        found |= {name for step in steps for name in re.findall(r"(?:INDEX|Scan (?:Backward )?using|Index Scan on) (\w+)", step)}
+        found |= {
+            name
+            for step in steps
+            for name in re.findall(r"(?:INDEX|Scan (?:Backward )?using|Index Scan on) (\w+)", step)
+        }
         found |= {"none" for step in steps if re.search(r"SCAN records$|Seq Scan on records", step)}
     return found
 
@@ -97,7 +105,10 @@ def main() -> None:
                 page = searches.history_page(history, query, None, 100)
                 took_ms, used = 1e3 * (time.monotonic() - began), indexes(history, query)
                 scans += "none" in used
-                print(f"  {title:<22} {len(page['records']):>4} found {took_ms:8.1f} ms  {', '.join(sorted(used))}", flush=True)
+                print(
+                    f"  {title:<22} {len(page['records']):>4} found {took_ms:8.1f} ms  {', '.join(sorted(used))}",
+                    flush=True,
+                )
     sys.exit(scans > 0)
 
 

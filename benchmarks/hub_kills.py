@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from benchmarks.hub_servers import Broker, Database, HubProcess, Process, wait_for
@@ -32,6 +32,15 @@ def contents(folder: Path, url: str | None = None) -> Counter:
         return Counter()
 
 
+def wait_for_record(folder: Path, sensor: Process) -> None:
+    def latest() -> int | None:
+        with suppress(InputError), History(folder) as history:
+            return history.connection.execute("SELECT max(id) FROM records").fetchone()[0]
+
+    before = latest()
+    wait_for(lambda: latest() not in (before, None), sensor.log.read_text)
+
+
 def trial(folder: Path, database_url: str, kills: int, is_real: bool, seed: int = 0) -> dict[str, Counter]:
     """What the sensor and each store hold in the end."""
     rng, own, hubs = random.Random(seed), folder / "sensor", folder / "hub"
@@ -48,15 +57,13 @@ def trial(folder: Path, database_url: str, kills: int, is_real: bool, seed: int 
         rng.shuffle(victims)
         for choices in victims:
             # Each kill comes while records flow, and not during the sensor's long start.
-            before = contents(own).total()
-            wait_for(lambda before=before: time.sleep(0.2) or contents(own).total() > before, sensor.log.read_text)
+            wait_for_record(own, sensor)
             time.sleep(rng.uniform(0, 1))
             victim = rng.choice(choices)
             assert victim.kill() == -signal.SIGKILL, victim.log.read_text()
             time.sleep(rng.uniform(0, 1))
             victim.start(wait=False)
-        before = contents(own).total()
-        wait_for(lambda: time.sleep(0.2) or contents(own).total() > before, sensor.log.read_text)
+        wait_for_record(own, sensor)
         if is_real:
             # A sensor that ends answers no more, so it goes on until the hubs have caught up.
             wanted = contents(own)

@@ -65,7 +65,9 @@ class Simulated:
         self._publish(messages.topic(message), messages.encode(message))
 
     def send_status(self) -> None:
-        self.socket.sendall(packet(0x31, self._topics["status"], messages.encode(self.script.status(open_alerts=tuple(self.alerts)))))
+        self.socket.sendall(
+            packet(0x31, self._topics["status"], messages.encode(self.script.status(open_alerts=tuple(self.alerts))))
+        )
         with suppress(BlockingIOError):
             self.socket.recv(1 << 16, socket.MSG_DONTWAIT)
 
@@ -131,7 +133,9 @@ def trial(folder: Path, database: Database | None, count: int, rate: int, second
         while hub.get("hub")["stored"] < sent and time.monotonic() < deadline:
             time.sleep(0.1)
         found = {"sent": sent, "fed_s": fed_s, "behind_s": time.monotonic() - began - fed_s}
-        found["cores"] = {name: (processor_s(each.process.pid) - before[name]) / seconds for name, each in servers.items()}
+        found["cores"] = {
+            name: (processor_s(each.process.pid) - before[name]) / seconds for name, each in servers.items()
+        }
         found["memory_mb"] = psutil.Process(hub.process.pid).memory_info().rss / 1e6
         if browser:
             time.sleep(2)

@@ -25,6 +25,9 @@ QUERIES = {
     "--since (recent)": make_query("2026-01-12T13:30"),
     "--band (5 kHz)": make_query(band="434.900M:434.905M"),
     "--label (a group)": make_query(labels=["unknown-7"]),
+    "--protocol": make_query(protocols=["lora"]),
+    "--emitter": make_query(emitters=["7"]),
+    "--sensor": make_query(sensors=["van"]),
     "--kind jamming": make_query(kinds=["jamming"]),
     "--kind alert": make_query(kinds=["alert"]),
     "RUN:ID": Query(run="3fa9", emission=777),
@@ -52,6 +55,8 @@ def fill(folder: Path, count: int) -> None:
                 snr_db=20.0,
                 waveform=waveforms[number % 5],
                 jamming=jamming,
+                emitter=f"emitter-{number % 1000}",
+                protocol="lora" if number % 100 == 0 else None,
                 group=f"unknown-{number // 5 % 100}" if number % 5 == 4 else None,
             )
             batch.append(records.of_emission(RUN, emission))

@@ -62,8 +62,9 @@ class Fleet:
 
         Only a status changes a sensor's run, since other messages may be old ones that are sent on from a history.
         """
-        member = self._by_run.get(message.run)
-        if (member is None or member.name != message.sensor) and (member := self._place(message)) is None:
+        candidates = filter(None, (self.members.get(message.sensor), self._by_run.get(message.run)))
+        known = (each for each in candidates if (each.name, each.run) == (message.sensor, message.run))
+        if (member := next(known, None) or self._place(message)) is None:
             return None
         if isinstance(message, Status):
             member.status = message

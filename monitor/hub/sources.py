@@ -49,7 +49,7 @@ class MqttSource:
         self._urgent.publish(topic_of(sensor, ledger.REQUEST_TOPIC), msgspec.json.encode(request))
 
     def describe(self) -> dict[str, object]:
-        problems = [link.problem or "connecting" for link in (self._urgent, self._bulk) if not link.connection]
+        problems = [link.problem or "connecting" for link in (self._urgent, self._bulk) if not link.is_subscribed]
         return {"name": self.name, "problem": next(iter(problems), None), "missed": 0}
 
     def close(self) -> None:

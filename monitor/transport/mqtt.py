@@ -93,7 +93,8 @@ class Link:
 
     Attributes:
         connection: Counts the connections made so far. It is 0 while there is none.
-        problem: Why there is none.
+        problem: Why there is none, or why a subscription was refused.
+        is_subscribed: The broker has granted a subscription on this connection.
         keeps_session: Whether the broker keeps messages for this client while it is away.
     """
 
@@ -113,6 +114,7 @@ class Link:
         One that `is_quiet` logs no outage, which a second link to that broker does.
         """
         self.broker, self.connection, self.keeps_session = broker, 0, False
+        self.is_subscribed = False
         self.problem: str | None = None
         self._client_id, self._will, self._is_version_5 = "", will, takes_floods
         self._log = logger.debug if is_quiet else logger.warning
@@ -187,6 +189,7 @@ class Link:
         if self._will:
             client.will_set(*self._will, qos=1, retain=True)
         client.on_connect, client.on_disconnect, client.on_message = self._connected, self._disconnected, self._received
+        client.on_subscribe = self._subscribed
         client.on_socket_open = lambda _, __, opened: _send_at_once(opened)
         if self._is_version_5:
             wishes = Properties(PacketTypes.CONNECT)
@@ -212,8 +215,15 @@ class Link:
     def _disconnected(self, *details: object) -> None:
         if not self._lost.is_set():
             self._note("the connection was lost" if self.connection else "it closed the connection")
-        self.connection = 0
+        self.connection, self.is_subscribed = 0, False
         self._lost.set()
+
+    def _subscribed(self, client: object, data: object, number: int, reasons: list[Any], properties: object) -> None:
+        refusal = next((each for each in reasons if each.is_failure), None)
+        self.is_subscribed = refusal is None
+        if refusal is not None:
+            self.problem = f"it refused a subscription with '{refusal}'"
+            logger.warning("%s: %s.", self.broker.name, self.problem)
 
     def _received(self, client: object, data: object, message: Any) -> None:
         with suppress(UnicodeDecodeError):

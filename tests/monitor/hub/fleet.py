@@ -33,6 +33,8 @@ class RunningHub(ExitStack):
         self.callback(stopped.set)
         assert wait_for(lambda: self.hub or not thread.is_alive()) is self.hub
         self.url = self.hub.web.url
+        brokers = [source for source in self.hub.sources if source.name.startswith("mqtt")]
+        wait_for(lambda: not any(source.describe()["problem"] for source in brokers))
 
     def get(self, name):
         return get_json(f"{self.url}api/{name}")
@@ -40,16 +42,6 @@ class RunningHub(ExitStack):
     def until(self, name, condition=bool):
         """The first answer that meets the condition."""
         return wait_for(lambda: [found] if condition(found := self.get(name)) else None, lambda: self.get(name))[0]
-
-    def hears(self, send, script):
-        """Sends statuses until one has arrived, so that nothing is sent before the hub has subscribed."""
-        name = script.run.sensor
-
-        def is_heard():
-            send(script.status())
-            return any((each["sensor"], each["run"]) == (name, script.run.id) for each in self.get("sensors"))
-
-        wait_for(is_heard, name)
 
 
 class Client(ExitStack):

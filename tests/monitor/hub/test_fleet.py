@@ -1,5 +1,7 @@
 """The view of many sensors, and what a sensor tells of itself."""
 
+import re
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -14,6 +16,7 @@ from monitor.config.fleet import parse_position
 from monitor.core.errors import InputError
 from monitor.core.stream import Tuning
 from monitor.detect.spectra import Spectra
+from monitor.notify.service import services
 from monitor.schema import messages
 from monitor.schema.frames import unpack_trace
 from monitor.schema.messages import Position
@@ -135,3 +138,13 @@ def test_a_position_as_people_write_it(tmp_path):
     (tmp_path / "sensor.toml").write_text('position = [48, 16.4, 31]\n[hub]\nsilent_s = "1 min"')
     config = load_config(tmp_path / "sensor.toml")
     assert (config.settings.position, config.hub.silent_s) == (Position(48, 16.4, 31), 60)
+
+
+@pytest.mark.parametrize("page", ["fleet", "notifications"])
+def test_the_manuals_configurations_load(pytestconfig, tmp_path, page):
+    samples = re.findall(r"```toml\n(.*?)```", (pytestconfig.rootpath / f"docs/{page}.md").read_text(), re.DOTALL)
+    for sample in samples:
+        (tmp_path / "sample.toml").write_text(sample)
+        config = load_config(tmp_path / "sample.toml")
+        assert config.mqtt or services(config.notify)
+    assert samples

@@ -17,9 +17,11 @@ from benchmarks.hub_kills import contents
 from benchmarks.hub_sensor import CENTER_HZ, Script
 from benchmarks.hub_servers import PATIENCE_S, get_json, wait_for
 from monitor import hub as hub_module
+from monitor.feed import open_feed
 from monitor.hub import tables
 from monitor.schema import messages
-from monitor.schema.settings import Storage
+from monitor.schema.settings import Launch, Storage
+from monitor.service.sensor import Sensor
 from monitor.store import History, history
 from monitor.store.database import NewerHistory
 from tests.monitor.hub.fleet import Client, RunningHub, standing
@@ -49,7 +51,7 @@ def status_of(url, headers=None):
 
 def test_a_malformed_oversized_or_newer_message_costs_only_itself(hub, client, tmp_path, database_url):
     script = Script("roof")
-    hub.hears(client.send, script)
+    client.send(script.status())
     good = json.loads(messages.encode(script.emission()))
     odd = [{"schema": 2}, {"seq": 1 << 70}, {"sensor": "a\0b"}, {"run": "x" * 9000}, {"time": "soon"}, {"id": "1"}]
     odd += [{"start_time": "0001-01-01T00:00:00Z"}, {"type": "later"}, {"padding": "x" * (1 << 20)}]
@@ -123,7 +125,6 @@ def test_a_silent_sensor_raises_one_alert_also_across_a_restart_of_the_hub(tmp_p
         (alert,) = hub.until("alerts")
         assert (alert["kind"], alert["sensor"], alert["standing"]) == ("silent", "roof", True)
     with RunningHub(folder, broker.url, database=database_url) as hub:
-        hub.until("hub", lambda about: not about["sources"][0]["problem"])
         assert [each["health"] for each in hub.get("sensors")] == ["silent", "ended"]
         wait_for(lambda: client.send(script.status()) or hub.told)
         assert [(each.kind, each.state, each.id) for each in hub.told] == [("silent", "cleared", alert["id"])]
@@ -132,8 +133,7 @@ def test_a_silent_sensor_raises_one_alert_also_across_a_restart_of_the_hub(tmp_p
 
 def test_the_page_and_the_commands_read_the_store(hub, client, bandwatch, monkeypatch, tmp_path, database_url):
     scripts, now = [Script(name) for name in ("roof", NAMES[3])], time.time()
-    hub.until("hub", lambda about: not about["sources"][0]["problem"])
-    hub.hears(client.send, scripts[0])
+    client.send(scripts[0].status())
     made = [scripts[number % 2].emission(now - 100 + number // 4) for number in range(120)]
     station = scripts[0].emission(now, state="update", start_s=-50.0, emitter="emitter-99")
     client.send(*reversed(made), station, replace(station, seq=9999, stop_s=station.stop_s + 30), scripts[0].alert())
@@ -177,23 +177,22 @@ def test_the_page_and_the_commands_read_the_store(hub, client, bandwatch, monkey
 
 
 def test_with_no_set_up_it_takes_a_zeromq_sensor_with_its_occupancy(recognisers, scene, tmp_path):
-    from monitor.feed import open_feed
-    from monitor.schema.settings import Launch
-    from monitor.service.sensor import Sensor
-
     launch = Launch(publish="tcp://127.0.0.1:*", data_dir=str(tmp_path / "own"))
-    with Sensor(launch, (), recognisers) as sensor, open_feed(scene) as feed:
-        with RunningHub(tmp_path / "hub", sensor.publisher.endpoints[0]) as hub:
-            sensor.publisher.wait_for_subscriber(lambda: False)
-            runner = sensor.start_run(feed)
-            runner.play(100)
-            while not runner.done:
-                runner.step()
-            runner.finish()
-            wait_for(lambda: contents(tmp_path / "hub") == contents(tmp_path / "own"))
-            (found,) = hub.until("sensors", lambda found: found and found[0]["health"] == "ended")
-            assert [each["kind"] for each in hub.get("incidents")] == ["jamming"]
-            assert len(hub.get("emitters")) == 1 and found["run"] == runner.run
+    with (
+        Sensor(launch, (), recognisers) as sensor,
+        open_feed(scene) as feed,
+        RunningHub(tmp_path / "hub", sensor.publisher.endpoints[0]) as hub,
+    ):
+        sensor.publisher.wait_for_subscriber(lambda: False)
+        runner = sensor.start_run(feed)
+        runner.play(100)
+        while not runner.done:
+            runner.step()
+        runner.finish()
+        wait_for(lambda: contents(tmp_path / "hub") == contents(tmp_path / "own"))
+        (found,) = hub.until("sensors", lambda found: found and found[0]["health"] == "ended")
+        assert [each["kind"] for each in hub.get("incidents")] == ["jamming"]
+        assert len(hub.get("emitters")) == 1 and found["run"] == runner.run
 
 
 def test_two_hubs_share_the_load_and_one_takes_over_from_the_other(tmp_path, broker, client, database):
@@ -227,7 +226,7 @@ def test_messages_wait_while_the_database_is_away_and_someone_is_told(tmp_path, 
     monkeypatch.setattr(hub_module, "_TELL_AFTER_S", 0.1)
     script, url = Script("roof"), database.create()
     with RunningHub(tmp_path, broker.url, database=url) as hub:
-        hub.hears(client.send, script)
+        client.send(script.status())
         database.kill()
         try:
             client.send(script.alert(), script.emission())
@@ -247,8 +246,7 @@ def test_old_records_go_and_the_history_says_so(tmp_path, broker, client, databa
     limits = {"database": database_url, "keep_days": 1} if database_url else {"storage": Storage(history_mb=1)}
     script = Script("roof")
     with RunningHub(tmp_path / "hub", broker.url, **limits) as hub:
-        hub.until("hub", lambda about: not about["sources"][0]["problem"])
-        hub.hears(client.send, script)
+        client.send(script.status())
         client.send(*(script.emission(time.time() - 2 * 86400) for _ in range(900)), last := script.emission())
         hub.until("hub", lambda about: about["stored"] == 901)
         page = hub.until("history?last=5000", lambda found: len(found["records"]) < 700)

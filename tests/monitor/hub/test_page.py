@@ -60,8 +60,7 @@ def test_a_visit(browser, tmp_path, broker, size):
         resize(browser, size)
         browser.get(hub.url)
         visitor.sees("main", "No sensor has been heard yet.", "No alert stands.")
-        hub.until("hub", lambda about: not about["sources"][0]["problem"])
-        hub.hears(client.send, odd)
+        client.send(odd.status())
 
         with Forwarder(parse_broker(broker.url), "roof", None) as sensor:
             sensor.send(roof.status(position=Position(48.2, 16.37), floor_dbfs_hz=-110.0))

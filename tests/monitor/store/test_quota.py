@@ -119,6 +119,7 @@ def version_of(folder):
 def test_a_history_of_version_1_is_upgraded_only_by_a_writer_and_its_evidence_is_ranked(released):
     before = stored(released)
     assert (len(before), version_of(released), caveats(released)) == (9, 1, [])
+    assert stored(released, Query(protocols=("dmr",))) == stored(released, Query(sensors=("absent",))) == []
     fill(released, [])
     assert (stored(released), version_of(released), caveats(released)) == (before, database.VERSION, [])
     fill(released, list(map(routine, range(100, 1000))), QUOTA_BYTES)
