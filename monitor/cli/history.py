@@ -9,6 +9,9 @@ import typer
 from monitor.cli.engine_options import ConfigFile, DataDir, data_folder
 from monitor.config import load_config
 from monitor.core.errors import InputError
+from monitor.core.text import printable
+
+_WIDEST_NAME = 24
 
 Since = Annotated[
     str | None, typer.Option("--since", metavar="TIME", help="From then: 2026-05-04, 2026-05-04T03:00 (UTC), or 12h.")
@@ -98,16 +101,23 @@ def history(
         elif as_csv:
             sys.stdout.buffer.writelines(csv_rows.as_csv(stored.find_in_batches(query, last)))
         else:
-            count = 0
-            for count, each in enumerate(found, 1):
-                if count == 1:
-                    print(export.HEADING)
-                print(export.line(each.run, each.message()))
+            count, heading, names = 0, None, stored.sensors()
+            # Only a history of several sensors needs a column for their names.
+            width = min(max(map(len, ("sensor", *names))), _WIDEST_NAME) if len(names) > 1 else 0
+            for each in found:
+                count += 1
+                if heading != (heading := export.heading(each.message(), heading)):
+                    print(_named("sensor", width, heading))
+                print(_named(each.run.sensor, width, export.line(each.run, each.message())))
             notes.append(f"{count:,} found in {stored.name if url else folder}.")
         notes += stored.caveats() or ([] if as_json or as_csv else [WHOLE])
     # Here a reader that has gone, as after `| head`, ends the command quietly. At exit it would be reported.
     sys.stdout.flush()
     sys.stderr.writelines(f"{note}\n" for note in notes)
+
+
+def _named(name: str, width: int, line: str) -> str:
+    return f"{printable(name):<{width}} {line}" if width else line
 
 
 def clips(
@@ -122,7 +132,6 @@ def clips(
     """List the evidence clips, oldest first, or keep one."""
     import json
 
-    from monitor.core.text import printable
     from monitor.store import Clips, export
 
     folder = existing_folder(data_dir, config_file)

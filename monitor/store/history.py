@@ -147,6 +147,11 @@ class History:
         with self._explained():
             return dict(self._parsed(np.sort(np.array(ids, np.int64))))
 
+    def sensors(self) -> list[str]:
+        """The names of all that have stored here."""
+        with self._explained():
+            return [str(row[0]) for row in self.connection.execute("SELECT DISTINCT sensor FROM runs")]
+
     def latest_of(self, run: str, up_to_id: int) -> int:
         """The id of this run's latest record that is no later than that one, or 0."""
         with self._explained():

@@ -160,6 +160,8 @@ def test_the_page_and_the_commands_read_the_store(hub, client, bandwatch, monkey
         assert len(printed) == count and sorted(map(str, map(json.loads, printed))) == sorted(
             str(each["message"]) for each in records
         )
+    lines = bandwatch("history", "--kind", "alert", *store)[1].splitlines()
+    assert [line.split()[0] for line in lines] == ["sensor", "roof"]
     by_rows = bandwatch("history", "--csv", *store)[1]
     monkeypatch.setattr(history, "MANY", 10)
     assert bandwatch("history", "--csv", *store)[1] == by_rows

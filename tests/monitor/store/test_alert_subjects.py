@@ -49,7 +49,7 @@ def test_filters(bandwatch, folder, option, ids):
 
 def test_the_table_the_csv_and_the_report_show_them(bandwatch, folder):
     lines = [" ".join(line.split()[2:]) for line in bandwatch("history", "--data-dir", folder)[1].splitlines()]
-    assert lines[2] == "aaaa1111:7 =Heater 100.2000 MHz 20 kHz -31.0 dBFS ALERT jamming: Look."
+    assert lines[2] == "aaaa1111:7 =Heater 100.2000 MHz 20 kHz -31.0 ALERT jamming: Look."
     assert lines[4] == "aaaa1111:9 ALERT jamming: Look."
     rows = list(csv.DictReader(io.StringIO(bandwatch("history", "--data-dir", folder, "--csv")[1])))
     assert [(each["label"], each["center_hz"]) for each in rows[1::2]] == [("'=Heater", "100200000.0"), ("", "")]
