@@ -116,8 +116,9 @@ def _frequency_axis(largest_hz: float, tuned: bool) -> tuple[float, str]:
 
 
 def _small_figure() -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(5.4, 2.5), layout="constrained")
-    return figure, figure.subplots()
+    """Its margins are fixed, since fitting them would draw it twice."""
+    figure = Figure(figsize=(5.4, 2.5))
+    return figure, figure.subplots(gridspec_kw={"left": 0.19, "right": 0.95, "bottom": 0.19, "top": 0.96})
 
 
 def _time_axis(axes: Axes, at_s: Values, dated: bool, zone: tzinfo) -> Values:
