@@ -35,10 +35,10 @@ class Chart:
 
     @property
     def mean_occupancy(self) -> float:
-        """Over the time and the channels that were observed."""
+        """The mean over frequency of each channel's occupancy, however long each tuning was observed."""
         busy = observed = 0.0
         for grid, cells, shown in self._parts:
-            weight = grid.observed_s * (grid.high_hz - grid.low_hz)
+            weight = grid.high_hz - grid.low_hz
             busy += weight * cells.overall(cells.busy)[shown].sum()
             observed += weight * (shown.stop - shown.start)
         return busy / observed if observed else 0.0

@@ -33,7 +33,7 @@ def measurements(emitter: Emitter, front_end: FrontEnd | None) -> list[tuple[str
         "Power": "{} typical, {} at most".format(*powers),
         "Best SNR": f"{emitter.peak_snr_db:.0f} dB",
         "Timing": timing_words(emitter),
-        "Duty": f"{100 * emitter.duty:.2g}%" if emitter.duty < 0.995 else "100%",
+        "Duty": emitter.count > 1 and f"{float(f'{100 * emitter.duty:.2g}'):g}%",
         "Receiver": front_end and _receiver_words(front_end),
     }
     return [(title, words) for title, words in lines.items() if isinstance(words, str) and words]

@@ -124,6 +124,9 @@ def test_the_hops_of_a_scan_make_one_chart_in_which_a_narrow_station_shows():
     grids = next(iter(digest.sections.values())).grids.values()
     scan, apart = charts(grids, None)
     assert (len(scan.grids), scan.low_hz, scan.high_hz, len(apart.grids)) == (40, 400e6, 480.1e6, 1)
+    parked = {"low_hz": 460.5e6, "high_hz": 462.5e6}
+    digest.add_occupancy(DATED, msgspec.structs.replace(period(200.0, 600, 1.0), **parked))
+    assert charts(grids, None)[0].mean_occupancy == pytest.approx(2 / 80, abs=0.002), "parking gives no weight"
     for chart in (scan, *charts(scan.grids, (461e6, 461.2e6))):
         overall = chart.raster().overall[0]
         rows_hz = np.linspace(chart.low_hz, chart.high_hz, len(overall), endpoint=False)
