@@ -18,6 +18,8 @@ from monitor.core.stream import Block, FrontEnd, StreamInfo, moment_at
 from monitor.schema.messages import Emission
 
 EXTENSION = {"name": "bandwatch", "version": "1.0.0", "optional": True}
+DATATYPES = {None: "cf32_le", 8: "ci8", 16: "ci16_le"}
+"""By the `bits` of `encode_samples`."""
 
 _FITS_16_BITS = re.compile(r"c[usi](8|16)(_[lb]e)?")
 _MOST_DRIFT_S = 0.1
@@ -117,13 +119,13 @@ def lossless_bits(info: StreamInfo) -> int | None:
     return 16 if _FITS_16_BITS.fullmatch(info.format) else None
 
 
-def encode_samples(samples: IQ, bits: int | None = None) -> tuple[str, bytes]:
-    """The SigMF datatype and the bytes, as floats or as integers of 8 or 16 `bits`."""
+def encode_samples(samples: IQ, bits: int | None = None) -> bytes:
+    """As floats or as integers of 8 or 16 `bits`."""
     values = np.ascontiguousarray(samples, "<c8").view("<f4")
     if bits:
         full_scale = 2 ** (bits - 1)
         values = np.clip(np.rint(values * full_scale), -full_scale, full_scale - 1).astype(f"<i{bits // 8}")
-    return {None: "cf32_le", 8: "ci8", 16: "ci16_le"}[bits], values.tobytes()
+    return values.tobytes()
 
 
 def encode_metadata(
@@ -161,8 +163,8 @@ def write_stream(
     def samples() -> Iterator[bytes]:
         for block in blocks:
             captures.extend(filter(None, [divider.add(block)]))
-            datatype, content = encode_samples(block.samples, bits)
-            fields.update({"core:datatype": datatype, "core:sample_rate": block.sample_rate_hz})
+            content = encode_samples(block.samples, bits)
+            fields.update({"core:datatype": DATATYPES[bits], "core:sample_rate": block.sample_rate_hz})
             digest.update(content)
             yield content
 
@@ -189,7 +191,7 @@ def write_recording(
     meta = meta_path(Path(path))
     data = meta.with_suffix(".sigmf-data")
     refuse_existing(meta, data)
-    datatype, content = encode_samples(samples, bits)
-    fields = {"core:datatype": datatype, "core:sample_rate": sample_rate_hz, "core:description": description}
+    content = encode_samples(samples, bits)
+    fields = {"core:datatype": DATATYPES[bits], "core:sample_rate": sample_rate_hz, "core:description": description}
     write_all_new({data: content, meta: encode_metadata(fields, [capture(0, center_hz)], annotations)})
     return meta

@@ -16,15 +16,16 @@ from monitor.store import clips
 CLIP_S = 1.0
 LEAST_SAMPLES, MOST_SAMPLES = 1 << 16, 1 << 21
 """At low rates a clip lasts longer than `CLIP_S`, and at high rates less."""
-ONSET_KEPT_S, ONSET_BYTES = 15.0, 96 << 20
+ONSET_KEPT_S, ONSET_BYTES = 15.0, 64 << 20
 """How long the samples around an emission's start wait for an alert, and the memory for all of them."""
 
 _LEAD_SHARE = 0.25
 _ALERT_DELAY_S = 0.5
 # An emission is announced within two or three steps of its start.
 _START_DELAY_S = 0.2
-_LEAST_HELD, _USUAL_HELD, _MOST_HELD = 1 << 18, 1 << 24, 1 << 27
+_LEAST_HELD, _USUAL_HELD, _MOST_HELD = 1 << 18, 1 << 23, 1 << 27
 _MOST_ONSETS = 64
+_PIECE_SAMPLES = 1 << 16
 # Messages round their times.
 _ROUNDING_S = 1e-5
 _MOST_ANNOTATIONS = 200
@@ -102,12 +103,15 @@ class Cut:
 
     def encode(self) -> tuple[bytes, bytes]:
         """The contents of the SigMF pair: samples, then metadata."""
-        origin, samples = self.segment.facts, self.segment.read(self.start, self.stop)
-        datatype, data = sigmf_out.encode_samples(samples, sigmf_out.lossless_bits(self.info))
+        origin, count, bits = self.segment.facts, self.stop - self.start, sigmf_out.lossless_bits(self.info)
+        # In pieces, since converting it whole would take four times its size.
+        firsts = range(self.start, self.stop, _PIECE_SAMPLES)
+        pieces = (self.segment.read(first, min(first + _PIECE_SAMPLES, self.stop)) for first in firsts)
+        data = b"".join(sigmf_out.encode_samples(piece, bits) for piece in pieces)
         rate_hz, start_s = origin.sample_rate_hz, self.start_s
 
         def sample_at(stream_s: float) -> int:
-            return min(max(round((stream_s - start_s) * rate_hz), 0), len(samples) - 1)
+            return min(max(round((stream_s - start_s) * rate_hz), 0), count - 1)
 
         def is_in_span(emission: Emission) -> bool:
             """During a scan, emissions of other tunings are on the air too."""
@@ -117,14 +121,14 @@ class Cut:
             sigmf_out.emission_annotation(
                 emission,
                 sample_at(emission.start_s),
-                sample_at(emission.stop_s) if emission.state == "end" else len(samples),
+                sample_at(emission.stop_s) if emission.state == "end" else count,
                 emission=emission.id,
                 alert=self.alert.kind if emission.id == self.alert.emission else None,
             )
             for emission in [self.emissions[0], *filter(is_in_span, self.emissions[1:])][:_MOST_ANNOTATIONS]
         ]
         fields = {
-            "core:datatype": datatype,
+            "core:datatype": sigmf_out.DATATYPES[bits],
             "core:sample_rate": rate_hz,
             "core:sha512": hashlib.sha512(data).hexdigest(),
             "core:description": self.alert.message,
