@@ -1,5 +1,6 @@
 """The hunt, on the demo."""
 
+import numpy as np
 import pytest
 from PyQt5.QtCore import Qt
 
@@ -30,6 +31,14 @@ def test_the_demo_is_scanned_parked_on_a_signal_resumed_and_exported(user, tmp_p
     user.until(lambda: not user.watch.sweeping and tuner.resume_button.isVisible())
     assert user.watch.selected == link.message.id and user.status("scan") == "Scan parked"
     assert view.low_hz < LINK_HZ < view.high_hz < view.low_hz + 3e6
+    at_hz, floor_db = user.watch.floor()
+    assert np.ptp(at_hz[np.isfinite(floor_db)]) == pytest.approx(user.session.pulse.tuning.usable_hz, rel=0.03)
+
+    parked_hz = user.session.pulse.scan.parked_hz
+    user.press(Qt.Key_Right, Qt.ControlModifier)
+    user.until(lambda: user.session.pulse.scan.parked_hz == parked_hz + user.preferences.step_hz)
+    user.window.commands.hunt.dial.go_to((145.5e6, 145.5e6))
+    user.until(lambda: view.low_hz < 145.5e6 < view.high_hz)
 
     user.press(Qt.Key_R)
     user.until(lambda: user.watch.sweeping and not tuner.resume_button.isVisible())
