@@ -35,10 +35,12 @@ class Spectrogram:
         self._info, self._duration_s = info, duration_s
         self._rate_hz = info.sample_rate_hz
         self._image = np.zeros((_COLUMNS, _BINS), np.float32)
+        self._dbm_offset_db: float | None = None
         self._boxes: list[tuple[float, int, Emission]] = []
 
     def add_spectra(self, spectra: Spectra) -> None:
         rows, bins = spectra.power.shape
+        self._dbm_offset_db = spectra.tuning.front_end.dbm_offset_db
         power = spectra.power.reshape(rows, min(bins, _BINS), -1).sum(axis=2)
         power = np.repeat(power, _BINS // power.shape[1], axis=1) * np.float32(
             power.shape[1] / spectra.tuning.sample_rate_hz
@@ -65,7 +67,7 @@ class Spectrogram:
         info = self._info
         figure = Figure(figsize=(13, 7), layout="constrained")
         axes = figure.subplots()
-        level_db = 10 * np.log10(np.where(self._image > 0, self._image, np.nan)).T
+        level_db = 10 * np.log10(np.where(self._image > 0, self._image, np.nan)).T + (self._dbm_offset_db or 0)
         low_db, high_db = np.nanquantile(level_db, (0.2, 0.9999)) if self._image.any() else (-120, 0)
         half_khz = self._rate_hz / 2e3
         extent = (0, self._duration_s, -half_khz, half_khz)
@@ -73,7 +75,7 @@ class Spectrogram:
         image = axes.imshow(
             level_db, origin="lower", aspect="auto", extent=extent, vmin=low_db, vmax=max(high_db, low_db + 20)
         )
-        figure.colorbar(image, label="dBFS/Hz")
+        figure.colorbar(image, label="dBFS/Hz" if self._dbm_offset_db is None else "dBm/Hz")
         for rank, (_, _, emission) in enumerate(sorted(self._boxes, reverse=True)):
             label = emission.waveform.label if emission.waveform else SPARKS if is_sparks(emission) else "-"
             colour, style = ("#ff6060", "--") if label == UNKNOWN else ("white", "-")
