@@ -26,7 +26,7 @@ def no_system_drivers(monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def module_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("modules")
-    build("radio.cpp", folder / "libtestradio.so", "-lSoapySDR")
+    build("radio.cpp", folder / "libtestradio.so", "-O1", "-fcx-limited-range", "-lSoapySDR")
     return folder
 
 

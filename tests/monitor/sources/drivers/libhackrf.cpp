@@ -53,7 +53,7 @@ uint32_t hackrf_compute_baseband_filter_bw(uint32_t hz) { return filterWithin(hz
 uint32_t hackrf_compute_baseband_filter_bw_round_down_lt(uint32_t hz) { return filterWithin(hz - 1); }
 int hackrf_set_baseband_filter_bandwidth(void *, uint32_t hz) { return hold("filter", hz); }
 int hackrf_set_sample_rate(void *, double hz) { return hold("rate", rate = hz), hold("filter", filterWithin(0.75 * hz)); }
-int hackrf_set_freq(void *, uint64_t hz) { return hold("center", center = hz); }
+int hackrf_set_freq(void *, uint64_t hz) { return retune(hz, 0.0008); }
 int hackrf_set_lna_gain(void *, uint32_t db) { return db > 40 ? -2 : hold("lna", db & ~7u); }
 int hackrf_set_vga_gain(void *, uint32_t db) { return db > 62 ? -2 : hold("vga", db & ~1u); }
 int hackrf_set_amp_enable(void *, uint8_t on) { return hold("amp", on); }

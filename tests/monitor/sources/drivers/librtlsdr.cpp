@@ -41,7 +41,8 @@ int rtlsdr_get_tuner_gain(void *) { return gain; }
 int rtlsdr_set_center_freq(void *, uint32_t hz) {
     askedCenter = hz;
     const bool locks = direct || (hz >= (tuner() == 6 ? 500000 : 24000000) && hz <= 1766000000);
-    return hold("center", center = locks ? hz : 0);
+    // The time that rtl_power allows.
+    return retune(locks ? hz : 0, 0.005 + (rate ? 2048 / rate : 0));
 }
 uint32_t rtlsdr_get_center_freq(void *) { return askedCenter; }
 int rtlsdr_set_sample_rate(void *, uint32_t hz) {

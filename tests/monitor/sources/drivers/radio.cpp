@@ -1,7 +1,11 @@
 // A SoapySDR driver for tests. It plays folder/air.cf32 as if that were on the air at 100 MHz.
 //
 // The test writes a word to folder/fault to make it misbehave, and reads the calls it got in folder/calls.
+// With folder/stations (see stations.h), it plays those too. The argument `stale` sets how many samples of the old
+// frequency follow each retune, at their own pace.
 // Each gain and filter that it takes adds a line to folder/state.
+
+#include "stations.h"
 
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Logger.hpp>
@@ -34,6 +38,7 @@ class TestRadio : public Device {
 protected:
     Kwargs args;
     std::vector<std::complex<float>> air;
+    Stations stations;
     std::map<string, double> gains{{"LNA", 0}, {"VGA", 0}};
     string antenna = "RX1";
     bool automatic = false;
@@ -62,9 +67,13 @@ protected:
     void fill(void *buffer, size_t count) {
         const string format = arg("format", "CS16");
         const float scale = fullScale();
+        std::vector<std::complex<float>> heard(count);
+        const size_t old = std::min<long long>(std::max(stale, 0LL), count);
+        stations.add(heard.data(), old, position, staleCenter, rate);
+        stations.add(heard.data() + old, count - old, position + old, center, rate);
         for (size_t i = 0; i < count; i++, position++) {
             const double shift = (AIR_HZ - (stale-- > 0 ? staleCenter : center)) / rate;
-            std::complex<float> value(hiss(), hiss());
+            std::complex<float> value = heard[i] + std::complex<float>(hiss(), hiss());
             if (std::abs(shift) < 0.5)
                 value += air[position % air.size()] * std::polar(1.0f, float(2 * M_PI * std::fmod(shift * position, 1)));
             for (int part = 0; part < 2; part++) {
@@ -158,10 +167,11 @@ public:
 
     void setFrequency(int, size_t, double hz, const Kwargs &) override {
         if (hz > 2e9) throw std::runtime_error("PLL not locked");
-        // Half a second of old samples is ready at once, and one more buffer is on its way.
+        stations.load(path("stations"));
         if (position > 0) {
-            due -= 0.5;
-            stale = (now() - due) * rate + MTU;
+            // Unless told otherwise, half a second of old samples is ready at once, and one more buffer is on its way.
+            if (!args.count("stale")) due -= 0.5;
+            stale = (now() - due) * rate + std::stoll(arg("stale", std::to_string(MTU)));
             staleCenter = center;
         }
         center = hz;

@@ -1,8 +1,12 @@
 // What the stand-ins for the makers' libraries share.
 //
-// One carrier of amplitude 0.25 is on the air at 100.1 MHz. In the folder that STAND_IN_FOLDER names, the file `state`
-// gets a line for each value that the hardware takes, and the radio is unplugged while the file `unplugged` exists.
+// One carrier of amplitude 0.25 is on the air at 100.1 MHz, unless there are `stations` (see stations.h) in the folder
+// that STAND_IN_FOLDER names. The file `state` there gets a line for each value that the hardware takes, and the radio
+// is unplugged while the file `unplugged` exists.
 
+#include "stations.h"
+
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <complex>
@@ -11,6 +15,7 @@
 #include <cstring>
 #include <ctime>
 #include <fstream>
+#include <mutex>
 #include <string>
 #include <thread>
 #include <unistd.h>
@@ -18,6 +23,8 @@
 
 static std::atomic<double> center{0}, rate{0};
 static std::atomic<bool> stopped{true};
+static std::mutex tuner_lock;
+static double left = 0, settled = 0;
 
 static std::string path(const char *name) { return std::string(std::getenv("STAND_IN_FOLDER")) + "/" + name; }
 static bool plugged() { return access(path("unplugged").c_str(), F_OK) != 0; }
@@ -34,24 +41,36 @@ static double now() {
     return time.tv_sec + time.tv_nsec * 1e-9;
 }
 
+// The tuner moves `seconds` from now. Returns the libraries' code for success.
+static int retune(double hz, double seconds) {
+    std::lock_guard<std::mutex> held(tuner_lock);
+    left = center, center = hz, settled = now() + seconds;
+    return hold("center", hz);
+}
+
 // Hands `deliver` a buffer of `count` samples at a time, at the sample rate, until stopped or unplugged.
-template <class Value, class Deliver> static void stream(size_t count, double scale, double zero, Deliver deliver) {
+template <class Value, class Deliver> static void stream(size_t count, float scale, float zero, Deliver deliver) {
     std::vector<Value> buffer(2 * count);
-    std::complex<double> phasor = 0.25;
+    std::vector<std::complex<float>> samples(count), hiss(count + 1000003);
     unsigned noise = 1;
-    const auto quantise = [&](double level) {
-        noise = noise * 1664525u + 1013904223u;
-        return Value(int(zero + scale * (level + ((noise >> 8) / double(1 << 24) - 0.5) / 32) + 65536.5) - 65536);
-    };
-    for (double due = now(); !stopped && plugged();) {
+    const auto draw = [&] { return (((noise = noise * 1664525u + 1013904223u) >> 8) / float(1 << 24) - 0.5f) / 32; };
+    for (auto &each : hiss) each = {draw(), draw()};
+    Stations stations;
+    stations.load(path("stations"));
+    if (stations.empty()) stations.put(100.1e6, std::vector<std::complex<float>>(4096, 0.25f));
+    long long position = 0;
+    for (double due = now(); !stopped && plugged(); position += count) {
         // Filled before the wait, so a transfer that is under way during a retune holds the old frequency.
-        const double step = 2 * M_PI * (100.1e6 - center) / rate, heard = std::abs(step) < M_PI;
-        const std::complex<double> turn = std::polar(1.0, step);
-        for (size_t i = 0; i < count; i++, phasor *= turn) {
-            buffer[2 * i] = quantise(heard * phasor.real());
-            buffer[2 * i + 1] = quantise(heard * phasor.imag());
-        }
-        for (due += count / rate; now() < due && !stopped;) usleep(2000);
+        tuner_lock.lock();
+        const double before = left, after = center;
+        const size_t stale = std::min(std::max((settled - due) * rate, 0.0), double(count));
+        tuner_lock.unlock();
+        std::copy_n(hiss.begin() + position % 1000003, count, samples.begin());
+        stations.add(samples.data(), stale, position, before, rate);
+        stations.add(samples.data() + stale, count - stale, position + stale, after, rate);
+        const float *levels = reinterpret_cast<const float *>(samples.data());
+        for (size_t i = 0; i < 2 * count; i++) buffer[i] = Value(int(zero + scale * levels[i] + 65536.5f) - 65536);
+        for (due += count / rate; now() < due && !stopped;) usleep(std::min(2000.0, std::max(due - now(), 0.0) * 1e6));
         deliver(buffer.data());
     }
 }
