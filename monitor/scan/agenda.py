@@ -70,7 +70,7 @@ class Agenda:
         self._rests: dict[int, tuple[float, float]] = {}
         self._now_s: float | None = None
         self._rise_pass = -math.inf
-        self._sweep_until_s = 0.0
+        self._sweep_until_s, self._was_urgent = 0.0, False
         self._routines = 0
 
     def want(self, band_hz: Band, reason: Reason, *, place: int | None = None, settles: bool = False) -> None:
@@ -108,7 +108,7 @@ class Agenda:
                 # By then a whole pass has shown how far the rise reaches, so that it is one alert.
                 return False
             is_urgent = want.reason <= Reason.RISE
-            if now_s < self._sweep_until_s and not (is_urgent and self._naming.left_s > 0):
+            if now_s < self._sweep_until_s and (self._was_urgent or not is_urgent):
                 return False
             overdraft_s = self._naming.most_s if is_urgent else 0.0
             return self._budgets.get(want.reason, self._naming).left_s > -overdraft_s
@@ -126,6 +126,7 @@ class Agenda:
     def end(self, want: Want, now_s: float, *, has_found: bool) -> None:
         """An image or a spur comes and goes with the tuning, and must not take a visit each time."""
         self._sweep_until_s = now_s + _SWEEP_SHARE * want.duration_s
+        self._was_urgent = want.reason <= Reason.RISE
         rest_s, _ = self._rests.pop(want.place, (_FIRST_REST_S / 2, 0.0))
         if not has_found:
             rest_s = min(rest_s * (2 if want.reason is Reason.RETURNED else 1), _LONGEST_REST_S)

@@ -14,8 +14,8 @@ from monitor.core.stream import Block, FrontEnd, Notice, StreamInfo
 from monitor.detect.spectra import Spectra
 from monitor.engine import Engine
 from monitor.feed import Feed
+from monitor.scan.roster import Told
 from monitor.scan.scanner import Scanner
-from monitor.scan.stitcher import Told
 from monitor.scan.sweep import Sweep
 from monitor.schema.messages import Message, Status
 from monitor.schema.scan import Scan
@@ -85,10 +85,8 @@ class ScanEngine(Engine):
         else:
             return super().feed(block, upcoming)
         if (scanner := self._scanner) and self.stream_s >= self._checked_s + 1:
-            self._checked_s, stay = self.stream_s, scanner.stay
-            parked = stay if stay and stay.place is None else None
-            messages += self.flush()
-            messages += self._tell(scanner.stitcher.end_unobserved(self.stream_s, scanner.revisit_s or 0.0, parked))
+            self._checked_s = self.stream_s
+            messages += self.flush() + self._tell(scanner.end_unobserved(self.stream_s))
         if math.floor(self.stream_s) > math.floor(self._status_s + 1e-6):
             messages += [*self.flush(), self.status()]
         return messages
@@ -144,7 +142,7 @@ class ScanEngine(Engine):
         if self._scanner is None:
             return []
         self._scanner.interrupt()
-        return self._leave() + self._tell(self._scanner.stitcher.end_all(self.stream_s))
+        return self._leave() + self._tell(self._scanner.end_all(self.stream_s))
 
     def _suspend(self) -> list[Message]:
         self._is_leaving = True

@@ -16,8 +16,10 @@ from monitor.core.stream import Block, Tuning
 from monitor.detect.spectra import Spectra, power_rows
 from monitor.feed import Feed
 from monitor.scan.agenda import Agenda, Reason, Want
+from monitor.scan.presence import Presence
+from monitor.scan.roster import Roster, Told
 from monitor.scan.signals import shared_hz
-from monitor.scan.stitcher import Stay, Stitcher, Told
+from monitor.scan.stitcher import Stay, Stitcher
 from monitor.scan.survey import News, Survey
 from monitor.scan.sweep import HopSpectra, Sweep
 from monitor.schema.messages import OpenAlert
@@ -58,7 +60,9 @@ class Scanner:
     ) -> None:
         self.plan, self._feed, self._on_spectra, self._on_sweep = plan, feed, on_spectra, on_sweep
         self._survey, self._agenda = Survey(plan), Agenda(plan)
-        self.stitcher = Stitcher(self._survey, self._agenda)
+        self._roster = Roster(self._survey)
+        self._stitcher = Stitcher(self._survey, self._roster, self._agenda)
+        self._presence = Presence(self._survey, self._roster, self._agenda)
         self.stay: Stay | None = None
         self.protected_hz: tuple[Band, ...] = ()
         self.pass_number = 1
@@ -124,6 +128,8 @@ class Scanner:
         visit.total += total
         visit.rows += len(power)
         visit.rise_db = survey.rise_db(visit.place, total / len(power))
+        if self.stay:
+            self.stay.risen_density = survey.density(total / len(power)) if visit.rise_db >= RISE_DB else 0.0
         np.maximum(visit.peak, power.max(axis=0), out=visit.peak)
         floor = survey.floor[survey.hop_bins(visit.place)]
         if visit.want is None and visit.place in self._in_turn and floor.all():
@@ -144,12 +150,12 @@ class Scanner:
             findings = replace(
                 findings, reception=replace(findings.reception, floor_rise_db=rise_db, risen_hz=risen_hz)
             )
-        return self.stitcher.stitch(findings, watch, self.stay, is_leaving=is_leaving)
+        return self._stitcher.stitch(findings, watch, self.stay, is_leaving=is_leaving)
 
     def end(self, now_s: float) -> list[Told]:
         """End the visit or the time parked. Returns what is to be reported of the signals that it did not track."""
         visit, stay, self._visit, self.stay = self._visit, self.stay, None, None
-        told = self.stitcher.leave(stay, now_s) if stay else []
+        told = self._stitcher.leave(stay, now_s) if stay else []
         if visit and visit.want and stay:
             self._agenda.end(visit.want, now_s, has_found=stay.has_found)
         if visit is None or not visit.rows:
@@ -158,7 +164,7 @@ class Scanner:
         mean, hop = visit.total / np.float32(visit.rows), survey.hop_bins(visit.place)
         news = survey.take(visit.place, mean, visit.rows, elapsed_s)
         if stay is None:
-            told += self.stitcher.hear(visit.place, visit.rows, now_s, elapsed_s)
+            told += self._presence.hear(visit.place, visit.rows, now_s, elapsed_s)
         for band_hz, kind in news:
             # A long visit has examined all that it shows well.
             if stay is None or self.plan.view(visit.place, band_hz) < self.plan.view(
@@ -184,6 +190,14 @@ class Scanner:
         )
         return told
 
+    def end_unobserved(self, now_s: float) -> list[Told]:
+        """Call it about once a second."""
+        told = self._stitcher.end_untracked(self.stay, now_s) if self.stay and self.stay.place is None else []
+        return told + self._presence.end_unobserved(now_s, self.revisit_s or 0.0)
+
+    def end_all(self, now_s: float) -> list[Told]:
+        return [self._roster.end(signal, now_s) for signal in self._roster.signals.copy()]
+
     def steer(self, now_s: float, alerts: tuple[OpenAlert, ...]) -> None:
         """Between visits: ask for the next long one, unless one is still to come."""
         self._favour(alerts)
@@ -191,7 +205,7 @@ class Scanner:
             self._agenda.drop(self._asked)
             self._asked = None
         if self._asked is None:
-            homes = map(self.stitcher.place_of, self.stitcher.signals)
+            homes = map(self._roster.place_of, self._roster.signals)
             watched = (place for places in (homes, self._favoured or ()) for place in places)
             if want := self._agenda.choose(now_s, self.pass_number, self._alerted, watched):
                 self._asked, self._waited = want.place, 0
@@ -210,14 +224,14 @@ class Scanner:
             self.revisit_s = round((now_s - starts_s[0]) / (len(starts_s) - 1), 4)
 
     def _consider(self, band_hz: Band, kind: News, visit: _Visit, *, is_examined: bool) -> None:
-        known = self.stitcher.within(band_hz)
+        known = self._roster.within(band_hz)
         if known and (is_examined or kind is not News.NEW):
             return
         if kind is not News.FIRST and visit.rise_db >= RISE_DB:
             self._agenda.want(self.plan.span_hz(visit.place), Reason.RISE)
         elif known:
             for signal in known:
-                self._agenda.want(signal.band_hz, Reason.THREAT, place=self.stitcher.place_of(signal))
+                self._agenda.want(signal.band_hz, Reason.THREAT, place=self._roster.place_of(signal))
         else:
             is_protected = kind is not News.RETURNED and any(shared_hz(band_hz, each) > 0 for each in self.protected_hz)
             self._agenda.want(band_hz, Reason.THREAT if is_protected else _REASONS[kind])

@@ -14,6 +14,9 @@ _VOICE_HZ = 25e3
 _MOST_SHIFT, _MOST_WIDENING = 0.35, 2.5
 # Fading moves a signal's level by this much between visits. One with another label must keep it more closely.
 _SAME_LEVEL_DB, _SAME_LEVEL_RELABELLED_DB = 10.0, 3.0
+_TAKEOVER_RATIO = 4.0
+# A signal has ended once so many quick visits have missed it that it would have been on in three, or after so long.
+_LEAST_MISSES, _EXPECTED_HITS, _SHORTEST_ABSENCE_S, _LONGEST_ABSENCE_S = 2, 3.0, 1.0, 10.0
 _SURE_CONFIDENCE = 0.85
 _VOTE_MEMORY = 0.8
 _WEAK_VOTES = {UNKNOWN: 0.6, "carrier": 0.3}
@@ -44,6 +47,16 @@ class Sight(NamedTuple):
     def label(self) -> str | None:
         return self.report.waveform.label if self.report.waveform else None
 
+    def holds(self, part: "Sight") -> bool:
+        """Whether the other is no more than a piece of it."""
+        return shared_hz(self.band_hz, part.band_hz) > part.width_hz / 2 and part.power < 2 * self.power
+
+    def has_overgrown(self, before: "Sight") -> bool:
+        """Whether it is both far stronger and far wider than a steady signal was, which no fading explains."""
+        is_wider = self.width_hz > max(_MOST_WIDENING * before.width_hz, _VOICE_HZ)
+        is_whole = View.CUT not in (self.view, before.view) and not before.report.is_brief
+        return is_whole and is_wider and self.power > _TAKEOVER_RATIO * before.power and before.report.duty > 0.9
+
     def is_like(self, other: "Sight") -> bool:
         """Whether the two may be one transmission, seen in different visits."""
         if bool(self.report.drowned) > bool(other.report.drowned):
@@ -71,7 +84,8 @@ class Signal:
         sight: The latest of the best that any visit has had.
         watch, reception: Of that visit's tuning, at which it is reported between visits.
         tracks: Its key in each tuning that has tracked it.
-        is_carried: It has outlasted a visit.
+        carried: Its sight when the latest long visit ended, if it has outlasted one.
+        drowned: As in its reports, for one that took over a track between visits.
         ceiling: The most power that quick visits have lately found in its band.
         misses, long_misses: The quick visits since it was last heard, and the long ones since it was last tracked.
     """
@@ -84,7 +98,8 @@ class Signal:
     heard_s: float
     told_s: float = 0.0
     tracks: dict[TuningWatch, Key] = field(default_factory=dict)
-    is_carried: bool = False
+    carried: Sight | None = None
+    drowned: tuple[str, float] | None = None
     ceiling: float = 0.0
     misses: int = 0
     long_misses: int = 0
@@ -96,6 +111,11 @@ class Signal:
         return self.sight.band_hz
 
     @property
+    def center_hz(self) -> float:
+        """Of the tuning at which it is reported."""
+        return self.reception.tuning.center_hz or 0.0
+
+    @property
     def is_in_doubt(self) -> bool:
         report = self._labelled(self.sight.report)
         if report.waveform is None or not report.is_sure:
@@ -103,36 +123,36 @@ class Signal:
         is_disputed = report.waveform.label != self.sight.label
         return is_disputed or report.waveform.label == UNKNOWN or report.waveform.confidence < _SURE_CONFIDENCE
 
-    def see(self, sight: Sight, watch: TuningWatch, reception: Reception) -> None:
-        """A voice that pauses for a whole visit keeps its band."""
-        if sight.label == "carrier" and self._labelled(sight.report) is not sight.report:
-            sight = sight._replace(band_hz=self.band_hz, report=replace(sight.report, bandwidth_hz=self.sight.width_hz))
+    def see(self, sight: Sight, watch: TuningWatch, reception: Reception, *, is_parked: bool) -> None:
+        """Take in a track's report. A parked tuning sees enough to need no votes."""
+        if sight.view < self.sight.view and watch is not self.watch:
+            return
+        if sight.view > self.sight.view or (is_parked and sight.report.is_sure):
+            self._votes.clear()
+        report, band_hz = replace(sight.report, evidence=None), sight.band_hz
         if sight.view is self.sight.view is View.CUT:
-            low_hz, high_hz = zip(sight.band_hz, self.band_hz, strict=True)
-            sight = sight._replace(band_hz=(min(low_hz), max(high_hz)))
-        if sight.view >= self.sight.view or watch is self.watch:
-            if sight.view > self.sight.view:
-                self._votes.clear()
-            self.sight, self.watch, self.reception = (
-                sight._replace(report=replace(sight.report, evidence=None)),
-                watch,
-                reception,
-            )
+            band_hz = min(band_hz[0], self.band_hz[0]), max(band_hz[1], self.band_hz[1])
+        elif sight.label == "carrier" and self._labelled(report) is not report:
+            # A voice that pauses for a whole visit keeps its band.
+            report, band_hz = replace(report, bandwidth_hz=self.sight.width_hz), self.band_hz
+        self.sight, self.watch, self.reception = Sight(report, band_hz, sight.view), watch, reception
 
     def hear(self, stop_s: float) -> None:
         self.heard_s, self.misses = max(self.heard_s, stop_s), 0
 
-    def vote(self) -> None:
-        """A long visit has ended. Each sees little, so the labels are those that the visits agree on."""
+    def is_absent(self, now_s: float) -> bool:
+        absent_s = now_s - self.heard_s
+        is_overdue = self.misses * self.sight.report.duty >= _EXPECTED_HITS or absent_s >= _LONGEST_ABSENCE_S
+        return self.misses >= _LEAST_MISSES and absent_s >= _SHORTEST_ABSENCE_S and is_overdue
+
+    def carry(self) -> None:
+        """It has outlasted a long visit. Each sees little, so the labels are those that the visits agree on."""
+        self.carried, self.ceiling, report = self.sight, max(self.ceiling, self.sight.power), self.sight.report
         self.visits += 1
-        report = self.sight.report
         self._votes = {label: (_VOTE_MEMORY * weight, each) for label, (weight, each) in self._votes.items()}
         if report.waveform:
             weight = self._votes.get(report.waveform.label, (0.0,))[0]
             self._votes[report.waveform.label] = weight + _weight(report), report
-
-    def forget_votes(self) -> None:
-        self._votes.clear()
 
     def told(self, report: EmissionReport, center_hz: float, *, is_over: bool) -> EmissionReport:
         """A report of it as the reporter is to get it, at a tuning with this centre."""
@@ -148,6 +168,7 @@ class Signal:
             offset_hz=round(sum(sight.band_hz) / 2 - center_hz, 1),
             bandwidth_hz=round(sight.band_hz[1] - sight.band_hz[0], 1),
             power_dbfs=power_dbfs,
+            drowned=report.drowned or self.drowned,
         )
 
     def _labelled(self, report: EmissionReport) -> EmissionReport:

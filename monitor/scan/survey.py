@@ -136,6 +136,10 @@ class Survey:
         ratios = np.sort(self._groups(mean)[baseline > 0] / baseline[baseline > 0])
         return 10 * math.log10(max(float(ratios[len(ratios) // 4]), 1e-12)) if len(ratios) > _GROUPS / 2 else 0.0
 
+    def density(self, mean: Array) -> float:
+        """The power per hertz that is usual in a hop's spectrum, whatever its fine structure and its few signals."""
+        return float(np.median(self._groups(mean))) / self.bin_hz
+
     def extent(self, band_hz: Band) -> Band:
         """The band, out to where the latest levels come down to the floor or to a tenth of its own."""
         inside, size = self.bins(band_hz), max(self._stride // 16, 4)

@@ -57,7 +57,7 @@ template <class Value, class Deliver> static void stream(size_t count, float sca
     for (auto &each : hiss) each = {draw(), draw()};
     Stations stations;
     stations.load(path("stations"));
-    if (stations.empty()) stations.put(100.1e6, std::vector<std::complex<float>>(4096, 0.25f));
+    if (stations.empty()) stations.putCarrier(100.1e6, 0.25f);
     long long position = 0;
     for (double due = now(); !stopped && plugged(); position += count) {
         // Filled before the wait, so a transfer that is under way during a retune holds the old frequency.

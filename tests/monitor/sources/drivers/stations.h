@@ -6,6 +6,7 @@
 #include <cmath>
 #include <complex>
 #include <fstream>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -13,14 +14,15 @@ class Stations {
     using Sample = std::complex<float>;
     struct Station {
         double hz;
-        std::vector<Sample> clip;
+        const std::vector<Sample> &clip;
     };
+    std::map<std::string, std::vector<Sample>> clips;
     std::vector<Station> stations;
 
 public:
     bool empty() const { return stations.empty(); }
 
-    void put(double hz, std::vector<Sample> clip) { stations.push_back({hz, std::move(clip)}); }
+    void putCarrier(double hz, float amplitude) { stations.push_back({hz, clips[""] = std::vector<Sample>(4096, amplitude)}); }
 
     void load(const std::string &list) {
         std::ifstream lines(list);
@@ -28,10 +30,13 @@ public:
         std::string path;
         for (size_t number = 0; lines >> hz >> path; number++) {
             if (number < stations.size()) continue;
-            std::ifstream file(path, std::ios::binary | std::ios::ate);
-            std::vector<Sample> clip(file.tellg() / sizeof(Sample));
-            file.seekg(0).read(reinterpret_cast<char *>(clip.data()), clip.size() * sizeof(Sample));
-            put(hz, std::move(clip));
+            std::vector<Sample> &clip = clips[path];
+            if (clip.empty()) {
+                std::ifstream file(path, std::ios::binary | std::ios::ate);
+                clip.resize(file.tellg() / sizeof(Sample));
+                file.seekg(0).read(reinterpret_cast<char *>(clip.data()), clip.size() * sizeof(Sample));
+            }
+            stations.push_back({hz, clip});
         }
     }
 
