@@ -42,6 +42,8 @@ _FAST_HZ, _FASTEST_HZ = 15e6, 100e6
 _MOST_UPCOMING = 16
 # Five seconds of 40 ms blocks, up to 6.5 MS/s. Only the part of a slot that gets written takes memory.
 _LIVE_SLOTS, _LIVE_SLOT_SAMPLES = 128, 1 << 18
+# A scan waits for its reader, so its ring need only hold the longest visit at 20 MS/s and those before it.
+_SCAN_SLOTS = 96
 _FILE_OPTIONS = {"sample_rate_hz", "center_hz", "format", "channel", *conversion.OPTIONS}
 _STREAM_OPTIONS = {"sample_rate_hz", "center_hz", "format", "stall_s", *conversion.OPTIONS}
 _UNCONVERTED = Conversion()
@@ -324,8 +326,9 @@ def open_feed(
 def _open_captured(source: str, options: SourceOptions, converted: Conversion, slot_samples: int) -> Feed:
     """A radio or a ZeroMQ stream, which a process of its own reads."""
     is_radio, for_radio = not source.startswith("zmq:"), converted.for_radio(options)
+    slots = _SCAN_SLOTS if options.scan_hz else _LIVE_SLOTS
     try:
-        supervisor = Supervisor(source, for_radio, _LIVE_SLOTS, slot_samples, reopen_on_stall=is_radio)
+        supervisor = Supervisor(source, for_radio, slots, slot_samples, reopen_on_stall=is_radio)
     except InputError as error:
         raise InputError(converted.explained(str(error))) from None
     try:

@@ -24,14 +24,14 @@ from monitor.sources.assembler import BLOCK_S
 from monitor.sources.clock import clock_offset_s
 from monitor.sources.radio import HoppingRadio
 
-MOST_AHEAD = 48
+MOST_AHEAD = 32
 """The most blocks that wait for the engine when a visit begins."""
 
 _DWELL_S, _LONGEST_DEFAULT_DWELL_S, _LEAST_SAMPLES = 0.003, 0.05, 6144
 # From here on, a visit is long enough for the engine to find and name what it holds.
 _LONG_DWELL_S, _LONG_DWELL_SAMPLES = 0.1, 40_000
-# One extra visit to a favoured hop after so many others.
-_FAVOUR_EVERY = 16
+# Favoured hops share three extra visits a pass, within these bounds of one after so many others.
+_FAVOURS_PER_PASS, _FAVOUR_EVERY = 3, (4, 24)
 _MOST_RETRACED = 32
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 30.0, 3600.0
 
@@ -110,7 +110,8 @@ class Hopper:
             look = self._orders.looks.popleft()
             return look.place, look.duration_s
         self._since_favour += 1
-        if self._since_favour > _FAVOUR_EVERY and (place := next(self._orders.favoured, None)) is not None:
+        every = min(max(len(self.plan.places) // _FAVOURS_PER_PASS, _FAVOUR_EVERY[0]), _FAVOUR_EVERY[1])
+        if self._since_favour > every and (place := next(self._orders.favoured, None)) is not None:
             self._since_favour = 0
             return place, None
         if not self._route:

@@ -82,7 +82,7 @@ class Latency:
         powers = self._powers(beacon.FRAMES)
         if (found := Beacon.find(powers, self._trusted)) is None:
             return False
-        began_s = time.monotonic()
+        began_s, slip_s = time.monotonic(), self._tap.slip_s
         trials: list[float] = []
         while len(trials) < most_trials and (len(trials) < 2 or time.monotonic() - began_s < _TRIALS_S):
             for is_moved in (True, False):
@@ -94,7 +94,8 @@ class Latency:
         longest_s = sorted(self._trials)[-2 if len(self._trials) == _TRIALS_KEPT else -1]
         self._measured_s = longest_s and _MARGIN * max(longest_s, max(trials) / _LONG_MARGIN) + _MARGIN_S
         self.is_known, self._beacon_center_hz = True, center_hz
-        self._checked_at_s, self._tap.slip_s = time.monotonic(), 0.0
+        # The trials include whatever part of the slip was a queue.
+        self._checked_at_s, self._tap.slip_s = time.monotonic(), max(self._tap.slip_s - slip_s, 0.0)
         return True
 
     @property
@@ -108,7 +109,7 @@ class Latency:
         return beacon.frame_powers(self._tap.take(frames * beacon.BINS))
 
     def _time_move(self, center_hz: float, found: Beacon, is_moved: bool) -> float | None:
-        """The latency of one retune, or 0 if it is within what is dropped anyway. None if the signal did not follow."""
+        """The latency of one retune, or 0 if it is as the driver states. None if the signal did not follow."""
         tap, arrival, frames = self._tap, Arrival(), max(4, round(self._tap.rate_hz / 1000 / beacon.BINS))
         try:
             tuned, drained = tap.retune(center_hz + is_moved * found.shift * tap.rate_hz / beacon.BINS)
@@ -119,7 +120,8 @@ class Latency:
             if (first := arrival.add(found.evidence(powers, is_moved=is_moved))) is not None:
                 fresh = drained + first * beacon.BINS
                 dropped = max(tuned + self._stated_s * tap.rate_hz, drained + self._radio.in_flight_samples)
-                return (fresh + beacon.BINS - tuned) / tap.rate_hz if fresh > dropped else 0.0
+                is_as_stated = self._radio.hop_s is not None and fresh <= dropped
+                return 0.0 if is_as_stated else max(fresh + beacon.BINS - tuned, 0) / tap.rate_hz
         if is_moved and found.evidence(powers, is_moved=False).mean() > 0:
             # It stays in its place in the span wherever the radio is tuned, so it is the receiver's own.
             self._trusted[max(found.bin - 3, 0) : found.bin + 4] = False

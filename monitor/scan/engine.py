@@ -25,8 +25,8 @@ from monitor.site import Site
 if TYPE_CHECKING:
     from models.recognition.recognisers import Recognisers
 
-MOST_TUNINGS = 128
-"""So many of a scan's long visits keep their tracks. The floor of every hop is kept apart from these."""
+MOST_TUNINGS = 64
+"""So many centres of long visits keep their tracks, at 2 MB or more each. The survey keeps every hop's floor."""
 
 
 class ScanEngine(Engine):

@@ -146,7 +146,8 @@ class Scanner:
         assert self.stay is not None
         if visit := self._visit:
             rise_db, span_hz = max(findings.reception.floor_rise_db, visit.rise_db), self.stay.span_hz
-            risen_hz = self._survey.extent(span_hz) if rise_db >= RISE_DB else span_hz
+            risen_hz = self._survey.plateau(span_hz) if rise_db >= RISE_DB else span_hz
+            risen_hz = min(risen_hz[0], span_hz[0]), max(risen_hz[1], span_hz[1])
             findings = replace(
                 findings, reception=replace(findings.reception, floor_rise_db=rise_db, risen_hz=risen_hz)
             )

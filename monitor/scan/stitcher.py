@@ -100,12 +100,11 @@ class Stitcher:
     def _sight(self, report: EmissionReport, center_hz: float, stay: Stay) -> Sight:
         band_hz = center_hz + report.low_hz, center_hz + report.high_hz
         view = self._plan.view_from(center_hz, band_hz)
-        if view is View.CUT and stay.place is not None:
-            (low_hz, high_hz), near_hz = self._survey.extent(band_hz), self._plan.stride_hz / 4
-            band_hz = (
-                low_hz if band_hz[0] < stay.span_hz[0] + near_hz else band_hz[0],
-                high_hz if band_hz[1] > stay.span_hz[1] - near_hz else band_hz[1],
-            )
+        # The floor takes what covers one side of a span for the receiver's shape, and leaves only its slope to track.
+        if stay.place is not None and (view is View.CUT or report.bandwidth_hz > self._plan.hop_hz / 4):
+            low_hz, high_hz = plateau_hz = self._survey.plateau(band_hz)
+            if (low_hz < stay.span_hz[0] or high_hz > stay.span_hz[1]) and high_hz - low_hz > report.bandwidth_hz:
+                return Sight(report, plateau_hz, View.CUT)
         return Sight(report, band_hz, view)
 
     def _follow(self, sight: Sight, watch: TuningWatch, reception: Reception, stay: Stay) -> Signal | None:

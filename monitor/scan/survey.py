@@ -25,6 +25,7 @@ _FOLLOW, _SINK = 0.1, 0.03
 _SCALES, _DEVIATIONS, _FLOOR_ERROR, _LEAST_RISE = (1, 4, 16, 64), 5.5, 1.15, 2.0
 _RETURN_RATIO = 4.0
 _GAP_BINS = 8
+_WIDEST_PLATEAU_HZ = 200e6
 _DYNAMIC_RANGE = 1e-8
 # In a few milliseconds, a signal's power can gather in a quarter of its band.
 _BUNCHING = 4.0
@@ -92,7 +93,6 @@ class Survey:
         before, floor, examined = self.level[hop].copy(), self.floor[hop], self._examined[hop]
         self._follow_floor(hop, mean, rows)
         self.level[hop] = mean
-        self.level[hop][self._dc] = before[self._dc]
         is_seen = self._is_wanted[hop].copy()
         is_seen[self._dc] = False
         least = np.maximum(floor, np.float32(mean.max() * _DYNAMIC_RANGE))
@@ -140,20 +140,23 @@ class Survey:
         """The power per hertz that is usual in a hop's spectrum, whatever its fine structure and its few signals."""
         return float(np.median(self._groups(mean))) / self.bin_hz
 
-    def extent(self, band_hz: Band) -> Band:
-        """The band, out to where the latest levels come down to the floor or to a tenth of its own."""
-        inside, size = self.bins(band_hz), max(self._stride // 16, 4)
-        own = float(np.mean(self.level[inside] - self.floor[inside]))
-
-        def reach(level: Array, floor: Array) -> int:
-            count = len(level) // size
-            level, floor = (each[: count * size].reshape(count, size).mean(axis=1) for each in (level, floor))
-            is_off = level - floor <= np.maximum(floor, own / 10)
-            return size * int(is_off.argmax() if is_off.any() else count)
-
-        below = reach(self.level[: inside.start][::-1], self.floor[: inside.start][::-1])
-        above = reach(self.level[inside.stop :], self.floor[inside.stop :])
-        return band_hz[0] - below * self.bin_hz, band_hz[1] + above * self.bin_hz
+    def plateau(self, band_hz: Band) -> Band:
+        """The unbroken stretch, through the stronger part of a band, that stands above the floor and near its level."""
+        size, inside = max(self._stride // 16, 4), self.bins(band_hz)
+        reach = round(_WIDEST_PLATEAU_HZ / self.bin_hz)
+        first = max(inside.start - reach, 0) // size
+        stop = min(inside.stop + reach, len(self.level)) // size
+        level, floor = (
+            each[first * size : stop * size].reshape(-1, size).mean(axis=1) for each in (self.level, self.floor)
+        )
+        excess = level - floor
+        own = np.arange(inside.start // size - first, min((inside.stop - 1) // size + 1, stop) - first)
+        if not len(own):
+            return band_hz
+        seed = int(own[np.argsort(excess[own])[3 * len(own) // 4]])
+        off = np.flatnonzero(np.concatenate(([True], excess <= np.maximum(floor, excess[seed] / 10), [True]))) - 1
+        low, high = off[off < seed][-1] + 1, off[off > seed][0]
+        return self.band_hz(int(first + low) * size, int(first + high) * size)
 
     def level_humps(self) -> None:
         """Once all hops have been seen: lower the floor under signals that fill whole hops, so that they stand out."""

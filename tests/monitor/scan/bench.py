@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import msgspec
 import numpy as np
 
-from models.simulation.wide import WideWorld
 from monitor.capture import hopper, latency, tap
 from monitor.capture.hopper import Hopper
 from monitor.capture.orders import Orders
 from monitor.capture.plan import Plan
 from monitor.capture.protocol import Look
 from monitor.capture.ring import Ring
+from monitor.core.errors import InputError
 from monitor.core.stream import StreamInfo
 from monitor.formats.samples import parse_format
 from monitor.scan.engine import ScanEngine
@@ -23,25 +23,31 @@ from monitor.sources.radio import Chunk
 
 
 class SimulatedRadio:
-    """A retune shows `stale_s` later. `stated_s` is what its driver claims. It has a DC offset."""
+    """A retune shows `stale_s` later. `stated_s` is what its driver claims. It has a DC offset.
+
+    With a `link_share` under 1, samples come at that share of their rate, and queue without limit.
+    """
 
     sample_format = parse_format("cf32")
 
-    def __init__(self, stations, rate_hz=1.28e6, stale_s=0.002, stated_s=0.002, buffer_s=0.004):
-        self.world, self.stale_s, self.hop_s = WideWorld(stations), stale_s, stated_s
+    def __init__(self, world, rate_hz=1.28e6, stale_s=0.002, stated_s=0.002, buffer_s=0.004):
+        self.world, self.stale_s, self.hop_s = world, stale_s, stated_s
         self.tuning = RadioState(sample_rate_hz=rate_hz, gain=30.0, center_ranges_hz=((24e6, 6e9),))
         self.in_flight_samples = round(buffer_s * rate_hz)
         self.now_s, self.position, self.tunings = 0.0, 0, [(0.0, 30e6)]
+        self.link_share, self.queued_s, self.refused_hz = 1.0, 0.0, None
 
     def prepare_to_hop(self):
         pass
 
     def hop(self, center_hz):
+        if center_hz == self.refused_hz:
+            raise InputError("No lock.")
         self.tunings.append((self.now_s + self.stale_s, center_hz))
 
     def read(self, timeout_s):
         rate_hz, first, stop = self.tuning.sample_rate_hz, self.position, self.position + self.in_flight_samples
-        if stop / rate_hz > self.now_s + timeout_s:
+        if (due_s := stop / rate_hz + self.queued_s) > self.now_s + timeout_s:
             self.now_s += timeout_s
             return Chunk()
         while len(self.tunings) > 1 and self.tunings[1][0] * rate_hz <= first:
@@ -52,7 +58,8 @@ class SimulatedRadio:
             for (_, center_hz), (start, end) in zip(self.tunings, itertools.pairwise(edges), strict=True)
             if end > start
         ]
-        self.now_s, self.position = max(self.now_s, stop / rate_hz), stop
+        self.now_s, self.position = max(self.now_s, due_s), stop
+        self.queued_s += (stop - first) / rate_hz * (1 / self.link_share - 1)
         return Chunk((np.concatenate(parts) + np.complex64(0.003)).tobytes())
 
 
