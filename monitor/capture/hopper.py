@@ -29,7 +29,7 @@ MOST_AHEAD = 32
 
 _DWELL_S, _LONGEST_DEFAULT_DWELL_S, _LEAST_SAMPLES = 0.003, 0.05, 6144
 # From here on, a visit is long enough for the engine to find and name what it holds.
-_LONG_DWELL_S, _LONG_DWELL_SAMPLES = 0.1, 40_000
+_LONG_DWELL_S, _LEAST_LONG_SAMPLES = 0.1, 50_000
 # Favoured hops share three extra visits a pass, within these bounds of one after so many others.
 _FAVOURS_PER_PASS, _FAVOUR_EVERY = 3, (4, 24)
 _MOST_RETRACED = 32
@@ -62,6 +62,7 @@ class Hopper:
         orders: Orders,
     ) -> None:
         radio.prepare_to_hop()
+        ring.reserve(round(BLOCK_S * plan.sample_rate_hz))
         self.plan = plan
         self.origin_s: float | None = None
         self._radio, self._ring, self._send, self._orders = radio, ring, send, orders
@@ -123,12 +124,12 @@ class Hopper:
         latency, rate_hz, center_hz = self._latency, self._tap.rate_hz, self.plan.center_hz(place)
         is_retraced = bool(self._retrace) and self._retrace.popleft() == place
         is_patient = is_retraced or (self._has_heard and not latency.is_known)
+        latency.check()
         duration_s = asked_s or self._dwell_s or min(max(_DWELL_S, latency.wait_s / 4), _LONGEST_DEFAULT_DWELL_S)
-        count = max(round(duration_s * rate_hz), _LEAST_SAMPLES)
-        is_long = asked_s is not None or count >= max(_LONG_DWELL_S * rate_hz, _LONG_DWELL_SAMPLES)
+        count = max(round(duration_s * rate_hz), _LEAST_SAMPLES if asked_s is None else _LEAST_LONG_SAMPLES)
+        is_long = asked_s is not None or count >= max(_LONG_DWELL_S * rate_hz, _LEAST_LONG_SAMPLES)
         count = count if latency.is_known else max(count, beacon.FRAMES * beacon.BINS)
         wait_s = latency.long_wait_s if is_long else latency.wait_s
-        latency.check()
         self._recent.append((time.monotonic(), place))
         latency.retune(center_hz, latency.patience_s if is_patient else wait_s)
 
@@ -159,12 +160,13 @@ class Hopper:
             self._orders.looks.appendleft(Look(place, asked_s))
 
     def _blocks(self, center_hz: float, count: int, is_long: bool) -> Iterator[Block]:
-        """Each must be put in the ring before the next is asked for. A quick visit is one, of at most a slot."""
+        """Each must be put in the ring before the next is asked for."""
         tap, ring, rate_hz = self._tap, self._ring, self._tap.rate_hz
-        size = min(round(BLOCK_S * rate_hz) if is_long else count, ring.slot_samples)
+        size = min(max(round(BLOCK_S * rate_hz), _LEAST_SAMPLES) if is_long else count, ring.slot_samples)
         front_end = replace(front_end_of(self._radio.tuning), usable_hz=self.plan.hop_hz)
-        number, left, gaps = ring.written, count if is_long else size, None
+        number, left, gaps = ring.written, count, None
         while left > 0:
+            # What has come beyond a quick visit costs no time.
             samples = tap.take(min(size, left), 0 if is_long else min(size // 2, ring.slot_samples - size))
             left, taken_at_s = left - len(samples), tap.taken_at_s(tap.position - len(samples))
             self.origin_s = taken_at_s if self.origin_s is None else self.origin_s

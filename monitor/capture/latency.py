@@ -1,5 +1,6 @@
 """How long samples of the old frequency keep coming after a retune. No driver says, so it is measured."""
 
+import logging
 import time
 from collections import deque
 
@@ -24,6 +25,8 @@ _FIRST_TRIALS, _TRIALS_KEPT, _TRIALS_S = 8, 8, 0.5
 _CHECK_EVERY_S = 30.0
 _LEAST_SLIP_S, _MOST_SLIP_S = 0.02, 30.0
 
+logger = logging.getLogger(__name__)
+
 
 class Latency:
     """Retunes, and drops what is stale.
@@ -43,6 +46,7 @@ class Latency:
         self._trials: deque[float] = deque(maxlen=_TRIALS_KEPT)
         self._beacon_center_hz: float | None = None
         self._checked_at_s = 0.0
+        self._has_warned = False
 
     @property
     def is_measured(self) -> bool:
@@ -73,6 +77,9 @@ class Latency:
         has_slipped = self._slip_s > _LEAST_SLIP_S + self._measured_s / 4
         center_hz = self._beacon_center_hz
         if center_hz is not None and (has_slipped or time.monotonic() - self._checked_at_s > _CHECK_EVERY_S):
+            if has_slipped and self._measured_s > _PATIENCE_S and not self._has_warned:
+                self._has_warned = True
+                logger.warning("Samples come ever later, which slows the scan. The link is too slow: lower --rate.")
             self._beacon_center_hz = None
             self.retune(center_hz, self.long_wait_s)
             self.measure(center_hz, 2)

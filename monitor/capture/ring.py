@@ -84,6 +84,10 @@ class Ring:
         latest = self._headers[(self.written - 1) % self.slots]
         return float(latest["start_s"] + latest["length"] / latest["sample_rate_hz"]) if self.written else 0.0
 
+    def reserve(self, samples: int) -> None:
+        """Take the memory for blocks of this size now. A scan's long visits would take it slowly, as a leak does."""
+        self._samples[:, : samples : mmap.PAGESIZE // 8].max()
+
     def put(self, block: Block) -> None:
         written = self.written
         before = self._headers[(written - 1) % self.slots]

@@ -12,6 +12,7 @@ from monitor.capture.protocol import Changed, Failed, Favour, Look, Open, Opened
 from monitor.capture.ring import Ring, anonymous_file
 from monitor.core.errors import InputError
 from monitor.schema.options import SourceOptions
+from monitor.sources.assembler import BLOCK_S
 from monitor.sources.radio import DEFAULT_STALL_S, SourceLost, describe
 from monitor.sources.screening import LOST, Condition
 
@@ -58,6 +59,8 @@ class Supervisor:
             if isinstance(error, SourceLost):
                 raise InputError(str(error)) from None
             raise
+        if self.plan:
+            self.inbox.ring.reserve(round(BLOCK_S * self.plan.sample_rate_hz))
         if self.tuning.gain is not None or self.tuning.bandwidth_hz:
             # As a warning, which is shown by default: the user may have chosen none of these.
             logger.warning("%s: %s.", source, describe(self.tuning, self.plan.ranges_hz if self.plan else None))

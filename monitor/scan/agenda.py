@@ -13,6 +13,8 @@ _TIME_BANDWIDTH, _SHORTEST_S, _LONGEST_S, _PATIENT_S = 8000.0, 0.3, 0.6, 0.8
 # However much there is to name, the sweep goes on after each long visit for this share of its length.
 _SWEEP_SHARE = 0.25
 _MOST_BANDS = 64
+# A barrage over a hundred hops is one alert, and needs no visit to each.
+_MOST_RISES = 3
 _FIRST_REST_S, _LONGEST_REST_S = 1.0, 300.0
 
 
@@ -77,6 +79,8 @@ class Agenda:
         """Without a `place`, one that is known or wanted already serves if it shows the band as well as any."""
         place = self._place_for(band_hz) if place is None else place
         if reason is Reason.RETURNED and (self._now_s or 0.0) < self._rests.get(place, (0.0, 0.0))[1]:
+            return
+        if reason is Reason.RISE and sum(each.reason is reason for each in self._wants.values()) >= _MOST_RISES:
             return
         duration_s = min(max(_TIME_BANDWIDTH / max(band_hz[1] - band_hz[0], 1.0), _SHORTEST_S), _LONGEST_S)
         duration_s = _PATIENT_S if reason in (Reason.THREAT, Reason.RISE, Reason.DOUBT) else duration_s

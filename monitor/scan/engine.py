@@ -4,16 +4,20 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 import msgspec
 import numpy as np
 
+from monitor.alerts.floor_watch import FloorWatch, receiver_name
 from monitor.classify.report import Findings
 from monitor.core.iq_history import Segment
-from monitor.core.stream import Block, FrontEnd, Notice, StreamInfo
+from monitor.core.stream import Block, FrontEnd, Notice, StreamInfo, Tuning
 from monitor.detect.spectra import Spectra
 from monitor.engine import Engine
+from monitor.engine.pipeline import Pipeline
 from monitor.feed import Feed
+from monitor.scan.baselines import Baselines
 from monitor.scan.roster import Told
 from monitor.scan.scanner import Scanner
 from monitor.scan.sweep import Sweep
@@ -27,6 +31,9 @@ if TYPE_CHECKING:
 
 MOST_TUNINGS = 64
 """So many centres of long visits keep their tracks, at 2 MB or more each. The survey keeps every hop's floor."""
+
+# Of the samples of earlier stays, which only a close-up in the window still wants.
+_KEPT_S = 1.0
 
 
 class ScanEngine(Engine):
@@ -48,10 +55,12 @@ class ScanEngine(Engine):
         site: Site | None = None,
     ) -> None:
         """While the scan sweeps, `on_spectra` gets only `HopSpectra`, and `on_sweep` gets each visit."""
-        super().__init__(recognisers, settings, info, on_spectra=self._take_spectra, site=site)
+        self._site = site or Site(None)
+        super().__init__(recognisers, settings, info, on_spectra=self._take_spectra, site=self._site)
         self._feed, self._on_spectra, self._on_sweep = feed, on_spectra, on_sweep
         self._scanner: Scanner | None = None
         self._front_end = FrontEnd()
+        self._calm: WeakSet[Pipeline] = WeakSet()
         self._is_leaving = False
         self._swept_s = self._status_s = self._checked_s = 0.0
 
@@ -114,10 +123,12 @@ class ScanEngine(Engine):
             # Levels that were learnt at one gain say nothing at another.
             if scanner is None or scanner.plan != plan or block.front_end != self._front_end:
                 messages += self._end_signals()
-                scanner = self._scanner = Scanner(self._feed, plan, self._on_spectra, self._on_sweep)
+                baselines = Baselines(self._new_floor_watch)
+                scanner = self._scanner = Scanner(self._feed, plan, baselines, self._on_spectra, self._on_sweep)
                 self._front_end, self._most_tunings = block.front_end, MOST_TUNINGS
             if not scanner.accepts(block):
                 return messages
+            scanner.favour(self._settings.protected_bands_hz, self._reporter.standing)
             scanner.begin(block)
         if visit.is_long:
             messages += super().feed(block)
@@ -125,17 +136,25 @@ class ScanEngine(Engine):
             self._samples += len(block.samples)
             self._swept_s, self._epoch_s = block.stop_s, block.epoch_s
             scanner.take_quick(block)
-        if not visit.is_long or (visit.stop_s - block.stop_s) * block.sample_rate_hz < 0.5:
+        if (visit.stop_s - block.stop_s) * block.sample_rate_hz < 0.5:
             messages += self._leave()
-            scanner.protected_hz = self._settings.protected_bands_hz
-            scanner.steer(self.stream_s, self._reporter.standing)
+            scanner.steer(self.stream_s)
         return messages
 
     def _leave(self) -> list[Message]:
         """End the visit, or the time at one centre. The emissions of a scan stay open."""
         if self._scanner is None:
             return self._suspend()
-        messages = self._suspend() if self._scanner.stay else []
+        messages = []
+        if self._scanner.stay:
+            pipeline = self._pipelines[-1]
+            if not self._scanner.is_risen:
+                self._calm.add(pipeline)
+            # One that has heard only a barrage has taken it for its floor, and its end would pass for a step of gain.
+            pipeline.is_provisional |= pipeline not in self._calm
+            messages = self._suspend()
+            if self._shared.history.segments:
+                self._shared.history.advance(0, round(_KEPT_S * self._scanner.plan.sample_rate_hz))
         return messages + self._tell(self._scanner.end(self.stream_s))
 
     def _end_signals(self) -> list[Message]:
@@ -166,6 +185,9 @@ class ScanEngine(Engine):
         if told:
             self._reporter.retune(self._pipelines[-1].tuning, self._watches[self._pipelines[-1]])
         return messages
+
+    def _new_floor_watch(self, tuning: Tuning) -> FloorWatch:
+        return FloorWatch(self._site, self._settings, receiver_name(self._settings, self._info, tuning), tuning)
 
     def _take_spectra(self, spectra: Spectra) -> None:
         if self._scanner and self._scanner.visit_number is not None:

@@ -1,5 +1,6 @@
 """One scan: takes in its visits, and asks the radio for long ones."""
 
+import itertools
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,9 +17,10 @@ from monitor.core.stream import Block, Tuning
 from monitor.detect.spectra import Spectra, power_rows
 from monitor.feed import Feed
 from monitor.scan.agenda import Agenda, Reason, Want
+from monitor.scan.baselines import Baselines
+from monitor.scan.favours import Favours
 from monitor.scan.presence import Presence
 from monitor.scan.roster import Roster, Told
-from monitor.scan.signals import shared_hz
 from monitor.scan.stitcher import Stay, Stitcher
 from monitor.scan.survey import News, Survey
 from monitor.scan.sweep import HopSpectra, Sweep
@@ -26,8 +28,7 @@ from monitor.schema.messages import OpenAlert
 from monitor.schema.scan import Band
 
 _REVISIT_WINDOW_S = 10.0
-# An `unknown` alert stands for a minute of observed time, and a band can hold many. They get routine visits.
-_URGENT = ("jamming", "floor-rise", "rule")
+_SPILL_VISITS = 3
 _REASONS = {News.FIRST: Reason.FIRST, News.NEW: Reason.NEW, News.RETURNED: Reason.RETURNED}
 
 
@@ -45,6 +46,7 @@ class _Visit:
     peak: Array
     rows: int = 0
     rise_db: float = 0.0
+    has_risen: bool = False
 
 
 class Scanner:
@@ -52,11 +54,15 @@ class Scanner:
 
     Attributes:
         stay: The long visit that is under way, or the time parked.
-        protected_hz: May be replaced at any time.
     """
 
     def __init__(
-        self, feed: Feed, plan: Plan, on_spectra: Callable[[Spectra], None], on_sweep: Callable[[Sweep], None]
+        self,
+        feed: Feed,
+        plan: Plan,
+        baselines: Baselines,
+        on_spectra: Callable[[Spectra], None],
+        on_sweep: Callable[[Sweep], None],
     ) -> None:
         self.plan, self._feed, self._on_spectra, self._on_sweep = plan, feed, on_spectra, on_sweep
         self._survey, self._agenda = Survey(plan), Agenda(plan)
@@ -64,7 +70,6 @@ class Scanner:
         self._stitcher = Stitcher(self._survey, self._roster, self._agenda)
         self._presence = Presence(self._survey, self._roster, self._agenda)
         self.stay: Stay | None = None
-        self.protected_hz: tuple[Band, ...] = ()
         self.pass_number = 1
         self.revisit_s: float | None = None
         self._in_turn = frozenset(plan.places)
@@ -74,14 +79,19 @@ class Scanner:
         # The place that has been asked for, and how many visits have come since.
         self._asked: int | None = None
         self._waited = 0
-        self._favoured: tuple[int, ...] | None = None
-        self._alerts: tuple[OpenAlert, ...] = ()
-        self._alerted: set[int] = set()
-        self._protected: tuple[tuple[Band, ...], list[int]] = (), []
+        # The frequency just past the edge that news has reached over, and for how many more visits it is waited for.
+        self._spill: tuple[float, int] | None = None
+        self._favours, self._baselines = Favours(plan, self._survey.places), baselines
+        self._risen: set[int] = set()
 
     @property
     def visit_number(self) -> int | None:
         return self._visit.number if self._visit else None
+
+    @property
+    def is_risen(self) -> bool:
+        """Whether the floor has stood above a baseline during the visit that is under way."""
+        return self._visit is not None and (self._visit.has_risen or self._visit.place in self._baselines.risen)
 
     def accepts(self, block: Block) -> bool:
         """False for a block of the scan before, which was still on its way."""
@@ -128,6 +138,7 @@ class Scanner:
         visit.total += total
         visit.rows += len(power)
         visit.rise_db = survey.rise_db(visit.place, total / len(power))
+        visit.has_risen |= visit.rise_db >= RISE_DB
         if self.stay:
             self.stay.risen_density = survey.density(total / len(power)) if visit.rise_db >= RISE_DB else 0.0
         np.maximum(visit.peak, power.max(axis=0), out=visit.peak)
@@ -145,12 +156,12 @@ class Scanner:
         """A tuning that is new to the engine takes a barrage for its floor, so the survey's baseline counts too."""
         assert self.stay is not None
         if visit := self._visit:
-            rise_db, span_hz = max(findings.reception.floor_rise_db, visit.rise_db), self.stay.span_hz
-            risen_hz = self._survey.plateau(span_hz) if rise_db >= RISE_DB else span_hz
-            risen_hz = min(risen_hz[0], span_hz[0]), max(risen_hz[1], span_hz[1])
-            findings = replace(
-                findings, reception=replace(findings.reception, floor_rise_db=rise_db, risen_hz=risen_hz)
-            )
+            rise_db = visit.rise_db if visit.rise_db >= RISE_DB else findings.reception.floor_rise_db
+            spans_hz = [self.plan.span_hz(place) for place in self._baselines.risen_run(visit.place)]
+            spans_hz += [self._survey.plateau(self.stay.span_hz)] if rise_db >= RISE_DB else []
+            risen_hz = min(low_hz for low_hz, _ in spans_hz), max(high_hz for _, high_hz in spans_hz)
+            reception = replace(findings.reception, floor_rise_db=rise_db, risen_hz=risen_hz)
+            findings = replace(findings, reception=reception)
         return self._stitcher.stitch(findings, watch, self.stay, is_leaving=is_leaving)
 
     def end(self, now_s: float) -> list[Told]:
@@ -166,12 +177,10 @@ class Scanner:
         news = survey.take(visit.place, mean, visit.rows, elapsed_s)
         if stay is None:
             told += self._presence.hear(visit.place, visit.rows, now_s, elapsed_s)
-        for band_hz, kind in news:
-            # A long visit has examined all that it shows well.
-            if stay is None or self.plan.view(visit.place, band_hz) < self.plan.view(
-                self.plan.best_place(band_hz), band_hz
-            ):
-                self._consider(band_hz, kind, visit, is_examined=stay is not None)
+        self._consider(news, visit, is_long=stay is not None)
+        self._follow_spill(news, visit.place)
+        if visit.want is None:
+            self._watch_floor(visit, now_s)
         resolution = survey.resolution
         self._on_sweep(
             Sweep(
@@ -199,16 +208,19 @@ class Scanner:
     def end_all(self, now_s: float) -> list[Told]:
         return [self._roster.end(signal, now_s) for signal in self._roster.signals.copy()]
 
-    def steer(self, now_s: float, alerts: tuple[OpenAlert, ...]) -> None:
+    def favour(self, protected_hz: tuple[Band, ...], alerts: tuple[OpenAlert, ...]) -> None:
+        if self._favours.update(protected_hz, alerts):
+            self._feed.favour(self._favours.places)
+
+    def steer(self, now_s: float) -> None:
         """Between visits: ask for the next long one, unless one is still to come."""
-        self._favour(alerts)
         if self._asked is not None and self._waited > 3 * MOST_AHEAD:
             self._agenda.drop(self._asked)
             self._asked = None
-        if self._asked is None:
+        if self._asked is None and self._spill is None:
             homes = map(self._roster.place_of, self._roster.signals)
-            watched = (place for places in (homes, self._favoured or ()) for place in places)
-            if want := self._agenda.choose(now_s, self.pass_number, self._alerted, watched):
+            watched = itertools.chain(homes, self._favours.protected, self._favours.places)
+            if want := self._agenda.choose(now_s, self.pass_number, self._favours.alerted, watched):
                 self._asked, self._waited = want.place, 0
                 self._feed.look(want.place, want.duration_s)
 
@@ -224,45 +236,43 @@ class Scanner:
         if len(starts_s) > 1:
             self.revisit_s = round((now_s - starts_s[0]) / (len(starts_s) - 1), 4)
 
-    def _consider(self, band_hz: Band, kind: News, visit: _Visit, *, is_examined: bool) -> None:
-        known = self._roster.within(band_hz)
-        if known and (is_examined or kind is not News.NEW):
-            return
-        if kind is not News.FIRST and visit.rise_db >= RISE_DB:
-            self._agenda.want(self.plan.span_hz(visit.place), Reason.RISE)
-        elif known:
-            for signal in known:
-                self._agenda.want(signal.band_hz, Reason.THREAT, place=self._roster.place_of(signal))
-        else:
-            is_protected = kind is not News.RETURNED and any(shared_hz(band_hz, each) > 0 for each in self.protected_hz)
-            self._agenda.want(band_hz, Reason.THREAT if is_protected else _REASONS[kind])
+    def _consider(self, news: list[tuple[Band, News]], visit: _Visit, *, is_long: bool) -> None:
+        plan, agenda = self.plan, self._agenda
+        for band_hz, kind in news:
+            known = self._roster.within(band_hz)
+            # A long visit has examined all that it shows well.
+            if is_long and (known or plan.view(visit.place, band_hz) >= plan.view(plan.best_place(band_hz), band_hz)):
+                continue
+            if visit.rise_db >= RISE_DB:
+                if kind is News.NEW and not is_long:
+                    agenda.want(plan.span_hz(visit.place), Reason.RISE)
+            elif not known:
+                is_protected = kind is not News.RETURNED and self._favours.is_protected(band_hz)
+                agenda.want(band_hz, Reason.THREAT if is_protected else _REASONS[kind])
+            elif kind is News.NEW:
+                for signal in known:
+                    agenda.want(signal.band_hz, Reason.THREAT, place=self._roster.place_of(signal))
 
-    def _favour(self, alerts: tuple[OpenAlert, ...]) -> None:
-        """Protected bands and standing alerts get extra quick visits."""
-        if self._favoured is not None and (alerts, self.protected_hz) == (self._alerts, self._protected[0]):
-            return
-        plan = self.plan
-        if self.protected_hz != self._protected[0]:
-            guarded = [
-                (low, high)
-                for low, high in self.protected_hz
-                if any(shared_hz((low, high), each) > 0 for each in plan.ranges_hz)
-            ]
-            places = [
-                place for place in plan.places if any(shared_hz(plan.span_hz(place), each) > 0 for each in guarded)
-            ]
-            self._protected = self.protected_hz, places
-        # An alert is centred in the tuning that raised it, which is the one that knows its cause.
-        places_of = {
-            each.id: plan.place_of(each.center_hz - each.offset_hz)
-            for each in alerts
-            if each.center_hz is not None and each.offset_hz is not None
-        }
-        places_of = {number: place for number, place in places_of.items() if place in self._survey.places}
-        self._alerts = alerts
-        self._alerted = {places_of[each.id] for each in alerts if each.kind in _URGENT and each.id in places_of}
-        favoured = tuple(sorted({*self._protected[1], *places_of.values()}))
-        favoured = () if self._in_turn.issubset(favoured) else favoured
-        if favoured != self._favoured:
-            self._favoured = favoured
-            self._feed.favour(favoured)
+    def _follow_spill(self, news: list[tuple[Band, News]], place: int) -> None:
+        """What reaches over the edge of a hop is followed into the next before any long visit, to learn its width."""
+        plan, (low_hz, high_hz) = self.plan, self.plan.span_hz(place)
+        awaited_hz, left = self._spill or (low_hz, len(plan.places) // 4 + _SPILL_VISITS)
+        if low_hz <= awaited_hz < high_hz:
+            spills = any(band_hz[1] > high_hz - plan.dc_hz for band_hz, _ in news)
+            awaited_hz = high_hz + plan.dc_hz
+            left = left if spills and any(low < awaited_hz < high for low, high in plan.ranges_hz) else 0
+        self._spill = (awaited_hz, left - 1) if left else None
+
+    def _watch_floor(self, visit: _Visit, now_s: float) -> None:
+        """A floor that has risen is news too, however slowly it rose, or if it rose before the run."""
+        place, span_hz = visit.place, self.plan.span_hz(visit.place)
+        if visit.rise_db >= RISE_DB and place not in self._risen:
+            self._risen.add(place)
+            self._agenda.want(span_hz, Reason.RISE)
+        elif visit.rise_db < RISE_DB / 2:
+            self._risen.discard(place)
+        is_protected = self._favours.is_protected(span_hz)
+        if place in self._in_turn and self._baselines.is_due(place, now_s, is_protected=is_protected):
+            noise = self._survey.baseline[self._survey.hop_bins(place)]
+            if self._baselines.has_risen(place, visit.tuning, noise, now_s):
+                self._agenda.want(span_hz, Reason.RISE, place=place)

@@ -27,6 +27,7 @@ class Stay:
     Attributes:
         settles: See `Want`.
         risen_density: The power per hertz of what has raised the floor of the whole hop; 0 if nothing has.
+        handed_back: Their tracks were a jammer's, and keep its band until they are measured afresh in another stay.
     """
 
     place: int | None
@@ -35,6 +36,7 @@ class Stay:
     settles: list[Band] = field(default_factory=list)
     risen_density: float = 0.0
     tracked: set[Signal] = field(default_factory=set)
+    handed_back: set[Signal] = field(default_factory=set)
     has_found: bool = False
     is_checked: bool = False
 
@@ -52,6 +54,7 @@ class Stitcher:
         center_hz, others = reception.tuning.center_hz or 0.0, list(findings.remembered)
         hidden = {roster.of_track(watch, each.key) for each in others}
         sights: dict[Signal, Sight] = {}
+        ended = [each for report in findings.reports for each in self._hand_back(report, watch, center_hz, stay)]
         for report in sorted(findings.reports, key=lambda each: roster.of_track(watch, each.key) is None):
             signal, sight = None, self._sight(report, center_hz, stay)
             # A track that has not been heard in this visit only ends.
@@ -62,7 +65,7 @@ class Stitcher:
                 sights[signal] = sight
             else:
                 others.append(report)
-        reports = [self._take(*each, watch, reception, stay, is_leaving) for each in sights.items()]
+        reports = ended + [self._take(*each, watch, reception, stay, is_leaving) for each in sights.items()]
         roster.note_changes()
         if len(roster.signals) >= MOST_SIGNALS:
             overrun = f"More than {MOST_SIGNALS:,} emissions are open, so new ones are missed. Scan less."
@@ -106,6 +109,22 @@ class Stitcher:
             if (low_hz < stay.span_hz[0] or high_hz > stay.span_hz[1]) and high_hz - low_hz > report.bandwidth_hz:
                 return Sight(report, plateau_hz, View.CUT)
         return Sight(report, band_hz, view)
+
+    def _hand_back(
+        self, report: EmissionReport, watch: TuningWatch, center_hz: float, stay: Stay
+    ) -> list[EmissionReport]:
+        """End a signal that has stopped, and whose track has gone on with the one that it covered."""
+        roster, label = self._roster, report.waveform.label if report.waveform and report.is_sure else None
+        if (signal := roster.of_track(watch, report.key)) is None or label in (None, signal.sight.label):
+            return []
+        for victim in roster.within(signal.band_hz):
+            has_track = watch in victim.tracks
+            if victim.carried and victim.carried.label == label and not has_track and signal in roster.coverers(victim):
+                roster.link(victim, watch, report.key)
+                roster.remove(signal, watch)
+                stay.handed_back.add(victim)
+                return [signal.told(signal.sight.report, center_hz, is_over=True)]
+        return []
 
     def _follow(self, sight: Sight, watch: TuningWatch, reception: Reception, stay: Stay) -> Signal | None:
         """The signal of a known track. A track may have taken in what came on between visits."""
@@ -159,7 +178,8 @@ class Stitcher:
         stay.tracked.add(signal)
         signal.hear(report.stop_s)
         signal.long_misses, signal.told_s = 0, reception.stream_s
-        if (before := signal.carried) and (self._roster.coverers(signal) or stay.drowns(before)):
+        before = signal.carried
+        if before and (signal in stay.handed_back or self._roster.coverers(signal) or stay.drowns(before)):
             # Its snapshots are of what covers it.
             signal.sight = before
             report = replace(before.report, is_over=report.is_over, last_heard_s=report.last_heard_s)

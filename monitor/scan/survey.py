@@ -46,6 +46,7 @@ class Survey:
     Attributes:
         level: The mean power of the latest visit.
         floor: The noise power, which follows drift and holds under whatever covers it.
+        baseline: The noise power as it was first seen. It sinks, and never rises.
     """
 
     def __init__(self, plan: Plan) -> None:
@@ -61,8 +62,8 @@ class Survey:
         self.places = range(plan.places[0] - STRIDES_PER_HOP, plan.places[-1] + STRIDES_PER_HOP + 2)
         self._low_hz = plan.span_hz(self.places[0])[0] - self.bin_hz / 2
         size = (len(self.places) - 1) * self._stride + self._hop
-        # The baseline only sinks. `_examined` is the most that a long visit has been asked for, and slowly fades.
-        self.level, self.floor, self._baseline, self._examined = np.zeros((4, size), np.float32)
+        # `_examined` is the most that a long visit has been asked for, and slowly fades.
+        self.level, self.floor, self.baseline, self._examined = np.zeros((4, size), np.float32)
         self._is_wanted = np.zeros(size, bool)
         for band_hz in plan.ranges_hz:
             self._is_wanted[self.bins(band_hz)] = True
@@ -105,7 +106,9 @@ class Survey:
             run, band_hz = slice(first, stop), self.band_hz(hop.start + first, hop.start + stop)
             if is_new[run].any():
                 news.append((band_hz, News.NEW if before[run].any() else News.FIRST))
-                examined[run] = np.maximum(examined[run], ndimage.maximum_filter1d(mean[run], 3))
+                # A few rows leave holes in a flat spectrum, which the next visit would fill.
+                filled = np.maximum(ndimage.maximum_filter1d(mean[run], 3), np.median(mean[run]))
+                examined[run] = np.maximum(examined[run], filled)
             elif mean[run].sum() > _RETURN_RATIO * before[run].sum():
                 news.append((band_hz, News.RETURNED))
         return news
@@ -132,7 +135,7 @@ class Survey:
 
     def rise_db(self, place: int, mean: Array) -> float:
         """How far at least three quarters of a hop stand above its baseline. 0 if it has none yet."""
-        baseline = self._groups(self._baseline[self.hop_bins(place)])
+        baseline = self._groups(self.baseline[self.hop_bins(place)])
         ratios = np.sort(self._groups(mean)[baseline > 0] / baseline[baseline > 0])
         return 10 * math.log10(max(float(ratios[len(ratios) // 4]), 1e-12)) if len(ratios) > _GROUPS / 2 else 0.0
 
@@ -153,8 +156,10 @@ class Survey:
         own = np.arange(inside.start // size - first, min((inside.stop - 1) // size + 1, stop) - first)
         if not len(own):
             return band_hz
-        seed = int(own[np.argsort(excess[own])[3 * len(own) // 4]])
-        off = np.flatnonzero(np.concatenate(([True], excess <= np.maximum(floor, excess[seed] / 10), [True]))) - 1
+        # A narrow signal on top of it says nothing of its level.
+        usual = ndimage.median_filter(excess, 5)[own] if len(own) >= 5 else excess[own]
+        seed = int(own[usual.argmax()])
+        off = np.flatnonzero(np.concatenate(([True], excess <= np.maximum(floor, usual.max() / 10), [True]))) - 1
         low, high = off[off < seed][-1] + 1, off[off > seed][0]
         return self.band_hz(int(first + low) * size, int(first + high) * size)
 
@@ -180,7 +185,7 @@ class Survey:
         bias = noise_ceiling(self.resolution.independent(rows, self._hop / _GROUPS), -1.5)
         shape = np.minimum(ndimage.grey_opening(groups, width) / bias, _MOST_SHAPE * np.sort(groups)[_GROUPS // 4])
         noise = np.repeat(np.maximum(shape, LEAST_POWER).astype(np.float32), self._group_sizes)
-        floor, baseline = self.floor[hop], self._baseline[hop]
+        floor, baseline = self.floor[hop], self.baseline[hop]
         # Something that covered it has stopped, or this is the first visit.
         is_lower = (floor == 0) | (noise < floor / 2.5)
         floor += np.where(is_lower, 1, _FOLLOW * (noise < 2 * floor)).astype(np.float32) * (noise - floor)

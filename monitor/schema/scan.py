@@ -1,5 +1,7 @@
 """What a user asks to scan, and how far a scan has got."""
 
+import math
+import operator
 from collections.abc import Iterable
 
 import msgspec
@@ -30,6 +32,15 @@ class Scan(msgspec.Struct, frozen=True, kw_only=True):
     revisit_s: float | None = None
     parked_hz: float | None = None
 
+    def __post_init__(self) -> None:
+        edges_hz = [edge for band_hz in self.ranges_hz for edge in band_hz]
+        if not 1 <= len(self.ranges_hz) <= MOST_RANGES or not all(
+            map(operator.lt, edges_hz, [*edges_hz[1:], math.inf])
+        ):
+            raise ValueError("a scan's ranges must be in order, and apart")
+        if not math.isfinite(edges_hz[0] + (self.revisit_s or 0) + (self.parked_hz or 0)):
+            raise ValueError("a scan's times and frequencies must be finite")
+
 
 def parse_ranges(text: str, *, bare_mhz: bool = False) -> tuple[Band, ...]:
     """Read `400M:470M`, `144 to 146 MHz, 430M:440M` or `145.5M, 433.92M`. `bare_mhz` is for the window."""
@@ -48,7 +59,7 @@ def tidy_ranges(ranges_hz: Iterable[Band]) -> tuple[Band, ...]:
         raise InputError(f"There are {len(ranges_hz)} ranges to scan. Give 1 to {MOST_RANGES}, such as 400M:470M.")
     joined: list[Band] = []
     for low_hz, high_hz in ranges_hz:
-        if not 0 <= low_hz < high_hz < float("inf"):
+        if not 0 <= low_hz < high_hz < math.inf:
             raise InputError(
                 f"A range runs from {format_hz(low_hz)} to {format_hz(high_hz)}. "
                 "Give the lower edge first, such as 400M:470M."

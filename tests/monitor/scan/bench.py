@@ -13,7 +13,7 @@ from monitor.capture.plan import Plan
 from monitor.capture.protocol import Look
 from monitor.capture.ring import Ring
 from monitor.core.errors import InputError
-from monitor.core.stream import StreamInfo
+from monitor.core.stream import Block, StreamInfo
 from monitor.formats.samples import parse_format
 from monitor.scan.engine import ScanEngine
 from monitor.schema.messages import Alert, Emission
@@ -66,7 +66,7 @@ class SimulatedRadio:
 class Bench:
     """It is also the engine's feed. Without recognisers there is no engine, and `blocks` keeps what the hopper gave."""
 
-    def __init__(self, monkeypatch, radio, ranges_hz, recognisers=None, settings=None, **options):
+    def __init__(self, monkeypatch, radio, ranges_hz, recognisers=None, settings=None, site=None, **options):
         for module in (hopper, latency, tap):
             monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: radio.now_s))
         monkeypatch.setattr(hopper, "clock_offset_s", lambda: 1.8e9)
@@ -79,7 +79,7 @@ class Bench:
         if recognisers:
             info = StreamInfo("bench", "cf32", radio.tuning.sample_rate_hz, ranges_hz[0][0], is_radio=True)
             listeners = {"on_spectra": self.spectra.append, "on_sweep": self.sweeps.append}
-            self.engine = ScanEngine(recognisers, settings or Settings(), info, self, **listeners)
+            self.engine = ScanEngine(recognisers, settings or Settings(), info, self, site=site, **listeners)
 
     def look(self, place, duration_s):
         self.orders.looks.append(Look(place, duration_s))
@@ -98,6 +98,17 @@ class Bench:
         while self.radio.now_s < until_s:
             self.hopper.step()
         return self
+
+    def park(self, center_hz, until_s):
+        """As the capture process does, it then gives plain blocks."""
+        self.radio.hop(center_hz)
+        self.radio.read(1)
+        self.radio.read(1)
+        self.tuning, rate_hz = msgspec.structs.replace(self.tuning, center_hz=center_hz), self.tuning.sample_rate_hz
+        while self.radio.now_s < until_s:
+            start_s = self.radio.position / rate_hz
+            samples = np.frombuffer(b"".join(self.radio.read(1).data for _ in range(10)), np.complex64)
+            self.messages += self.engine.feed(Block(samples, rate_hz, start_s, center_hz, epoch_s=1.8e9))
 
     def finish(self):
         self.messages += self.engine.finish()

@@ -11,6 +11,7 @@ from models.simulation.wide import NOISE_DBFS_PER_HZ, Station, WideWorld
 from monitor.scan.sweep_log import SweepLog
 from monitor.schema.messages import Alert, Emission
 from monitor.schema.settings import Settings
+from monitor.site import Site
 from monitor.store.occupancy import Meter
 from tests.monitor.scan.bench import Bench, SimulatedRadio
 
@@ -20,8 +21,8 @@ LINK = Station("qam", 401.37e6, 110e3, 20, 2, clip_s=0.4)
 
 @pytest.fixture
 def scan(monkeypatch, recognisers):
-    def make(stations, ranges_hz=RANGES_HZ, **more):
-        return Bench(monkeypatch, SimulatedRadio(WideWorld(stations)), ranges_hz, recognisers, **more)
+    def make(stations, ranges_hz=RANGES_HZ, rate_hz=1.28e6, **more):
+        return Bench(monkeypatch, SimulatedRadio(WideWorld(stations), rate_hz), ranges_hz, recognisers, **more)
 
     return make
 
@@ -54,18 +55,35 @@ def test_an_emission_ends_when_it_stops_and_is_a_new_one_when_it_returns(scan):
 
 
 def test_a_jammer_that_takes_over_a_track_between_visits_alerts_and_its_victim_keeps_its_label(scan):
-    voice = Station("narrow-fm", 403.0125e6, 12.5e3, 28, 2, clip_s=1)
-    bench = scan([voice, Station("noise-fm", 403.0125e6, 60e3, 34, 3, start_s=2.5, clip_s=0.4)]).run(3.5).finish()
+    voice = Station("narrow-fm", 404.0125e6, 12.5e3, 28, 1, clip_s=2)
+    noise = Station("noise-fm", 404.0125e6, 60e3, 34, 3, start_s=2.3)
+    bench = scan([voice, noise], ((403e6, 405e6),), rate_hz=2.56e6).run(3).finish()
     victim, jammer = sorted(bench.emissions, key=lambda each: each.id)
     assert [(each.kind, each.emission) for each in bench.alerts] == [("jamming", jammer.id)]
     assert victim.bandwidth_hz < 15e3 < 50e3 < jammer.bandwidth_hz
 
 
 def test_a_barrage_on_an_empty_band_is_one_alert_that_clears(scan):
-    barrage = Station("noise", 402.5e6, 8e6, 12, 3, start_s=0.5, on_s=4.5, clip_s=0.05)
-    bench = scan([barrage]).run(9)
+    barrage = Station("noise", 402.5e6, 8e6, 12, 3, start_s=0.5, on_s=2.5, clip_s=0.05)
+    bench = scan([barrage]).run(7)
     alerts = [(each.kind, each.state) for each in bench.messages if isinstance(each, Alert)]
     assert alerts == [("floor-rise", "raised"), ("floor-rise", "cleared")]
+
+
+def test_a_barrage_that_is_on_from_the_start_stands_out_from_the_baselines_of_an_earlier_run(scan):
+    site = Site(None)
+    assert not scan([], site=site).run(0.3).finish().alerts
+    assert not scan([], site=site).run(0.3).finish().alerts
+    (alert,) = scan([Station("noise", 402.5e6, 10e6, 12, 3, clip_s=0.05)], site=site).run(3).alerts
+    assert alert.kind == "floor-rise" and "saved baseline" in alert.message
+
+
+def test_a_jammer_that_stops_while_the_scan_is_parked_on_it_does_not_take_its_victims_label(scan):
+    bench = scan([LINK, Station("fast-sweep", LINK.center_hz, 250e3, 28, 1, start_s=1, on_s=2, clip_s=0.4)]).run(2)
+    bench.park(LINK.center_hz - 200e3, until_s=10)
+    victim, jammer = sorted(bench.emissions, key=lambda each: each.id)
+    assert (victim.state, victim.waveform.label) == ("update", "sc") and victim.bandwidth_hz < 120e3
+    assert (jammer.state, jammer.waveform.label) == ("end", "lfm")
 
 
 def test_a_protected_band_is_visited_more_often_and_a_signal_in_it_alerts(scan):
