@@ -2,6 +2,8 @@
 
 import contextlib
 import math
+import os
+import re
 from bisect import bisect
 from pathlib import Path
 from typing import Self
@@ -16,6 +18,17 @@ from monitor.scan.sweep import Sweep
 DEFAULT_INTERVAL_S = 10.0
 
 _WIDEST_STEP_HZ, _MOST_BINS_PER_STEP = 10e3, 8
+_ROW = re.compile(rb"\d{4}-\d\d-\d\d, \d\d:\d\d:\d\d, \d+, \d+, [\d.]+, \d+, ")
+
+
+def _holds_sweeps(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        if not (head := file.read(100)):
+            return True
+        file.seek(-1, os.SEEK_END)
+        return bool(_ROW.match(head)) and file.read() == b"\n"
 
 
 class SweepLog:
@@ -26,11 +39,12 @@ class SweepLog:
     """
 
     def __init__(self, path: Path, interval_s: float | None = None) -> None:
-        """Raises InputError if the file exists, or cannot be made."""
+        """A file of sweeps is added to. Raises InputError for any other, and for one that cannot be written."""
         try:
-            self._file = path.open("x", encoding="ascii")
-        except FileExistsError:
-            raise InputError(f"{path} exists already. Give --csv another name, or move that file.") from None
+            self._is_new = not path.exists()
+            if not self._is_new and not _holds_sweeps(path):
+                raise InputError(f"{path} exists, and is not whole lines of sweeps. Give --csv another name.")
+            self._file = path.open("a", encoding="ascii")
         except OSError as error:
             raise InputError(f"Cannot write {path}: {error.strerror}. Give --csv another name.") from None
         self.problem: str | None = None
@@ -65,8 +79,7 @@ class SweepLog:
         self._write()
         with contextlib.suppress(OSError):
             self._file.close()
-            # So that a run which could not start does not stand in the way of the next.
-            if not self._path.stat().st_size:
+            if self._is_new and not self._path.stat().st_size:
                 self._path.unlink()
 
     def _write(self) -> None:

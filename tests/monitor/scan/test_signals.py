@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from models.simulation.wide import NOISE_DBFS_PER_HZ, Station, WideWorld
+from monitor.core.errors import InputError
 from monitor.scan.sweep_log import SweepLog
 from monitor.schema.messages import Alert, Emission
 from monitor.schema.settings import Settings
@@ -126,6 +127,12 @@ def test_occupancy_counts_only_the_time_observed_and_sweeps_read_as_rtl_power(sc
         for sweep in bench.sweeps:
             log.add(sweep)
     rows = [line.split(", ") for line in path.read_text().splitlines()]
+    with SweepLog(path) as log:
+        log.add(bench.sweeps[0])
+    assert len(path.read_text().splitlines()) > len(rows)
+    path.write_text("notes\n")
+    with pytest.raises(InputError, match="another name"):
+        SweepLog(path)
     assert len(rows) == 2 * len(bench.plan.places)
     frequencies_hz, levels_db = [], []
     for _, time, low, high, step, _, *levels in rows[: len(rows) // 2]:
