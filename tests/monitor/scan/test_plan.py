@@ -55,6 +55,7 @@ def test_ranges_are_read_as_people_type_them(tmp_path):
     config = load_config(path)
     assert (config.options.scan_hz, config.options.dwell_s, config.csv) == (wanted, 0.02, tmp_path / "sweeps.csv")
     assert config.source_with("demo", SourceOptions(center_hz=1e8))[1].scan_hz is None
+    assert not config.source_with(__file__, SourceOptions())[1].given()
 
 
 @pytest.mark.parametrize(
