@@ -6,14 +6,14 @@ from types import SimpleNamespace
 import msgspec
 import numpy as np
 
-from models.simulation.wide import WideWorld
 from monitor.capture import hopper, latency, tap
 from monitor.capture.hopper import Hopper
 from monitor.capture.orders import Orders
 from monitor.capture.plan import Plan
 from monitor.capture.protocol import Look
 from monitor.capture.ring import Ring
-from monitor.core.stream import StreamInfo
+from monitor.core.errors import InputError
+from monitor.core.stream import Block, StreamInfo
 from monitor.formats.samples import parse_format
 from monitor.scan.engine import ScanEngine
 from monitor.schema.messages import Alert, Emission
@@ -23,25 +23,31 @@ from monitor.sources.radio import Chunk
 
 
 class SimulatedRadio:
-    """A retune shows `stale_s` later. `stated_s` is what its driver claims. It has a DC offset."""
+    """A retune shows `stale_s` later. `stated_s` is what its driver claims. It has a DC offset.
+
+    With a `link_share` under 1, samples come at that share of their rate, and queue without limit.
+    """
 
     sample_format = parse_format("cf32")
 
-    def __init__(self, stations, rate_hz=1.28e6, stale_s=0.002, stated_s=0.002, buffer_s=0.004):
-        self.world, self.stale_s, self.hop_s = WideWorld(stations), stale_s, stated_s
+    def __init__(self, world, rate_hz=1.28e6, stale_s=0.002, stated_s=0.002, buffer_s=0.004):
+        self.world, self.stale_s, self.hop_s = world, stale_s, stated_s
         self.tuning = RadioState(sample_rate_hz=rate_hz, gain=30.0, center_ranges_hz=((24e6, 6e9),))
         self.in_flight_samples = round(buffer_s * rate_hz)
         self.now_s, self.position, self.tunings = 0.0, 0, [(0.0, 30e6)]
+        self.link_share, self.queued_s, self.refused_hz = 1.0, 0.0, None
 
     def prepare_to_hop(self):
         pass
 
     def hop(self, center_hz):
+        if center_hz == self.refused_hz:
+            raise InputError("No lock.")
         self.tunings.append((self.now_s + self.stale_s, center_hz))
 
     def read(self, timeout_s):
         rate_hz, first, stop = self.tuning.sample_rate_hz, self.position, self.position + self.in_flight_samples
-        if stop / rate_hz > self.now_s + timeout_s:
+        if (due_s := stop / rate_hz + self.queued_s) > self.now_s + timeout_s:
             self.now_s += timeout_s
             return Chunk()
         while len(self.tunings) > 1 and self.tunings[1][0] * rate_hz <= first:
@@ -52,14 +58,15 @@ class SimulatedRadio:
             for (_, center_hz), (start, end) in zip(self.tunings, itertools.pairwise(edges), strict=True)
             if end > start
         ]
-        self.now_s, self.position = max(self.now_s, stop / rate_hz), stop
+        self.now_s, self.position = max(self.now_s, due_s), stop
+        self.queued_s += (stop - first) / rate_hz * (1 / self.link_share - 1)
         return Chunk((np.concatenate(parts) + np.complex64(0.003)).tobytes())
 
 
 class Bench:
     """It is also the engine's feed. Without recognisers there is no engine, and `blocks` keeps what the hopper gave."""
 
-    def __init__(self, monkeypatch, radio, ranges_hz, recognisers=None, settings=None, **options):
+    def __init__(self, monkeypatch, radio, ranges_hz, recognisers=None, settings=None, site=None, **options):
         for module in (hopper, latency, tap):
             monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: radio.now_s))
         monkeypatch.setattr(hopper, "clock_offset_s", lambda: 1.8e9)
@@ -72,7 +79,7 @@ class Bench:
         if recognisers:
             info = StreamInfo("bench", "cf32", radio.tuning.sample_rate_hz, ranges_hz[0][0], is_radio=True)
             listeners = {"on_spectra": self.spectra.append, "on_sweep": self.sweeps.append}
-            self.engine = ScanEngine(recognisers, settings or Settings(), info, self, **listeners)
+            self.engine = ScanEngine(recognisers, settings or Settings(), info, self, site=site, **listeners)
 
     def look(self, place, duration_s):
         self.orders.looks.append(Look(place, duration_s))
@@ -91,6 +98,17 @@ class Bench:
         while self.radio.now_s < until_s:
             self.hopper.step()
         return self
+
+    def park(self, center_hz, until_s):
+        """As the capture process does, it then gives plain blocks."""
+        self.radio.hop(center_hz)
+        self.radio.read(1)
+        self.radio.read(1)
+        self.tuning, rate_hz = msgspec.structs.replace(self.tuning, center_hz=center_hz), self.tuning.sample_rate_hz
+        while self.radio.now_s < until_s:
+            start_s = self.radio.position / rate_hz
+            samples = np.frombuffer(b"".join(self.radio.read(1).data for _ in range(10)), np.complex64)
+            self.messages += self.engine.feed(Block(samples, rate_hz, start_s, center_hz, epoch_s=1.8e9))
 
     def finish(self):
         self.messages += self.engine.finish()
