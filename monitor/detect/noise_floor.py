@@ -71,7 +71,7 @@ class Floor:
         power: Per bin.
         baseline: The most that the floor can have been when these settings began. It sinks slowly and never rises.
         valid: The bins that can hold anything.
-        gain: The product of the steps of gain that have been found. `power` and `baseline` include it.
+        gain: The product of the steps of gain that are certain. `power` and `baseline` include it.
         is_restless: The noise varies from row to row far more than steady noise does, as on a crackling receiver.
     """
 
@@ -117,12 +117,12 @@ class Floor:
                 (high - low) / (high + low + 1e-30) > 0.05 + 2 / np.sqrt(self.resolution.independent(1, count))
             )
 
-    def rescale(self, gain: float, with_baseline: bool) -> None:
-        """The receiver's gain has changed, which is no rise of the floor."""
+    def rescale(self, gain: float, is_certain: bool) -> None:
+        """The receiver's gain has changed. Unless that `is_certain`, a jammer may have stopped: the baseline stays."""
         factor = np.float32(gain)
-        self.power, self.baseline = self.power * factor, self.baseline * (factor if with_baseline else 1)
-        self._level, self._absorbed = self._level * factor, self._absorbed * factor
-        self.gain *= gain
+        self.power, self._level, self._absorbed = self.power * factor, self._level * factor, self._absorbed * factor
+        if is_certain:
+            self.baseline, self.gain = self.baseline * factor, self.gain * gain
 
     def absorb(self, excess: Array, into_baseline: bool) -> None:
         """Count as floor from now on what turned out to be steady noise."""

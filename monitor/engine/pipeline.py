@@ -235,7 +235,7 @@ class Pipeline:
             start_s, is_first = segment.stream_s(first), first == segment.first
             on_spectra(Spectra(power, start_s, resolution.row_s, self.tuning, is_first, floor.power, self.epoch_s))
         if change := stages.gain.find(power, floor, stages.tracker.barrage_power()):
-            floor.rescale(change.gain, with_baseline=change.has_witness)
+            floor.rescale(change.gain, is_certain=change.has_witness)
             stages.tracker.rescale(change.gain, self._rows + change.row)
             power = at_new_gain(power, change)
         step = self._with_floor(power, floor)
