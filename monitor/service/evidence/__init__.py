@@ -63,9 +63,7 @@ class Saver:
             if (first := blocks.first) is None:
                 raise InputError("No samples have come yet. Try again in a moment.")
             words = f"the last {format_s(stop_s - first.start_s)}"
-            if (
-                moment := moment_at(info.epoch_s if first.epoch_s is None else first.epoch_s, first.start_s)
-            ) is not None:
+            if moment := moment_at(info.epoch_s if first.epoch_s is None else first.epoch_s, first.start_s):
                 words += f", from {moment:%H:%M:%S} UTC"
 
             def told() -> str:

@@ -9,6 +9,9 @@ from monitor.emitters.wording import format_s
 WHOLE_SHARE = 0.995
 """So much of a time counts as all of it."""
 
+# At the ends of a stream, a channel's filters use up to so much.
+_FILTER_S = 0.01
+
 
 class Coverage:
     """Blocks, and the stream time of each unbroken stretch of those that have passed."""
@@ -31,5 +34,6 @@ class Coverage:
 
     def lost(self, start_s: float, stop_s: float) -> str:
         covered_s = self.covered_s(start_s, stop_s)
-        has_gaps = len(self.stretches) > 1 and covered_s < WHOLE_SHARE * (stop_s - start_s)
+        slack_s = _FILTER_S if len(self.stretches) == 1 else 0.0
+        has_gaps = covered_s + slack_s < WHOLE_SHARE * (stop_s - start_s)
         return f", with gaps that leave {format_s(covered_s)}" if has_gaps else ""

@@ -26,8 +26,13 @@ class _Coding(NamedTuple):
     shift: float
 
 
-# Signed and unsigned 8-bit converters, and all of up to 16 bits.
-_CODINGS = (_Coding(np.int8, 128.0, 0.0), _Coding(np.int8, 128.0, 0.5), _Coding(np.int16, 32768.0, 0.0))
+# Signed and unsigned 8-bit converters, all of up to 16 bits, and drivers that give a full scale of 32767.
+_CODINGS = (
+    _Coding(np.int8, 128.0, 0.0),
+    _Coding(np.int8, 128.0, 0.5),
+    _Coding(np.int16, 32768.0, 0.0),
+    _Coding(np.int16, 32767.0, 0.0),
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Packed:
     def block(self) -> Block:
         values = self.values
         if self.coding:
-            values = (values + np.float32(self.coding.shift)) / np.float32(self.coding.scale)
+            values = (values + np.float32(self.coding.shift)) * np.float32(1 / self.coding.scale)
         return replace(self.facts, samples=values.view(np.complex64))
 
 
@@ -79,9 +84,9 @@ def _pack(samples: IQ, is_lent: bool) -> tuple[_Coding | None, Array]:
 @compiled
 def _encode(values: Array, scale: float, shift: float, codes: Array) -> bool:
     """Whether the codes hold the values exactly."""
-    wrong = np.int32(0)
+    wrong, step = np.int32(0), np.float32(1 / scale)
     for index in range(len(values)):
-        scaled = values[index] * np.float32(scale) - np.float32(shift)
+        scaled = np.rint(values[index] * np.float32(scale) - np.float32(shift))
         codes[index] = np.int32(min(max(scaled, np.float32(-65536)), np.float32(65536)))
-        wrong |= np.float32(codes[index]) != scaled
+        wrong |= (np.float32(codes[index]) + np.float32(shift)) * step != values[index]
     return not wrong

@@ -56,9 +56,15 @@ def opened(path):
     return read
 
 
-@pytest.mark.parametrize("form", ["cu8", "cs8", "cs16", "sc16q11", "cf32"])
-def test_samples_are_kept_exactly_in_as_many_bytes_as_the_radio_gave(form):
-    rng, stored, held = np.random.default_rng(0), parse_format(form), lookback.Lookback()
+@pytest.mark.parametrize(
+    ("form", "full_scale"), [("cu8", 128), ("cs8", 128), ("cs16", 32768), ("cs16", 32767), ("cs16", 2048), ("cf32", 1)]
+)
+def test_samples_are_kept_exactly_in_as_many_bytes_as_the_radio_gave(form, full_scale):
+    rng, stored, held = (
+        np.random.default_rng(0),
+        replace(parse_format(form), full_scale=full_scale),
+        lookback.Lookback(),
+    )
     values = rng.standard_normal(2000) if form == "cf32" else rng.integers(-2048, 2048, 2000)
     x = stored.decode(values.astype(stored.dtype).tobytes())
     held.add(Block(lent := x.copy(), 1e3))
@@ -128,6 +134,11 @@ def test_a_wide_emission_keeps_the_very_samples_and_a_scan_only_its_own_visits(t
     captures = opened(tmp_path / "a").get_captures()
     assert [(each["core:global_index"], each["core:frequency"]) for each in captures] == [(0, 450e6), (10**5, 450.01e6)]
     np.testing.assert_array_equal(open_recording(tmp_path / "a.sigmf-meta").read(0, 10**6), np.tile(x, 2))
+
+
+def test_an_emission_whose_end_was_not_observed_is_not_called_whole(tmp_path):
+    saver = saver_of([*blocks_of(air(0.5)), *blocks_of(air(0.5), 0.5, 460e6)])
+    assert "with gaps that leave 500 ms" in export(saver, tmp_path / "a", 0, 0.5, bandwidth_hz=30e3, state="update")
 
 
 def test_only_the_latest_rate_is_saved(tmp_path):
