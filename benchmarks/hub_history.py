@@ -94,6 +94,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--stores", nargs="+", default=["SQLite", "PostgreSQL"], choices=["SQLite", "PostgreSQL"])
     options, scans = parser.parse_args(), 0
+    searches.PATIENCE_S = 600
     for store in options.stores:
         with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
             url = stack.enter_context(Database("fsync=off")).create() if store == "PostgreSQL" else None

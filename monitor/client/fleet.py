@@ -100,7 +100,7 @@ class Fleet:
         member = self.members.get(name)
         if member and not isinstance(message, Status):
             return None
-        if member and run not in member.past_runs:
+        if member and (run not in member.past_runs or member.health == "ended"):
             # A second sensor of this name that has stopped, or gone silent, may be the one that has started again.
             for twin in [each for each in self.members.values() if each.name == name and each is not member]:
                 if twin.health in ("ended", "silent"):

@@ -60,6 +60,8 @@ def test_two_running_sensors_of_one_name_are_kept_apart():
     for run in ("aaaa1", "bbbb2") * 3:
         fleet.take(status(run=run))
     assert {title: each.run for title, each in fleet.members.items()} == {"roof": "bbbb2", "roof (aaaa)": "aaaa1"}
+    fleet.take(status(run="cccc3", state="ended"))
+    assert fleet.take(status(run="bbbb2")).title == "roof"
 
 
 @pytest.mark.parametrize("form", [(), ("--json",)])
