@@ -158,7 +158,7 @@ def main() -> None:
             hunter.report(out)
         finally:
             hunter.session.close()
-        browse(out / "report.html", arguments.folder.absolute() / "hunt-report.png", "1000,820")
+        browse(out / "report.html", arguments.folder.absolute() / "hunt-report.png", "1000,880")
 
 
 if __name__ == "__main__":

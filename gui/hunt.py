@@ -75,7 +75,7 @@ class Hunt:
 
     def attach(self, scope: Scope) -> None:
         scope.can_park = lambda: self.dial.is_sweeping
-        scope.spectrum.clicked.connect(self._click_spectrum)
+        scope.spectrum.clicked.connect(partial(self._click_spectrum, scope))
         scope.waterfall.picked.connect(self._click_waterfall)
         for plot in (scope.spectrum, scope.waterfall):
             plot.menu_asked.connect(self._show_menu)
@@ -109,14 +109,14 @@ class Hunt:
             if each.kind == "bookmark":
                 _add(self.bookmarks, f"{typed_band(each.band_hz)}  {each.name}", partial(self.dial.go_to, each.band_hz))
 
-    def _click_spectrum(self, at_hz: float, pixel_hz: float) -> None:
+    def _click_spectrum(self, scope: Scope, at_hz: float, pixel_hz: float) -> None:
         """A click beside every signal does not stop a scan."""
         watch, slack_hz = self._session.watch, _SLACK_PIXELS * pixel_hz
         if not self.dial.is_sweeping:
             return
         if entry := measuring.emission_at(watch, at_hz, slack_hz):
-            watch.selected, watch.markers.marker_hz = entry.message.id, entry.middle_hz
-            self._park_on(entry)
+            watch.markers.marker_hz = entry.middle_hz
+            scope.waterfall.picked.emit(entry.message.id)
         elif peak_hz := measuring.peak_at(watch, self._preferences.traces, at_hz, slack_hz):
             watch.markers.marker_hz = peak_hz
             self.dial.go_to(measuring.band_around(peak_hz))
