@@ -13,6 +13,8 @@ _TIME_BANDWIDTH, _SHORTEST_S, _LONGEST_S, _PATIENT_S = 8000.0, 0.3, 0.6, 0.8
 # However much there is to name, the sweep goes on after each long visit for this share of its length.
 _SWEEP_SHARE = 0.25
 _MOST_BANDS = 64
+# A barrage over a hundred hops is one alert, and needs no visit to each.
+_MOST_RISES = 3
 _FIRST_REST_S, _LONGEST_REST_S = 1.0, 300.0
 
 
@@ -70,13 +72,15 @@ class Agenda:
         self._rests: dict[int, tuple[float, float]] = {}
         self._now_s: float | None = None
         self._rise_pass = -math.inf
-        self._sweep_until_s = 0.0
+        self._sweep_until_s, self._was_urgent = 0.0, False
         self._routines = 0
 
     def want(self, band_hz: Band, reason: Reason, *, place: int | None = None, settles: bool = False) -> None:
         """Without a `place`, one that is known or wanted already serves if it shows the band as well as any."""
         place = self._place_for(band_hz) if place is None else place
         if reason is Reason.RETURNED and (self._now_s or 0.0) < self._rests.get(place, (0.0, 0.0))[1]:
+            return
+        if reason is Reason.RISE and sum(each.reason is reason for each in self._wants.values()) >= _MOST_RISES:
             return
         duration_s = min(max(_TIME_BANDWIDTH / max(band_hz[1] - band_hz[0], 1.0), _SHORTEST_S), _LONGEST_S)
         duration_s = _PATIENT_S if reason in (Reason.THREAT, Reason.RISE, Reason.DOUBT) else duration_s
@@ -108,7 +112,7 @@ class Agenda:
                 # By then a whole pass has shown how far the rise reaches, so that it is one alert.
                 return False
             is_urgent = want.reason <= Reason.RISE
-            if now_s < self._sweep_until_s and not (is_urgent and self._naming.left_s > 0):
+            if now_s < self._sweep_until_s and (self._was_urgent or not is_urgent):
                 return False
             overdraft_s = self._naming.most_s if is_urgent else 0.0
             return self._budgets.get(want.reason, self._naming).left_s > -overdraft_s
@@ -126,6 +130,7 @@ class Agenda:
     def end(self, want: Want, now_s: float, *, has_found: bool) -> None:
         """An image or a spur comes and goes with the tuning, and must not take a visit each time."""
         self._sweep_until_s = now_s + _SWEEP_SHARE * want.duration_s
+        self._was_urgent = want.reason <= Reason.RISE
         rest_s, _ = self._rests.pop(want.place, (_FIRST_REST_S / 2, 0.0))
         if not has_found:
             rest_s = min(rest_s * (2 if want.reason is Reason.RETURNED else 1), _LONGEST_REST_S)

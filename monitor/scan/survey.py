@@ -25,6 +25,7 @@ _FOLLOW, _SINK = 0.1, 0.03
 _SCALES, _DEVIATIONS, _FLOOR_ERROR, _LEAST_RISE = (1, 4, 16, 64), 5.5, 1.15, 2.0
 _RETURN_RATIO = 4.0
 _GAP_BINS = 8
+_WIDEST_PLATEAU_HZ = 200e6
 _DYNAMIC_RANGE = 1e-8
 # In a few milliseconds, a signal's power can gather in a quarter of its band.
 _BUNCHING = 4.0
@@ -45,6 +46,7 @@ class Survey:
     Attributes:
         level: The mean power of the latest visit.
         floor: The noise power, which follows drift and holds under whatever covers it.
+        baseline: The noise power as it was first seen. It sinks, and never rises.
     """
 
     def __init__(self, plan: Plan) -> None:
@@ -60,8 +62,8 @@ class Survey:
         self.places = range(plan.places[0] - STRIDES_PER_HOP, plan.places[-1] + STRIDES_PER_HOP + 2)
         self._low_hz = plan.span_hz(self.places[0])[0] - self.bin_hz / 2
         size = (len(self.places) - 1) * self._stride + self._hop
-        # The baseline only sinks. `_examined` is the most that a long visit has been asked for, and slowly fades.
-        self.level, self.floor, self._baseline, self._examined = np.zeros((4, size), np.float32)
+        # `_examined` is the most that a long visit has been asked for, and slowly fades.
+        self.level, self.floor, self.baseline, self._examined = np.zeros((4, size), np.float32)
         self._is_wanted = np.zeros(size, bool)
         for band_hz in plan.ranges_hz:
             self._is_wanted[self.bins(band_hz)] = True
@@ -92,7 +94,6 @@ class Survey:
         before, floor, examined = self.level[hop].copy(), self.floor[hop], self._examined[hop]
         self._follow_floor(hop, mean, rows)
         self.level[hop] = mean
-        self.level[hop][self._dc] = before[self._dc]
         is_seen = self._is_wanted[hop].copy()
         is_seen[self._dc] = False
         least = np.maximum(floor, np.float32(mean.max() * _DYNAMIC_RANGE))
@@ -105,7 +106,9 @@ class Survey:
             run, band_hz = slice(first, stop), self.band_hz(hop.start + first, hop.start + stop)
             if is_new[run].any():
                 news.append((band_hz, News.NEW if before[run].any() else News.FIRST))
-                examined[run] = np.maximum(examined[run], ndimage.maximum_filter1d(mean[run], 3))
+                # A few rows leave holes in a flat spectrum, which the next visit would fill.
+                filled = np.maximum(ndimage.maximum_filter1d(mean[run], 3), np.median(mean[run]))
+                examined[run] = np.maximum(examined[run], filled)
             elif mean[run].sum() > _RETURN_RATIO * before[run].sum():
                 news.append((band_hz, News.RETURNED))
         return news
@@ -132,24 +135,33 @@ class Survey:
 
     def rise_db(self, place: int, mean: Array) -> float:
         """How far at least three quarters of a hop stand above its baseline. 0 if it has none yet."""
-        baseline = self._groups(self._baseline[self.hop_bins(place)])
+        baseline = self._groups(self.baseline[self.hop_bins(place)])
         ratios = np.sort(self._groups(mean)[baseline > 0] / baseline[baseline > 0])
         return 10 * math.log10(max(float(ratios[len(ratios) // 4]), 1e-12)) if len(ratios) > _GROUPS / 2 else 0.0
 
-    def extent(self, band_hz: Band) -> Band:
-        """The band, out to where the latest levels come down to the floor or to a tenth of its own."""
-        inside, size = self.bins(band_hz), max(self._stride // 16, 4)
-        own = float(np.mean(self.level[inside] - self.floor[inside]))
+    def density(self, mean: Array) -> float:
+        """The power per hertz that is usual in a hop's spectrum, whatever its fine structure and its few signals."""
+        return float(np.median(self._groups(mean))) / self.bin_hz
 
-        def reach(level: Array, floor: Array) -> int:
-            count = len(level) // size
-            level, floor = (each[: count * size].reshape(count, size).mean(axis=1) for each in (level, floor))
-            is_off = level - floor <= np.maximum(floor, own / 10)
-            return size * int(is_off.argmax() if is_off.any() else count)
-
-        below = reach(self.level[: inside.start][::-1], self.floor[: inside.start][::-1])
-        above = reach(self.level[inside.stop :], self.floor[inside.stop :])
-        return band_hz[0] - below * self.bin_hz, band_hz[1] + above * self.bin_hz
+    def plateau(self, band_hz: Band) -> Band:
+        """The unbroken stretch, through the stronger part of a band, that stands above the floor and near its level."""
+        size, inside = max(self._stride // 16, 4), self.bins(band_hz)
+        reach = round(_WIDEST_PLATEAU_HZ / self.bin_hz)
+        first = max(inside.start - reach, 0) // size
+        stop = min(inside.stop + reach, len(self.level)) // size
+        level, floor = (
+            each[first * size : stop * size].reshape(-1, size).mean(axis=1) for each in (self.level, self.floor)
+        )
+        excess = level - floor
+        own = np.arange(inside.start // size - first, min((inside.stop - 1) // size + 1, stop) - first)
+        if not len(own):
+            return band_hz
+        # A narrow signal on top of it says nothing of its level.
+        usual = ndimage.median_filter(excess, 5)[own] if len(own) >= 5 else excess[own]
+        seed = int(own[usual.argmax()])
+        off = np.flatnonzero(np.concatenate(([True], excess <= np.maximum(floor, usual.max() / 10), [True]))) - 1
+        low, high = off[off < seed][-1] + 1, off[off > seed][0]
+        return self.band_hz(int(first + low) * size, int(first + high) * size)
 
     def level_humps(self) -> None:
         """Once all hops have been seen: lower the floor under signals that fill whole hops, so that they stand out."""
@@ -173,7 +185,7 @@ class Survey:
         bias = noise_ceiling(self.resolution.independent(rows, self._hop / _GROUPS), -1.5)
         shape = np.minimum(ndimage.grey_opening(groups, width) / bias, _MOST_SHAPE * np.sort(groups)[_GROUPS // 4])
         noise = np.repeat(np.maximum(shape, LEAST_POWER).astype(np.float32), self._group_sizes)
-        floor, baseline = self.floor[hop], self._baseline[hop]
+        floor, baseline = self.floor[hop], self.baseline[hop]
         # Something that covered it has stopped, or this is the first visit.
         is_lower = (floor == 0) | (noise < floor / 2.5)
         floor += np.where(is_lower, 1, _FOLLOW * (noise < 2 * floor)).astype(np.float32) * (noise - floor)
