@@ -26,11 +26,6 @@ class Speaker:
         self._waiting = bytearray()
         self.dropped_bytes = 0
 
-    @property
-    def waiting_s(self) -> float:
-        """What the device has not taken yet."""
-        return len(self._waiting) / _SAMPLE_BYTES / AUDIO_RATE_HZ
-
     def play(self, pcm: bytes, gain: float) -> None:
         """Call it for each screen frame, also with no new sound.
 

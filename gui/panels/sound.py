@@ -60,10 +60,8 @@ class SoundBar(QWidget):
         self.volume.valueChanged.connect(lambda value: setattr(preferences, "volume", value))
 
     def tick(self) -> None:
-        turn = self.listening.turn
-        pcm = self.listening.update(
-            self._session, SETTINGS[self.mode.currentText().partition(":")[0]] if self.speaker else None
-        )
+        turn, setting = self.listening.turn, list(SETTINGS.values())[self.mode.currentIndex()]
+        pcm = self.listening.update(self._session, setting if self.speaker else None)
         if self.speaker:
             if turn != self.listening.turn:
                 self.speaker.discard()
@@ -81,15 +79,9 @@ class SoundBar(QWidget):
             self.mode.setItemText(0, "Auto")
         if selected != self._trouble_at:
             self._trouble = ""
-        note = self._trouble
-        if self.speaker:
-            note = (
-                "Select an emission to hear it."
-                if selected is None
-                else _GONE
-                if heard and heard.state == "gone"
-                else ""
-            )
+        note = _GONE if heard and heard.state == "gone" else self._trouble
+        if self.speaker and selected is None:
+            note = "Select an emission to hear it."
         self.note.setText(note)
         self.note.setVisible(bool(note))
 

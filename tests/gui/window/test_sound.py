@@ -33,7 +33,7 @@ print(bar.listen.isChecked(), bar.note.text())
 if bar.speaker:
     tone = (16000 * np.sin(np.arange(24000) * 2 * np.pi * 1000 / 48000)).astype("<i2")
     bar.speaker.play(tone.tobytes(), 0.5)
-    while bar.speaker.waiting_s:
+    while bar.speaker._waiting:
         app.processEvents()
         bar.speaker.play(b"", 0.5)
         time.sleep(0.01)
