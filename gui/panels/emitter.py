@@ -1,5 +1,7 @@
 """The selected emission's transmitter: what it sends, and its habits."""
 
+import re
+
 from PyQt5.QtCore import QRectF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPaintEvent
 from PyQt5.QtWidgets import QGridLayout, QHBoxLayout, QPushButton, QStackedWidget, QVBoxLayout, QWidget
@@ -13,8 +15,9 @@ from gui.widgets.label import Line, Plain
 from gui.widgets.trend import draw_trend, level_range
 from monitor.emitters import Emitter
 
-_HEADINGS = ("Protocol", "Station", "Measured", "Power", "Heard", "Seen")
+_HEADINGS = ("Protocol", "Station", "Power", "Heard", "Seen")
 _LONGEST = 200
+_BEFORE_UNIT = re.compile(r"(?<=\d) ")
 
 
 class Levels(QWidget):
@@ -79,7 +82,7 @@ class EmitterPanel(QStackedWidget):
             return
         emitter = watch.emissions.emitter_of(entry)
         self.heading.setText(f"{entry.message.emitter or f'#{entry.message.id}'}  {name_of(entry, emitter)}")
-        self.sentence.setText(headline(entry, emitter)[:_LONGEST])
+        self.sentence.setText(_BEFORE_UNIT.sub("\u00a0", headline(entry, emitter)[:_LONGEST]))
         known = facts(watch, entry, emitter)
         for heading, (title, value) in self.facts.items():
             value.setText(known.get(heading, "")[:_LONGEST])

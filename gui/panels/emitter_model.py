@@ -76,7 +76,8 @@ class EmitterModel(QAbstractTableModel):
 
     def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.DisplayRole:
-            return self._cell(index.row(), index.column())
+            # Text that starts at the left would touch the figure before it.
+            return BLANK * (index.column() == MEASURED) + self._cell(index.row(), index.column())
         if role == Qt.ItemDataRole.TextAlignmentRole:
             return None if index.column() in (SIGNAL, MEASURED) else _RIGHT
         if role == Qt.ItemDataRole.ForegroundRole:

@@ -32,7 +32,6 @@ def facts(watch: Watch, entry: Entry, emitter: Emitter | None) -> dict[str, str]
     found = {
         "Protocol": of.protocol and ": ".join(filter(None, (of.protocol, evidence))),
         "Station": of.station,
-        "Measured": parameter_words(of.parameters, of.bandwidth_hz),
         "Power": format_power(of.power_dbfs, of.power_dbm),
     }
     if emitter:

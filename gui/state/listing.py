@@ -102,7 +102,7 @@ COLUMNS = (
     Column(
         "Measured",
         "The parameters that were measured with confidence",
-        "sweep of 300 kHz in 2.00 ms",
+        "sweep of 300 kHz in 2.00 ms  ",
         4,
         lambda e, _: parameter_words(e.message.parameters, e.message.bandwidth_hz),
         of_emitter=lambda e, _: signal_words(e),
