@@ -15,6 +15,7 @@ import numpy as np
 from gui_bands import Crowded
 from gui_frame import watching
 from PIL import Image
+from PyQt5.QtCore import Qt
 from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication, QWidget
 
@@ -103,6 +104,15 @@ class Camera:
         self.select(strange[-1] if strange else None)
         self.take("demo")
 
+    def emitter(self) -> None:
+        """The LoRa sensor's row, opened."""
+        table = self.window.table
+        self.window.refresh_panels()
+        table.view.selectRow([entry.message.protocol for entry in table.model.entries].index("lora"))
+        QTest.keyClick(table.view, Qt.Key.Key_Right)
+        table.view.scrollToBottom()
+        self.take("emitters")
+
     def history(self) -> None:
         self.until(lambda: self.session.watch.view.now_s > 17.5)
         self.session.toggle_play()
@@ -135,6 +145,7 @@ def main() -> None:
             camera.recording(arguments.source, options, arguments.source.stem)
         else:
             camera.demo()
+            camera.emitter()
             camera.history()
             with tempfile.TemporaryDirectory() as folder:
                 camera.recording(crowded_band(Path(folder)), SourceOptions(), "crowded")

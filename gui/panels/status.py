@@ -65,7 +65,8 @@ class StatusBar(QStatusBar):
 def _source(session: Session) -> str:
     if session.remote:
         frame = session.watch.frame
-        return f"{frame.source} on {frame.sensor}, {session.remote}" if frame else session.remote
+        where = ", ".join(dict.fromkeys([frame.sensor, session.remote])) if frame else ""
+        return f"{frame.source} on {where}" if frame else session.remote
     return session.opened.name if session.opened else ""
 
 

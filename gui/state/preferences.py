@@ -45,6 +45,7 @@ class Preferences(msgspec.Struct, kw_only=True):
     span_s: Annotated[float, msgspec.Meta(gt=0)] = 10.0
     boxes: bool = True
     sound: bool = False
+    volume: Annotated[int, msgspec.Meta(ge=0, le=100)] = 80
     step_hz: Annotated[float, msgspec.Meta(gt=0)] = 100e3
     recent: list[Recent] = []
     bookmarks: list[Bookmark] = []
