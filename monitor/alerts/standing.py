@@ -138,7 +138,7 @@ class Alerts:
         if cause:
             cause.hold_s = max(cause.hold_s, min(3 * (now_s - cause.seen_s), _LONGEST_HOLD_S))
             cause.seen_s, cause.threat, cause.emission, cause.group = now_s, threat, emission, group
-            cause.watched_hz = watched_hz
+            cause.watched_hz = watched_hz if group or self._is_in_view(cause) else cause.watched_hz
             return []
         # Counted by kind, so that a busy rule cannot crowd out a jammer.
         if sum(cause.threat.kind == threat.kind for cause in self._standing) >= _MOST_REMEMBERED:

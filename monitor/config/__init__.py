@@ -77,7 +77,9 @@ class Config:
         """
         if source and self.source and Path(source).resolve() != Path(self.source).resolve():
             return source, options
-        merged = self.options.merged(options)
+        is_recording = source is not None and source != "demo" and Path(source).is_file()
+        own = msgspec.structs.replace(self.options, scan_hz=None, dwell_s=None) if is_recording else self.options
+        merged = own.merged(options)
         is_other_gain = gain_setting(front_end_of(merged)) != gain_setting(front_end_of(self.options))
         if is_other_gain and merged.dbm_offset_db != options.dbm_offset_db:
             logger.warning("The configuration's dbm_offset is for another gain or antenna, so levels are in dBFS.")

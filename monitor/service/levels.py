@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from monitor.detect.spectra import Spectra
+from monitor.scan.sweep import HopSpectra
 from monitor.schema.messages import BandPower, Status
 from monitor.schema.settings import Band, Settings
 
@@ -17,17 +18,27 @@ class Levels:
         self._position, self._bands_hz = settings.position, settings.protected_bands_hz
         self._latest: Spectra | None = None
         self._sums: dict[Band, tuple[float, int]] = {}
+        # A scan sees a band a hop at a time: the latest power in each hop's part of it.
+        self._parts: dict[Band, dict[float, float]] = {}
 
     def add(self, spectra: Spectra) -> None:
         self._latest, (rows, bins), tuning = spectra, spectra.power.shape, spectra.tuning
         if tuning.center_hz is None or not rows:
             return
+        if not isinstance(spectra, HopSpectra):
+            self._parts = {}
         for band_hz in self._bands_hz:
             # Bin number `bins // 2` is centred on the tuning.
             first, last = (
                 round((edge - tuning.center_hz) / tuning.sample_rate_hz * bins) + bins // 2 for edge in band_hz
             )
-            if last >= 0 and first < bins:
+            if isinstance(spectra, HopSpectra):
+                half = round(tuning.offsets_hz[1] / tuning.sample_rate_hz * bins)
+                if (first := max(first, bins // 2 - half)) <= (last := min(last, bins // 2 + half - 1)):
+                    parts = self._parts.setdefault(band_hz, {})
+                    parts[tuning.center_hz] = float(spectra.power[:, first : last + 1].sum()) / rows
+                    self._sums[band_hz] = sum(parts.values()), 1
+            elif last >= 0 and first < bins:
                 power, count = self._sums.get(band_hz, (0.0, 0))
                 self._sums[band_hz] = power + float(spectra.power[:, max(first, 0) : last + 1].sum()), count + rows
 
