@@ -25,7 +25,8 @@ def measure_excerpt(excerpt: Excerpt) -> Measurement:
     """All but a station's name. What is measured first rules out most protocols."""
     if excerpt.duration_s * excerpt.bandwidth_hz < LEAST_TIME_BANDWIDTH:
         return Measurement()
-    parameters, _ = description = describe(excerpt)
+    description = describe(excerpt)
+    parameters = description.parameters
     traffic = {name: parameters[name] for name in OF_TRAFFIC if name in parameters}
     candidates = [matcher for matcher in MATCHERS if matcher.fits(excerpt.bandwidth_hz, description)]
     for matcher in candidates:

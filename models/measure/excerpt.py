@@ -27,10 +27,16 @@ _CALL_WORK, _THINNING_WORK = 6000, 1 / 30
 
 @dataclass(frozen=True)
 class Baseband:
-    """Samples with a mean power of 1, centred on the emission. `is_whole` says that they cover all of its excerpt."""
+    """Samples with a mean power of 1, centred on the emission.
+
+    Attributes:
+        span_hz: The rate of the samples that they were cut from.
+        is_whole: They cover all of the excerpt.
+    """
 
     samples: IQ
     rate_hz: float
+    span_hz: float
     is_whole: bool
 
 
@@ -129,7 +135,7 @@ class Excerpt:
         out /= np.float32(max(float(np.abs(out).max()), TINY))
         out /= np.float32(max(float(np.linalg.norm(out)) / len(out) ** 0.5, TINY))
         self.work += _CALL_WORK + size / 4 + new_size
-        return Baseband(out, float(old_rate_hz * ratio), stop - start == self._count)
+        return Baseband(out, float(old_rate_hz * ratio), self.sample_rate_hz, stop - start == self._count)
 
     @cached_property
     def _probes(self) -> tuple[int, float, IQ]:

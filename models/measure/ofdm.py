@@ -22,11 +22,11 @@ from models.measure.series import (
 )
 
 _LEAST_CARRIERS, _LEAST_SYMBOLS = 10, 5
-_LEAST_PEAK, _MOST_PEAKS = 14.0, 3
+_LEAST_PEAK, _MOST_PEAKS = 8.0, 4
 # A symbol over its useful length, from a prefix of 1/32 to that of DRM's mode D.
 _SHORTEST, _LONGEST = 1.02, 1.82
 _FOLD_BINS = 64
-_LEAST_COHERENCE, _LEAST_SIGNIFICANCE, _MOST_LEAK = 0.15, 5.0, 0.4
+_LEAST_COHERENCE, _LEAST_SIGNIFICANCE, _MOST_LEAK = 0.15, 3.5, 0.4
 
 
 @dataclass(frozen=True)
@@ -56,16 +56,15 @@ def _symbol_length(x: IQ, lag: int, bandwidth: float) -> float | None:
     size = fft.next_fast_len(4 * len(along), real=True)
     power = power_of(fft.rfft(along - along.mean(), size))
     # A short prefix spreads over many harmonics.
-    lines = np.arange(size * step / lag / _LONGEST, size * step / lag / _SHORTEST, 0.25)
-    harmonics = np.minimum(np.rint(lines[:, None] * np.arange(1, 7)).astype(np.intp), len(power) - 1)
-    line = float(lines[power[harmonics].sum(axis=1).argmax()])
+    lines = np.arange(size * step / lag / _LONGEST, size * step / lag / _SHORTEST, 0.05 if len(x) < 100 * lag else 0.25)
+    line = float(lines[np.interp(lines[:, None] * np.arange(1, 9), np.arange(len(power)), power).sum(axis=1).argmax()])
     period = size * step / line
     profile = folded(along, period / step, bins := int(min(_FOLD_BINS, period / step)))
     width = max(1, round(bins * (1 - lag / period)))
     sums = np.convolve(np.tile(profile, 2), np.ones(width), "valid")[:bins]
     inside, outside = sums.max() / width, (profile.sum() - sums.max()) / (bins - width)
     independent = len(x) * (1 - lag / period) * bandwidth
-    chance = float(np.sqrt(power_of(lagged(x[::7], 0)).mean() / independent / 2))
+    chance = (2 * independent) ** -0.5
     if inside - outside < max(_LEAST_COHERENCE, 6 * chance) or outside > _MOST_LEAK * inside:
         return None
     # The prefix must fill its window, as a brief likeness once in a frame does not.
@@ -82,7 +81,8 @@ def ofdm_parameters(signal: Baseband, bandwidth_hz: float) -> dict[str, float]:
     likeness = power_of(autocorrelation(x, lags))
     peaks = peaks_of(over_background(likeness), _LEAST_PEAK)
     peaks = peaks[peaks >= shortest]
-    for peak in peaks[np.argsort(-likeness[peaks])[:_MOST_PEAKS]]:
+    # A comb of pilots repeats within a symbol, so the longest lag that fits is the true one.
+    for peak in np.sort(peaks[np.argsort(-likeness[peaks])[:_MOST_PEAKS]])[::-1]:
         if period := _symbol_length(x, int(peak), bandwidth):
             useful = vertex(likeness, int(peak))
             return {"subcarrier_spacing_hz": signal.rate_hz / useful, "symbol_rate_hz": signal.rate_hz / period}

@@ -1,14 +1,16 @@
 """The parameters of any signal, with no knowledge of its protocol."""
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from models.core.arrays import Array
 from models.measure.excerpt import Baseband, Excerpt
 from models.measure.levels import keying_parameters
 from models.measure.ofdm import ofdm_parameters
-from models.measure.pulses import Gate, find_gate, is_unmodulated, pulse_parameters
-from models.measure.series import TINY, power_of
+from models.measure.pulses import Gate, find_gate, is_hopping, is_unmodulated, pulse_parameters
+from models.measure.series import TINY, levelled, power_of
 from models.measure.sweeps import is_slow, sweep_parameters
 from models.measure.symbols import find_clock, is_shaped
 
@@ -20,7 +22,8 @@ LEAST_TIME_BANDWIDTH = 16
 _RATE_PER_WIDTH, _FILTER_PER_WIDTH = 4.0, 1.7
 _SLOW_TIME_BANDWIDTH, _SLOW_RATE_PER_WIDTH = 131072, 2.0
 _ENOUGH_PULSES = 6
-# The mean fourth power over the squared mean power: 1 for a steady amplitude, 1.4 for SC-FDMA, 2 for noise and OFDM.
+# Fading and changes of power are taken out over this time, times the bandwidth.
+_LEVELLING = 64
 _LEAST_OFDM_KURTOSIS = 1.35
 
 
@@ -28,10 +31,15 @@ Family = Literal["keyed", "sweep", "ofdm", "symbols"]
 
 
 class Description(NamedTuple):
-    """`family` is set only where the parameters leave no doubt of it. "keyed" is a carrier switched on and off."""
+    """`family` is set only where the parameters leave no doubt of it. "keyed" is a carrier switched on and off.
+
+    `kurtosis` is the mean fourth power over the squared mean power, while the signal is on: 1 for a steady amplitude,
+    1.4 for SC-FDMA, and 2 for noise and OFDM.
+    """
 
     parameters: dict[str, float]
     family: Family | None = None
+    kurtosis: float | None = None
 
 
 def _cut(excerpt: Excerpt, rate_per_width: float, time_bandwidth: float) -> Baseband:
@@ -44,25 +52,35 @@ def _cut(excerpt: Excerpt, rate_per_width: float, time_bandwidth: float) -> Base
     return excerpt.cut(rate_hz, _FILTER_PER_WIDTH * width_hz, time_bandwidth / width_hz)
 
 
+def _modulation(
+    signal: Baseband, bandwidth_hz: float, mask: Array | None, kurtosis: float
+) -> tuple[dict[str, float], Family | None]:
+    if sweep := sweep_parameters(signal, bandwidth_hz, mask):
+        return sweep, "sweep" if "sweep_rate_hz_per_s" in sweep else None
+    ofdm = ofdm_parameters(signal, bandwidth_hz) if kurtosis > _LEAST_OFDM_KURTOSIS else {}
+    # A single carrier that repeats its frames can seem to have a prefix.
+    if ofdm and not is_shaped(signal, bandwidth_hz, mask):
+        return ofdm, "ofdm"
+    clock = find_clock(signal, bandwidth_hz, mask)
+    keying = keying_parameters(signal, bandwidth_hz, clock, mask) if clock else {}
+    return keying, "symbols" if "levels" in keying else None
+
+
 def _describe(signal: Baseband, bandwidth_hz: float, gate: Gate | None) -> Description:
     is_keyed = gate is not None and len(gate.starts) > 2 and is_unmodulated(signal, gate, bandwidth_hz)
     found = pulse_parameters(gate, signal, is_keyed) if gate else {}
+    if gate and "pulse_period_s" in found and is_hopping(signal, gate, bandwidth_hz):
+        return Description(found | {"hop_dwell_s": found["pulse_period_s"]})
     if is_keyed:
         return Description(found, "keyed" if "pulse_width_s" in found else None)
     mask = gate.mask(2 * signal.rate_hz / bandwidth_hz) if gate else None
+    signal = replace(signal, samples=levelled(signal.samples, round(_LEVELLING * signal.rate_hz / bandwidth_hz)))
     power = power_of(signal.samples if mask is None else signal.samples[mask > 0])
     if len(power) < LEAST_TIME_BANDWIDTH:
         return Description(found)
-    if sweep := sweep_parameters(signal, bandwidth_hz, mask):
-        return Description(found | sweep, "sweep" if "sweep_rate_hz_per_s" in sweep else None)
-    is_noisy = float(power @ power) * len(power) > _LEAST_OFDM_KURTOSIS * float(power.sum()) ** 2 + TINY
-    # A single carrier that repeats its frames can seem to have a prefix.
-    if is_noisy and (ofdm := ofdm_parameters(signal, bandwidth_hz)) and not is_shaped(signal, bandwidth_hz, mask):
-        return Description(found | ofdm, "ofdm")
-    if clock := find_clock(signal, bandwidth_hz, mask):
-        keying = keying_parameters(signal, bandwidth_hz, clock, mask)
-        return Description(found | keying, "symbols" if "levels" in keying else None)
-    return Description(found)
+    kurtosis = float(power @ power) * len(power) / (float(power.sum()) ** 2 + TINY)
+    modulation, family = _modulation(signal, bandwidth_hz, mask, kurtosis)
+    return Description(found | modulation, family, kurtosis)
 
 
 def describe(excerpt: Excerpt) -> Description:
@@ -70,9 +88,11 @@ def describe(excerpt: Excerpt) -> Description:
     signal = _cut(excerpt, _RATE_PER_WIDTH, TIME_BANDWIDTH)
     gate = find_gate(signal, width_hz)
     found = _describe(signal, width_hz, gate)
-    if signal.is_whole or found.parameters.keys() & {"symbol_rate_hz", "sweep_period_s", "hop_dwell_s"}:
+    is_short = excerpt.duration_s * width_hz < 1.5 * TIME_BANDWIDTH
+    if is_short or found.family in ("symbols", "ofdm") or found.parameters.keys() & {"sweep_period_s", "hop_dwell_s"}:
         return found
-    if len(gate.starts) < _ENOUGH_PULSES if gate else is_slow(signal, width_hz):
+    is_sparse = gate is not None and "symbol_rate_hz" not in found.parameters and len(gate.starts) < _ENOUGH_PULSES and gate.mask().mean() < 0.7
+    if is_sparse or is_slow(signal, width_hz):
         signal = _cut(excerpt, _SLOW_RATE_PER_WIDTH, _SLOW_TIME_BANDWIDTH)
         longer = _describe(signal, width_hz, find_gate(signal, width_hz))
         return longer if longer.parameters else found

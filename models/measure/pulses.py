@@ -10,8 +10,8 @@ from models.measure.series import TINY, block_means, lagged, moving_mean, power_
 
 # The two levels must lie so many of their summed standard deviations apart. Noise that is split in two gives 1.4.
 _CLEAR_SEPARATION, _LEAST_SEPARATION = 3.2, 2.3
-_LEAST_AMPLITUDE_RATIO = 2.0
-_LEAST_PULSES = 3
+_LEAST_AMPLITUDE_RATIO, _SHORTEST_RUN = 2.0, 0.8
+_LEAST_PULSES, _LEAST_HOPS = 3, 6
 # A length is typical if this share of all lie within the tolerance of it, and regular if most do.
 _TYPICAL_SHARE, _REGULAR_SHARE, _TOLERANCE = 0.15, 0.7, 0.12
 _LEAST_INTERVALS, _LONGEST_INTERVAL, _MOST_CLOCK_ERROR, _ON_CLOCK_SHARE = 24, 9, 0.2, 0.93
@@ -53,27 +53,22 @@ def _two_levels(amplitude: Array) -> tuple[float, float, float]:
 def find_gate(signal: Baseband, bandwidth_hz: float) -> Gate | None:
     """None unless its amplitude has two clear levels. It is smoothed no more than is needed to show them."""
     amplitude = np.abs(signal.samples)
-    best: tuple[float, float, float, Array, int] | None = None
-    step = max(1, round(signal.rate_hz / bandwidth_hz / 2))
-    coarse = block_means(amplitude, step)
+    step = max(1, int(signal.rate_hz / bandwidth_hz / 3))
+    coarse, gate, best = block_means(amplitude, step), None, _LEAST_SEPARATION
     while len(coarse) >= 32:
         smooth = moving_mean(coarse, 3)
         low, high, separation = _two_levels(smooth)
-        if best and separation < 1.05 * best[0]:
+        if high < 1.25 * low or (gate and separation < best):
             break
-        if high > _LEAST_AMPLITUDE_RATIO * low and separation > _LEAST_SEPARATION:
-            best = (separation, low, high, smooth, step)
-            if separation > _CLEAR_SEPARATION:
+        if high > _LEAST_AMPLITUDE_RATIO * low and separation > best:
+            edges = np.clip((_crossings(smooth, low, high) + 0.5) * step, 0, len(amplitude))
+            gate, best = Gate(edges[::2], edges[1::2], len(amplitude)), separation
+            # The band has no room for shorter runs, so they are dips in the modulation.
+            glitches = np.diff(edges) < _SHORTEST_RUN * signal.rate_hz / bandwidth_hz
+            if separation > _CLEAR_SEPARATION and glitches.mean() < 0.05:
                 break
-        elif high < 1.25 * low:
-            break
         coarse, step = block_means(coarse, 2), 2 * step
-    if best is None:
-        return None
-    _, low, high, smooth, step = best
-    edges = (_crossings(smooth, low, high) + 0.5) * step
-    edges = np.clip(edges, 0, len(amplitude))
-    return Gate(edges[::2], edges[1::2], len(amplitude)) if len(edges) else None
+    return gate
 
 
 def _crossings(amplitude: Array, low: float, high: float) -> Array:
@@ -97,6 +92,16 @@ def is_unmodulated(signal: Baseband, gate: Gate, bandwidth_hz: float) -> bool:
     on = signal.samples * mask
     products = lagged(on, lag)
     return bool(abs(products.sum()) > _LEAST_TONE_COHERENCE * np.sqrt(power_of(products)).sum())
+
+
+def is_hopping(signal: Baseband, gate: Gate, bandwidth_hz: float) -> bool:
+    """Whether its pulses are long, and nearly each has another frequency than the one before."""
+    edges = np.stack((gate.starts, gate.stops), axis=1).astype(np.intp)
+    if len(edges) < _LEAST_HOPS or np.median(np.diff(edges)) < 8 * signal.rate_hz / bandwidth_hz:
+        return False
+    sums = np.append(0, np.cumsum(lagged(signal.samples, 1)))
+    frequencies_hz = np.angle(np.diff(sums.take(edges, mode="clip"))[:, 0]) * signal.rate_hz / (2 * np.pi)
+    return bool(np.mean(np.abs(np.diff(frequencies_hz)) > 0.08 * bandwidth_hz) > 0.6)
 
 
 def _typical(lengths: Array, share: float) -> float | None:

@@ -26,6 +26,15 @@ def block_means(x: Array, length: int) -> Array:
     return x[: len(x) // length * length].reshape(-1, length) @ np.full(length, 1 / length, x.dtype)
 
 
+def levelled(x: IQ, length: int) -> IQ:
+    """`x`, which has a mean power of 1, without the changes of level that are slower than `length`."""
+    if len(x) < 4 * length:
+        return x
+    power = moving_mean(block_means(power_of(x), step := max(1, length // 8)), 9)
+    gains = np.repeat(1 / np.sqrt(power + np.float32(0.05)), step)
+    return x * np.pad(gains, (0, len(x) - len(gains)), "edge")
+
+
 def lagged(x: IQ, lag: int) -> IQ:
     """x[n + lag] conj(x[n]). Its angle is the phase gained over `lag` samples."""
     return x[lag:] * x[: max(0, len(x) - lag)].conj()

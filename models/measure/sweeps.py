@@ -19,7 +19,7 @@ from models.measure.series import (
 # In a shorter period, times the bandwidth, a sweep is no different from FM by a tone.
 _LEAST_TIME_BANDWIDTH = 8
 _LEAST_PERIODS = 1.7
-_LEAST_REPETITION = 0.25
+_LEAST_REPETITION, _LEAST_KEPT = 0.25, 0.8
 _PROFILE_BINS = 48
 _LEAST_SPAN_SHARE = 0.5
 # Over a period the frequency travels twice its span. Data, speech and hops travel further.
@@ -35,11 +35,13 @@ def _track(signal: Baseband, bandwidth_hz: float) -> tuple[IQ, float, float]:
 
 def is_slow(signal: Baseband, bandwidth_hz: float) -> bool:
     """Whether it is a tone that moves so slowly through its band that these samples show too little of it."""
-    track = _track(signal, bandwidth_hz)[0]
-    if len(track) < 256:
+    track, _, hz_per_radian = _track(signal, bandwidth_hz)
+    if len(track) < 4096:
         return False
-    means = block_means(track, len(track) // 64)
-    return bool(np.abs(means).sum() > 0.85 * np.abs(track).sum())
+    brief = block_means(track, 8)
+    means = block_means(brief, len(brief) // 256)
+    is_tone = np.abs(means).mean() > max(0.85 * np.abs(brief).mean(), 0.5 * np.abs(track).mean())
+    return bool(is_tone and np.ptp(np.quantile(np.angle(means), (0.05, 0.95))) * hz_per_radian > 0.07 * bandwidth_hz)
 
 
 def _period(track: IQ, shortest: float) -> float | None:
@@ -84,7 +86,8 @@ def sweep_parameters(signal: Baseband, bandwidth_hz: float, mask: Array | None) 
     profile = folded(track, period, bins)
     sizes = np.abs(profile)
     is_on = sizes > 0.3 * np.sqrt(moving_mean(power_of(profile), 3).max())
-    if is_on.sum() < 8:
+    # Hops and data may happen to repeat in part, but then little of them is left in the profile.
+    if is_on.sum() < 8 or sizes.mean() < _LEAST_KEPT * np.abs(block_means(track, max(1, round(period / bins)))).mean():
         return {}
     frequency_hz = (
         np.angle(np.roll(profile, -int(sizes.argmin()))[np.roll(is_on, -int(sizes.argmin()))]) * hz_per_radian

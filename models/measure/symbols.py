@@ -13,6 +13,7 @@ from models.measure.series import (
     block_means,
     correlation,
     lagged,
+    moving_mean,
     over_background,
     peaks_of,
     power_of,
@@ -24,7 +25,7 @@ from models.measure.series import (
 _LEAST_LINE, _LEAST_SUBHARMONIC = 20.0, 8.0
 _LEAST_SYMBOLS = 24
 # In bandwidths: GMSK is fastest, and a shaped signal is faster than the second. Only abrupt or wide keying is slower.
-_FASTEST, _FAST, _SLOWEST = 1.7, 0.3, 1 / 400
+_FASTEST, _FAST, _SLOWEST = 1.7, 0.3, 1 / 4000
 _MOST_CANDIDATES, _PARTS = 6, 3
 _MOST_REPETITION = 0.85
 _PADDED_BELOW = 12000
@@ -32,11 +33,15 @@ _PADDED_BELOW = 12000
 
 @dataclass(frozen=True)
 class Clock:
-    """`rate` is in symbols per sample, `centre` is the sample in the middle of some symbol, and `strength` is the
-    line over its background."""
+    """
+    Attributes:
+        rate: In symbols per sample.
+        instant: A sample that is either in the middle of a symbol or between two.
+        strength: The line over its background.
+    """
 
     rate: float
-    centre: float
+    instant: float
     strength: float
 
 
@@ -48,22 +53,27 @@ class _Feature:
     weights: Array | None
     step: int
     first: float
-    peaks_at_centre: bool
 
 
-def _features(x: IQ, lag: int, mask: Array | None) -> Iterator[_Feature]:
-    """The power, which shows shaped PSK, and then the changes of frequency and phase over longer and longer times."""
-    yield _Feature(power_of(x), mask, 1, 0.0, True)
-    track, step, first = lagged(x, lag), 1, lag / 2
-    weights = None if mask is None else mask[lag:] * mask[:-lag]
-    # Squared, the frequency of smooth FSK peaks in the middle of a symbol.
-    mean = complex(np.sum(track if weights is None else track * weights))
-    yield _Feature(
-        np.square(np.angle(track * np.complex64(mean.conjugate() / (abs(mean) + TINY)))), weights, 1, first, True
-    )
+def _overlap(mask: Array | None, lag: int) -> Array | None:
+    return None if mask is None else mask[lag:] * mask[:-lag]
+
+
+def _features(x: IQ, bandwidth: float, mask: Array | None) -> Iterator[_Feature]:
+    """Those that show most signals come first."""
+    # Shaped PSK and QAM are strongest in the middle of a symbol.
+    yield _Feature(power_of(x), mask, 1, 0.0)
+    # Smooth FSK turns its phase furthest over one whole symbol, which lasts about 1 / bandwidth.
+    smooth = moving_mean(x, 0.7 / bandwidth)
+    for lag, is_doubled in ((round(1 / bandwidth), False), (round(1.25 / bandwidth), True)):
+        track, weights = lagged(smooth, lag), _overlap(mask, lag)
+        turn = np.angle(track * np.exp(-1j * np.angle(track.sum() if weights is None else track @ weights)))
+        yield _Feature(np.square(np.sin(turn)) if is_doubled else np.abs(turn), weights, 1, lag / 2)
+    # Abrupt keying changes the frequency or the phase between symbols. Longer symbols allow more smoothing.
+    lag = max(1, round(0.5 / bandwidth))
+    track, weights, step, first = lagged(x, lag), _overlap(mask, lag), 1, lag / 2
     while len(track) >= 6 * _LEAST_SYMBOLS and step * _SLOWEST < lag / 4:
-        kept = None if weights is None else weights[2:] * weights[:-2]
-        yield _Feature(power_of(track[2:] - track[:-2]), kept, step, first + step, False)
+        yield _Feature(np.abs(track[2:] - track[:-2]), _overlap(weights, 2), step, first + step)
         track, first, step = block_means(track, 2), first + step / 2, 2 * step
         weights = None if weights is None else np.floor(block_means(weights, 2))
 
@@ -74,7 +84,7 @@ def _steadiness(values: Array, frequency: float) -> float:
     return float(np.sort(parts)[:2].mean())
 
 
-def _clock_in(feature: _Feature, bandwidth: float) -> Clock | None:
+def _clock_in(feature: _Feature, bandwidth: float, signal: Baseband) -> Clock | None:
     """`bandwidth` is in cycles per sample of the signal."""
     values, weights = feature.values, feature.weights
     on = len(values) if weights is None else float(weights.sum())
@@ -88,7 +98,8 @@ def _clock_in(feature: _Feature, bandwidth: float) -> Clock | None:
     power = power_of(fft.rfft(values, size))
     strength = over_background(power)
     lowest = size * max(_LEAST_SYMBOLS / on, _SLOWEST * bandwidth * feature.step)
-    highest = size * min(_FASTEST * bandwidth * feature.step, 0.45)
+    # The two edges of the receiver's span are one, which leaves a line at its sample rate.
+    highest = size * min(min(_FASTEST * bandwidth, 0.95 * signal.span_hz / signal.rate_hz) * feature.step, 0.45)
     lines = peaks_of(strength, _LEAST_LINE)
     lines = lines[(lines >= lowest) & (lines <= highest)]
     fast = lines[lines >= size * min(_FAST * bandwidth * feature.step, 1 / 24)]
@@ -100,9 +111,10 @@ def _clock_in(feature: _Feature, bandwidth: float) -> Clock | None:
     if len(lines) > 1:
         busy = values if weights is None else values[np.flatnonzero(weights)[0] : np.flatnonzero(weights)[-1] + 1]
         lines = lines[[np.argmax([_steadiness(busy, line / size) for line in lines])]]
-    line = _fundamental(int(lines[0]), power, strength, lowest)
+    if (line := _fundamental(int(lines[0]), power, strength, lowest / 3)) < lowest:
+        return None
     rate, amplitude = refined_line(values, line / size)
-    peak = -np.angle(amplitude) / (2 * np.pi) + (0 if feature.peaks_at_centre else 0.5)
+    peak = -np.angle(amplitude) / (2 * np.pi)
     return Clock(rate / feature.step, feature.first + feature.step * float(peak) / rate, float(strength[line]))
 
 
@@ -122,7 +134,7 @@ def _holds_data(x: IQ, track: IQ, clock: Clock, bandwidth: float) -> bool:
     """Whether the signal changes from symbol to symbol and, if its symbols are long, stays as it is within them."""
     period, settled = 1 / clock.rate, 1.25 / bandwidth
     if clock.rate > _FAST * bandwidth:
-        return all(abs(correlation(track, lag * period)) < _MOST_REPETITION for lag in (2, 3, 4))
+        return min(abs(correlation(track, lag * period)) for lag in (2, 3, 4, 7)) < _MOST_REPETITION / 2
     for series in (track, x):
         early, middle, late, later = (abs(correlation(series, max(settled, k * period))) for k in (0.06, 0.3, 1, 2))
         if early > 0.2 and middle > 0.5 * early and max(late, later) < _MOST_REPETITION * middle:
@@ -133,7 +145,7 @@ def _holds_data(x: IQ, track: IQ, clock: Clock, bandwidth: float) -> bool:
 def is_shaped(signal: Baseband, bandwidth_hz: float, mask: Array | None) -> bool:
     """Whether its power has the line of one carrier whose symbols fill the band."""
     bandwidth = bandwidth_hz / signal.rate_hz
-    clock = _clock_in(next(_features(signal.samples, 1, mask)), bandwidth)
+    clock = _clock_in(next(_features(signal.samples, bandwidth, mask)), bandwidth, signal)
     return clock is not None and clock.rate > _FAST * bandwidth
 
 
@@ -144,14 +156,14 @@ def find_clock(signal: Baseband, bandwidth_hz: float, mask: Array | None) -> Clo
     if len(x) < 4 * _LEAST_SYMBOLS:
         return None
     track = lagged(x, lag)
-    if mask is None:
+    if (weights := _overlap(mask, lag)) is None:
         track -= track.mean()
     else:
-        x, weights = x * mask, mask[lag:] * mask[:-lag]
+        x = x * mask
         track = (track - track @ weights / (weights.sum() + np.float32(TINY))) * weights
     clocks: list[Clock] = []
-    for feature in _features(signal.samples, lag, mask):
-        if (clock := _clock_in(feature, bandwidth)) and _holds_data(x, track, clock, bandwidth):
+    for feature in _features(signal.samples, bandwidth, mask):
+        if (clock := _clock_in(feature, bandwidth, signal)) and _holds_data(x, track, clock, bandwidth):
             clocks.append(clock)
             if clock.rate > 2 * _FAST * bandwidth and len(_agreeing(clocks, clock)) >= 2:
                 break

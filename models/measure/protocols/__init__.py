@@ -1,7 +1,7 @@
 """Protocols, each known by something that its standard fixes. docs/protocols.md says how to add one."""
 
 from models.measure.protocols import (
-    adsb,
+    adsb,ais,ax25,ert,ft8,navtex,pocsag,wspr,
     ble,
     dab,
     dmr,
@@ -20,6 +20,10 @@ from models.measure.protocols import (
 )
 from models.measure.protocols.matcher import Matcher
 
-# They are tried in this order: those with the longest fixed pattern and the cheapest search first.
-_MODULES = (wifi, ieee802154, ble, gsm, adsb, dmr, p25, dpmr, nxdn, sarsat, fm_broadcast, lte, nr, dab, drm, lora)
-MATCHERS: tuple[Matcher, ...] = tuple(module.MATCHER for module in _MODULES)
+# They are tried in this order. dPMR and NXDN have frames of one length, and dPMR's sync word is the longer.
+MATCHERS: tuple[Matcher, ...] = (
+    *(each.MATCHER for each in (wifi, ieee802154, ble, gsm, adsb, ert, fm_broadcast)),
+    *(each.MATCHER for each in (dmr, p25, dpmr, nxdn, pocsag, ais, ax25)),
+    *(each.MATCHER for each in (sarsat, navtex, ft8, wspr)),
+    *(each.MATCHER for each in (lte, nr, dab, drm, lora)),
+)

@@ -4,7 +4,7 @@ import numpy as np
 
 from models.core.arrays import Array
 from models.measure.excerpt import Excerpt
-from models.measure.protocols.matcher import Match, Matcher
+from models.measure.protocols.matcher import STEADY, Match, Matcher
 from models.measure.protocols.sync import Hit, Track, bits_of, frequency_track
 
 _MOST_BITS, _WIDTH_PER_RATE = 5000, 1.6
@@ -81,4 +81,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return None
 
 
-MATCHER = Matcher("ble", _match, (0.6e6, 4.8e6), 40e-6, (1e6, 2e6))
+MATCHER = Matcher("ble", _match, (0.6e6, 4.8e6), 40e-6, (1e6, 2e6), kurtoses=STEADY)

@@ -4,7 +4,7 @@ import numpy as np
 
 from models.measure.excerpt import Excerpt
 from models.measure.ofdm import find_timing, resource_grid
-from models.measure.protocols.matcher import Match, Matcher
+from models.measure.protocols.matcher import VARYING, Match, Matcher
 from models.measure.series import TINY
 
 _RATE_HZ, _SIZE, _PREFIX = 2.048e6, 2048, 504
@@ -30,4 +30,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return "1 kHz OFDM, DAB prefix and differential QPSK", parameters
 
 
-MATCHER = Matcher("dab", _match, (0.4e6, 2.3e6), 0.005, (_RATE_HZ / (_SIZE + _PREFIX),), (_RATE_HZ / _SIZE,))
+MATCHER = Matcher("dab", _match, (0.4e6, 2.3e6), 0.005, spacings_hz=(_RATE_HZ / _SIZE,), kurtoses=VARYING)

@@ -2,7 +2,7 @@
 
 from models.measure.excerpt import Excerpt
 from models.measure.protocols import land_mobile
-from models.measure.protocols.matcher import Match, Matcher
+from models.measure.protocols.matcher import STEADY, Match, Matcher
 from models.measure.protocols.sync import dibits_of
 
 _RATE_HZ, _DEVIATION_HZ, _SLOT = 4800, 1944, 144
@@ -17,4 +17,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return "4800 Bd 4FSK, DMR sync", land_mobile.parameters(_RATE_HZ, _DEVIATION_HZ)
 
 
-MATCHER = Matcher("dmr", _match, (4e3, 22e3), 0.02, (_RATE_HZ,))
+MATCHER = Matcher("dmr", _match, (4e3, 22e3), 0.02, (_RATE_HZ,), kurtoses=STEADY)

@@ -2,7 +2,7 @@
 
 from models.measure.excerpt import Excerpt
 from models.measure.protocols import land_mobile
-from models.measure.protocols.matcher import Match, Matcher
+from models.measure.protocols.matcher import STEADY, Match, Matcher
 from models.measure.protocols.sync import dibits_of, in_step
 
 _RATE_HZ, _DEVIATION_HZ, _FRAME = 2400, 1050, 384
@@ -21,4 +21,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return None
 
 
-MATCHER = Matcher("dpmr", _match, (2e3, 10e3), 0.07, (_RATE_HZ,))
+MATCHER = Matcher("dpmr", _match, (2e3, 10e3), 0.07, (_RATE_HZ,), kurtoses=STEADY)

@@ -6,7 +6,7 @@ from scipy import fft
 from models.core.arrays import IQ
 from models.measure.excerpt import Excerpt
 from models.measure.ofdm import find_timing
-from models.measure.protocols.matcher import Match, Matcher
+from models.measure.protocols.matcher import VARYING, Match, Matcher
 from models.measure.series import TINY, moving_mean, power_of
 
 # The useful part and the prefix, in samples.
@@ -41,6 +41,5 @@ def _match(excerpt: Excerpt) -> Match | None:
     return None
 
 
-MATCHER = Matcher(
-    "drm", _match, (3e3, 24e3), 0.35, (37.5, 50, 60), tuple(_RATE_HZ / size for size, _ in _MODES.values())
-)
+_SPACINGS_HZ = tuple(_RATE_HZ / size for size, _ in _MODES.values())
+MATCHER = Matcher("drm", _match, (3e3, 24e3), 0.35, spacings_hz=_SPACINGS_HZ, kurtoses=VARYING)

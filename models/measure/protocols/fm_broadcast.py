@@ -5,7 +5,7 @@ from scipy import fft
 
 from models.core.arrays import Array
 from models.measure.excerpt import Excerpt
-from models.measure.protocols.matcher import Match, Matcher
+from models.measure.protocols.matcher import STEADY, Match, Matcher
 from models.measure.series import lagged, power_of, refined_line
 
 PILOT_HZ = 19e3
@@ -41,4 +41,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return None
 
 
-MATCHER = Matcher("fm-broadcast", _match, (25e3, 400e3), 0.015)
+MATCHER = Matcher("fm-broadcast", _match, (25e3, 400e3), 0.015, kurtoses=STEADY)

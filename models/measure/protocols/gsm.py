@@ -4,7 +4,7 @@ import numpy as np
 
 from models.core.arrays import Array
 from models.measure.excerpt import Excerpt
-from models.measure.protocols.matcher import Match, Matcher
+from models.measure.protocols.matcher import STEADY, Match, Matcher
 from models.measure.protocols.sync import Hit, Track, bits_of, frequency_track, in_step
 
 _RATE_HZ, _WIDTH_HZ, _MOST_S = 1625e3 / 6, 270e3, 0.015
@@ -65,4 +65,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return (f"270.8 kBd GMSK, GSM {evidence}", parameters) if evidence else None
 
 
-MATCHER = Matcher("gsm", _match, (100e3, 520e3), 0.0003, (_RATE_HZ,))
+MATCHER = Matcher("gsm", _match, (100e3, 520e3), 0.0003, (_RATE_HZ,), kurtoses=STEADY)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.measure.excerpt import Excerpt
-from models.measure.protocols.matcher import Match, Matcher
+from models.measure.protocols.matcher import STEADY, Match, Matcher
 from models.measure.protocols.sync import bits_of, frequency_track, in_step
 
 _CHIP_RATE_HZ, _WIDTH_HZ, _MOST_S = 2e6, 2.8e6, 0.001
@@ -22,4 +22,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return "2 Mchip/s O-QPSK, 802.15.4 chip sequences", {"symbol_rate_hz": _CHIP_RATE_HZ}
 
 
-MATCHER = Matcher("ieee802154", _match, (1.3e6, 6e6), 0.00015, (_CHIP_RATE_HZ,))
+MATCHER = Matcher("ieee802154", _match, (1.3e6, 6e6), 0.00015, (_CHIP_RATE_HZ,), kurtoses=STEADY)

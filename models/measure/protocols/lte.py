@@ -5,7 +5,7 @@ from scipy import fft
 
 from models.measure.excerpt import Excerpt
 from models.measure.protocols import cellular
-from models.measure.protocols.matcher import Match, Matcher
+from models.measure.protocols.matcher import VARYING, Match, Matcher
 from models.measure.series import TINY, power_of, turning
 
 _SLOT = cellular.SYMBOLS_PER_HALF_MS
@@ -21,7 +21,7 @@ _BLOCK_PHASES = (
 _BLOCKS = np.exp(0.25j * np.pi * np.array([list(map(int, word)) for word in _BLOCK_PHASES.split()]))
 _PRIMARY_LIKENESS, _BLOCK_LIKENESS, _LEAST_BLOCKS, _MOST_BLOCK_SUBCARRIERS = 0.58, 0.92, 2, 256
 _LEAST_COMB, _MOST_OTHER_COMB = 4.0, 0.5
-_UPLINK_LIKENESS, _LEAST_UPLINK_SUBCARRIERS = 0.8, 24
+_UPLINK_LIKENESS, _LEAST_UPLINK_SUBCARRIERS = 0.72, 24
 
 
 def _has_primary(carrier: cellular.Carrier) -> bool:
@@ -56,7 +56,7 @@ def _has_uplink_pilots(carrier: cellular.Carrier) -> bool:
     is_wide = sums**2 > _LEAST_UPLINK_SUBCARRIERS * power_of(steps).sum(axis=1)
     is_on = is_wide & (sums > 0.3 * sums.max())
     pilots = np.flatnonzero(is_on & (tones > _UPLINK_LIKENESS * sums))
-    return bool(np.bincount(pilots % _SLOT, minlength=1).max() >= 2 and len(pilots) < 0.4 * is_on.sum())
+    return bool(np.bincount(pilots % _SLOT, minlength=1).max() >= 2 and 0.07 < len(pilots) / is_on.sum() < 0.4)
 
 
 def _has_block_pilots(carrier: cellular.Carrier) -> bool:
@@ -66,8 +66,8 @@ def _has_block_pilots(carrier: cellular.Carrier) -> bool:
 
 _SIGNS = {
     "cell reference signals": _has_cell_pilots,
-    "primary synchronisation signal": _has_primary,
     "uplink reference signals": _has_uplink_pilots,
+    "primary synchronisation signal": _has_primary,
     "uplink control sequences": _has_block_pilots,
 }
 
@@ -78,4 +78,6 @@ def _match(excerpt: Excerpt) -> Match | None:
     return (f"15 kHz OFDM, LTE {sign}", cellular.parameters(cellular.BASE_SPACING_HZ)) if sign else None
 
 
-MATCHER = Matcher("lte", _match, (150e3, 65e6), 0.0004, (14e3,), (cellular.BASE_SPACING_HZ,))
+# An idle cell's pilots repeat after thirds or sixths of a symbol.
+_SPACINGS_HZ = tuple(cellular.BASE_SPACING_HZ * 6 / sixths for sixths in range(1, 7))
+MATCHER = Matcher("lte", _match, (150e3, 65e6), 0.0004, spacings_hz=_SPACINGS_HZ, kurtoses=VARYING)

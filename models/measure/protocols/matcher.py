@@ -1,5 +1,6 @@
 """What each protocol's file declares."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,6 +9,9 @@ from models.measure.parameters import Description, Family
 
 Match = tuple[str, dict[str, float]]
 """The evidence in a few words, and the standard's values of the parameters that it confirms."""
+
+STEADY, VARYING = (0.0, 1.7), (1.08, math.inf)
+"""The kurtoses of a steady amplitude with an SNR from 0 dB, and of OFDM."""
 
 _TOLERANCE = 0.03
 
@@ -18,8 +22,9 @@ class Matcher:
     Attributes:
         bandwidths_hz: The least and the most that an emission of it measures. A part of a wide signal may be narrow.
         least_s: The shortest emission that can hold its evidence.
-        symbol_rates_hz, spacings_hz: Its symbol rates and its OFDM subcarrier spacings.
+        symbol_rates_hz, spacings_hz: Its symbol rates and its OFDM subcarrier spacings, and any that its pilots mimic.
         family: Set if it is a keyed carrier or a sweep.
+        kurtoses: The range of its kurtosis, such as `STEADY` or `VARYING`.
     """
 
     name: str
@@ -29,18 +34,17 @@ class Matcher:
     symbol_rates_hz: tuple[float, ...] = ()
     spacings_hz: tuple[float, ...] = ()
     family: Family | None = None
+    kurtoses: tuple[float, float] = (0, math.inf)
 
     def fits(self, bandwidth_hz: float, description: Description) -> bool:
         """Whether an emission with these measurements may be of this protocol."""
         if not self.bandwidths_hz[0] <= bandwidth_hz <= self.bandwidths_hz[1]:
             return False
-        parameters, family = description
+        parameters, family, kurtosis = description
+        if kurtosis is not None and not self.kurtoses[0] <= kurtosis <= self.kurtoses[1]:
+            return False
         if family == "ofdm":
-            # Pilots can mimic a wider spacing, but they leave the symbol rate as it is.
-            is_spaced = _is_among(parameters["subcarrier_spacing_hz"], self.spacings_hz)
-            return is_spaced or (
-                bool(self.spacings_hz) and _is_among(parameters["symbol_rate_hz"], self.symbol_rates_hz)
-            )
+            return _is_among(parameters["subcarrier_spacing_hz"], self.spacings_hz)
         if family == "symbols":
             return _is_among(parameters["symbol_rate_hz"], self.symbol_rates_hz)
         return family in (None, self.family)

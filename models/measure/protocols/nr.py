@@ -5,12 +5,12 @@ import numpy as np
 from models.core.arrays import Array
 from models.measure.excerpt import Excerpt
 from models.measure.protocols import cellular
-from models.measure.protocols.matcher import Match, Matcher
+from models.measure.protocols.matcher import VARYING, Match, Matcher
 
 _SPACINGS_HZ = (30e3, 15e3)
 _LEAST_LIKENESS = 0.45
 # Without the synchronisation signal, the prefix must be beyond doubt.
-_LEAST_SIGNIFICANCE, _LEAST_COHERENCE, _MOST_LEAK, _LEAST_SYMBOLS = 10.0, 0.35, 0.2, 8
+_LEAST_SIGNIFICANCE, _LEAST_COHERENCE, _MOST_LEAK, _LEAST_SYMBOLS = 6.5, 0.35, 0.15, 8
 
 
 def _primary() -> Array:
@@ -38,4 +38,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return None
 
 
-MATCHER = Matcher("nr", _match, (0.3e6, 110e6), 0.0001, (28e3, 14e3), _SPACINGS_HZ)
+MATCHER = Matcher("nr", _match, (0.3e6, 110e6), 0.0001, spacings_hz=(*_SPACINGS_HZ, 60e3), kurtoses=VARYING)

@@ -4,7 +4,7 @@ import numpy as np
 
 from models.measure.excerpt import Excerpt
 from models.measure.protocols import land_mobile
-from models.measure.protocols.matcher import Match, Matcher
+from models.measure.protocols.matcher import STEADY, Match, Matcher
 from models.measure.protocols.sync import Hit, Track, dibits_of, in_step
 
 _DEVIATIONS_HZ = {2400: 1050, 4800: 2400}
@@ -30,4 +30,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return None
 
 
-MATCHER = Matcher("nxdn", _match, (2e3, 22e3), 0.085, tuple(_DEVIATIONS_HZ))
+MATCHER = Matcher("nxdn", _match, (2e3, 22e3), 0.085, tuple(_DEVIATIONS_HZ), kurtoses=STEADY)

@@ -62,6 +62,12 @@ class Track:
         places = round(hit.position * PER_SYMBOL) + PER_SYMBOL * np.arange(first, stop)
         return (self.values[places[(places >= 0) & (places < len(self.values))]] - hit.offset) / hit.scale
 
+    def slicings(self) -> list[Array]:
+        """Its symbols as bits, at each timing. The threshold lies midway between the two levels while it is on."""
+        is_on = self.power > _LEAST_POWER
+        middle = np.quantile(self.values[is_on], (0.1, 0.9)).mean() if is_on.any() else 0
+        return [self.values[first::PER_SYMBOL] > middle for first in range(PER_SYMBOL)]
+
     def on_around(self, hit: Hit, length: int) -> tuple[float, float]:
         """From when to when the signal is on around a word of this length, in symbols after the word's start."""
         start = round(hit.position * PER_SYMBOL)
