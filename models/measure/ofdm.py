@@ -24,7 +24,7 @@ from models.measure.series import (
 _LEAST_CARRIERS, _LEAST_SYMBOLS = 10, 5
 _LEAST_PEAK, _MOST_PEAKS = 8.0, 4
 # A symbol over its useful length, from a prefix of 1/32 to that of DRM's mode D.
-_SHORTEST, _LONGEST = 1.02, 1.82
+_SHORTEST, _LONGEST = 1.025, 1.82
 _FOLD_BINS = 64
 _LEAST_COHERENCE, _LEAST_SIGNIFICANCE, _MOST_LEAK = 0.15, 3.5, 0.4
 
@@ -50,7 +50,7 @@ class Timing:
 def _symbol_length(x: IQ, lag: int, bandwidth: float) -> float | None:
     """The period with which the likeness at this lag comes and goes, if it is there for a prefix's length."""
     step = max(1, lag // _FOLD_BINS)
-    products = block_means(lagged(x, lag), step)
+    products = block_means(lags := lagged(x, lag), step)
     mean = complex(products.mean())
     along = (products * np.complex64(mean.conjugate() / (abs(mean) + TINY))).real
     size = fft.next_fast_len(4 * len(along), real=True)
@@ -59,17 +59,21 @@ def _symbol_length(x: IQ, lag: int, bandwidth: float) -> float | None:
     lines = np.arange(size * step / lag / _LONGEST, size * step / lag / _SHORTEST, 0.05 if len(x) < 100 * lag else 0.25)
     line = float(lines[np.interp(lines[:, None] * np.arange(1, 9), np.arange(len(power)), power).sum(axis=1).argmax()])
     period = size * step / line
-    profile = folded(along, period / step, bins := int(min(_FOLD_BINS, period / step)))
+    bins = int(min(_FOLD_BINS, period / step))
     width = max(1, round(bins * (1 - lag / period)))
-    sums = np.convolve(np.tile(profile, 2), np.ones(width), "valid")[:bins]
-    inside, outside = sums.max() / width, (profile.sum() - sums.max()) / (bins - width)
+    profile = folded(along, period / step, bins)
+    first = int(np.convolve(np.tile(profile, 2), np.ones(width), "valid")[:bins].argmax())
+    inside, outside = np.split(np.roll(profile, -first), [width])
+    sizes, other_sizes = np.split(
+        np.roll(folded(block_means(np.abs(lags), step), period / step, bins), -first), [width]
+    )
     independent = len(x) * (1 - lag / period) * bandwidth
-    chance = (2 * independent) ** -0.5
-    if inside - outside < max(_LEAST_COHERENCE, 6 * chance) or outside > _MOST_LEAK * inside:
-        return None
-    # The prefix must fill its window, as a brief likeness once in a frame does not.
-    window = np.roll(profile, -int(sums.argmax()))[:width]
-    return period if np.median(window) > 0.6 * inside else None
+    chance = float(np.linalg.norm(lags)) / (2 * independent * len(x)) ** 0.5
+    likeness = float(inside.mean())
+    is_clear = likeness > max(_LEAST_COHERENCE, 6 * chance) and outside.mean() < _MOST_LEAK / 2 * likeness
+    # A brief likeness once in a frame does not fill the window, and pulses are not on outside it.
+    is_prefix = np.median(inside) > 0.6 * likeness and other_sizes.mean() > 0.6 * sizes.mean()
+    return period if is_clear and is_prefix else None
 
 
 def ofdm_parameters(signal: Baseband, bandwidth_hz: float) -> dict[str, float]:
@@ -81,10 +85,13 @@ def ofdm_parameters(signal: Baseband, bandwidth_hz: float) -> dict[str, float]:
     likeness = power_of(autocorrelation(x, lags))
     peaks = peaks_of(over_background(likeness), _LEAST_PEAK)
     peaks = peaks[peaks >= shortest]
+    peaks = peaks[np.argsort(-likeness[peaks])[:_MOST_PEAKS]]
+    # A strong peak has sidelobes.
+    tallest = [peak for peak in peaks.tolist() if likeness[peak] >= likeness[int(0.95 * peak) : int(1.05 * peak)].max()]
     # A comb of pilots repeats within a symbol, so the longest lag that fits is the true one.
-    for peak in np.sort(peaks[np.argsort(-likeness[peaks])[:_MOST_PEAKS]])[::-1]:
-        if period := _symbol_length(x, int(peak), bandwidth):
-            useful = vertex(likeness, int(peak))
+    for peak in sorted(tallest, reverse=True):
+        if period := _symbol_length(x, peak, bandwidth):
+            useful = vertex(likeness, peak)
             return {"subcarrier_spacing_hz": signal.rate_hz / useful, "symbol_rate_hz": signal.rate_hz / period}
     return {}
 

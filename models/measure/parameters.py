@@ -12,7 +12,7 @@ from models.measure.ofdm import ofdm_parameters
 from models.measure.pulses import Gate, find_gate, is_hopping, is_unmodulated, pulse_parameters
 from models.measure.series import TINY, levelled, power_of
 from models.measure.sweeps import is_slow, sweep_parameters
-from models.measure.symbols import find_clock, is_shaped
+from models.measure.symbols import find_clock
 
 TIME_BANDWIDTH = 8192
 """The length of signal that is measured, times its bandwidth. Slow sweeps, hops and pulses get more."""
@@ -21,7 +21,8 @@ LEAST_TIME_BANDWIDTH = 16
 # Four samples in 1 / bandwidth leave room for the line of the fastest symbol rate, and the filter keeps the skirts.
 _RATE_PER_WIDTH, _FILTER_PER_WIDTH = 4.0, 1.7
 _SLOW_TIME_BANDWIDTH, _SLOW_RATE_PER_WIDTH = 131072, 2.0
-_ENOUGH_PULSES = 6
+_ENOUGH_PULSES, _PLAIN_CLOCK = 6, 60.0
+ANALOGUE_LABELS, _CLOCKLESS_LABELS = ("am", "fm"), ("ofdm", "sc-fdma", "lfm", "carrier", "noise")
 # Fading and changes of power are taken out over this time, times the bandwidth.
 _LEVELLING = 64
 _LEAST_OFDM_KURTOSIS = 1.35
@@ -53,20 +54,22 @@ def _cut(excerpt: Excerpt, rate_per_width: float, time_bandwidth: float) -> Base
 
 
 def _modulation(
-    signal: Baseband, bandwidth_hz: float, mask: Array | None, kurtosis: float
+    signal: Baseband, bandwidth_hz: float, mask: Array | None, kurtosis: float, label: str | None
 ) -> tuple[dict[str, float], Family | None]:
+    if label in ANALOGUE_LABELS:
+        return {}, None
     if sweep := sweep_parameters(signal, bandwidth_hz, mask):
         return sweep, "sweep" if "sweep_rate_hz_per_s" in sweep else None
     ofdm = ofdm_parameters(signal, bandwidth_hz) if kurtosis > _LEAST_OFDM_KURTOSIS else {}
+    clock = None if label in _CLOCKLESS_LABELS else find_clock(signal, bandwidth_hz, mask)
     # A single carrier that repeats its frames can seem to have a prefix.
-    if ofdm and not is_shaped(signal, bandwidth_hz, mask):
+    if ofdm and not (clock and clock.rate * signal.rate_hz > bandwidth_hz / 3 and clock.strength > _PLAIN_CLOCK):
         return ofdm, "ofdm"
-    clock = find_clock(signal, bandwidth_hz, mask)
     keying = keying_parameters(signal, bandwidth_hz, clock, mask) if clock else {}
     return keying, "symbols" if "levels" in keying else None
 
 
-def _describe(signal: Baseband, bandwidth_hz: float, gate: Gate | None) -> Description:
+def _describe(signal: Baseband, bandwidth_hz: float, gate: Gate | None, label: str | None) -> Description:
     is_keyed = gate is not None and len(gate.starts) > 2 and is_unmodulated(signal, gate, bandwidth_hz)
     found = pulse_parameters(gate, signal, is_keyed) if gate else {}
     if gate and "pulse_period_s" in found and is_hopping(signal, gate, bandwidth_hz):
@@ -79,21 +82,28 @@ def _describe(signal: Baseband, bandwidth_hz: float, gate: Gate | None) -> Descr
     if len(power) < LEAST_TIME_BANDWIDTH:
         return Description(found)
     kurtosis = float(power @ power) * len(power) / (float(power.sum()) ** 2 + TINY)
-    modulation, family = _modulation(signal, bandwidth_hz, mask, kurtosis)
+    modulation, family = _modulation(signal, bandwidth_hz, mask, kurtosis, label)
     return Description(found | modulation, family, kurtosis)
 
 
-def describe(excerpt: Excerpt) -> Description:
+def describe(excerpt: Excerpt, label: str | None = None) -> Description:
+    """`label` is the waveform that it surely has, if that is known. Speech and pilots can look like symbols."""
     width_hz = excerpt.bandwidth_hz
     signal = _cut(excerpt, _RATE_PER_WIDTH, TIME_BANDWIDTH)
-    gate = find_gate(signal, width_hz)
-    found = _describe(signal, width_hz, gate)
+    gate = None if label == "am" else find_gate(signal, width_hz)
+    found = _describe(signal, width_hz, gate, label)
     is_short = excerpt.duration_s * width_hz < 1.5 * TIME_BANDWIDTH
-    if is_short or found.family in ("symbols", "ofdm") or found.parameters.keys() & {"sweep_period_s", "hop_dwell_s"}:
+    is_known = found.family in ("symbols", "ofdm") or label in ANALOGUE_LABELS
+    if is_short or is_known or found.parameters.keys() & {"sweep_period_s", "hop_dwell_s"}:
         return found
-    is_sparse = gate is not None and "symbol_rate_hz" not in found.parameters and len(gate.starts) < _ENOUGH_PULSES and gate.mask().mean() < 0.7
+    is_sparse = (
+        gate is not None
+        and "symbol_rate_hz" not in found.parameters
+        and len(gate.starts) < _ENOUGH_PULSES
+        and gate.mask().mean() < 0.7
+    )
     if is_sparse or is_slow(signal, width_hz):
         signal = _cut(excerpt, _SLOW_RATE_PER_WIDTH, _SLOW_TIME_BANDWIDTH)
-        longer = _describe(signal, width_hz, find_gate(signal, width_hz))
+        longer = _describe(signal, width_hz, find_gate(signal, width_hz), label)
         return longer if longer.parameters else found
     return found

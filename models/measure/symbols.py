@@ -1,5 +1,6 @@
 """The symbol rate of PSK, QAM and FSK, from the spectral line that the changes of symbol leave in a feature."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -23,11 +24,15 @@ from models.measure.series import (
 
 # A bin without a line exceeds its background so many times with a probability of exp(-20).
 _LEAST_LINE, _LEAST_SUBHARMONIC = 20.0, 8.0
+# A line's vote is ln(strength / 10), so two lines are enough, or one of 37.
+_LEAST_VOTE = 1.3
 _LEAST_SYMBOLS = 24
 # In bandwidths: GMSK is fastest, and a shaped signal is faster than the second. Only abrupt or wide keying is slower.
 _FASTEST, _FAST, _SLOWEST = 1.7, 0.3, 1 / 4000
 _MOST_CANDIDATES, _PARTS = 6, 3
-_MOST_REPETITION = 0.85
+# Data are unlike themselves a few symbols later. Tones and other periodic signals are not.
+_MOST_REPETITION, _MOST_FAST_REPETITION = 0.8, 0.33
+_MOST_TONE_BINS, _MOST_TONE_SHARE = 72, 0.8
 _PADDED_BELOW = 12000
 
 
@@ -98,8 +103,9 @@ def _clock_in(feature: _Feature, bandwidth: float, signal: Baseband) -> Clock | 
     power = power_of(fft.rfft(values, size))
     strength = over_background(power)
     lowest = size * max(_LEAST_SYMBOLS / on, _SLOWEST * bandwidth * feature.step)
-    # The two edges of the receiver's span are one, which leaves a line at its sample rate.
-    highest = size * min(min(_FASTEST * bandwidth, 0.95 * signal.span_hz / signal.rate_hz) * feature.step, 0.45)
+    # The two edges of the receiver's span leave a line at its sample rate, and faster lines than these may be aliases.
+    fastest = min(_FASTEST * bandwidth, 0.95 * signal.span_hz / signal.rate_hz, 1 - _FASTEST * bandwidth)
+    highest = size * min(fastest * feature.step, 0.45)
     lines = peaks_of(strength, _LEAST_LINE)
     lines = lines[(lines >= lowest) & (lines <= highest)]
     fast = lines[lines >= size * min(_FAST * bandwidth * feature.step, 1 / 24)]
@@ -134,7 +140,9 @@ def _holds_data(x: IQ, track: IQ, clock: Clock, bandwidth: float) -> bool:
     """Whether the signal changes from symbol to symbol and, if its symbols are long, stays as it is within them."""
     period, settled = 1 / clock.rate, 1.25 / bandwidth
     if clock.rate > _FAST * bandwidth:
-        return min(abs(correlation(track, lag * period)) for lag in (2, 3, 4, 7)) < _MOST_REPETITION / 2
+        return (
+            float(np.mean([abs(correlation(track, lag * period)) for lag in (2, 3, 4, 5, 7)])) < _MOST_FAST_REPETITION
+        )
     for series in (track, x):
         early, middle, late, later = (abs(correlation(series, max(settled, k * period))) for k in (0.06, 0.3, 1, 2))
         if early > 0.2 and middle > 0.5 * early and max(late, later) < _MOST_REPETITION * middle:
@@ -142,11 +150,11 @@ def _holds_data(x: IQ, track: IQ, clock: Clock, bandwidth: float) -> bool:
     return False
 
 
-def is_shaped(signal: Baseband, bandwidth_hz: float, mask: Array | None) -> bool:
-    """Whether its power has the line of one carrier whose symbols fill the band."""
-    bandwidth = bandwidth_hz / signal.rate_hz
-    clock = _clock_in(next(_features(signal.samples, bandwidth, mask)), bandwidth, signal)
-    return clock is not None and clock.rate > _FAST * bandwidth
+def _is_tones(x: IQ, clock: Clock) -> bool:
+    """Whether nearly all of its power is in a few lines. Their beats look like a clock, but carry no data."""
+    power = power_of(fft.fft(x * np.hanning(len(x)).astype(np.float32), fft.next_fast_len(len(x))))
+    bins = int(np.clip(len(x) * clock.rate / 5, 1, _MOST_TONE_BINS))
+    return bool(np.partition(power, -bins)[-bins:].sum() > _MOST_TONE_SHARE * power.sum())
 
 
 def find_clock(signal: Baseband, bandwidth_hz: float, mask: Array | None) -> Clock | None:
@@ -165,15 +173,34 @@ def find_clock(signal: Baseband, bandwidth_hz: float, mask: Array | None) -> Clo
     for feature in _features(signal.samples, bandwidth, mask):
         if (clock := _clock_in(feature, bandwidth, signal)) and _holds_data(x, track, clock, bandwidth):
             clocks.append(clock)
-            if clock.rate > 2 * _FAST * bandwidth and len(_agreeing(clocks, clock)) >= 2:
+            # A harmonic leaves the signal as it was two periods later.
+            is_fast = clock.rate > 2 * _FAST * bandwidth and abs(correlation(track, 2 / clock.rate)) < 0.15
+            if is_fast and len(clocks) >= 2 and len(_agreeing(clocks, clock)) == len(clocks):
                 break
+    winner = _elected(clocks)
+    return None if winner is None or _is_tones(x, winner) else winner
+
+
+def _agreeing(clocks: list[Clock], clock: Clock, multiple: int = 1) -> list[Clock]:
+    return [each for each in clocks if abs(each.rate / clock.rate / multiple - 1) < 0.01]
+
+
+def _elected(clocks: list[Clock]) -> Clock | None:
+    """The strongest line of the rate with most votes, if it has clearly more than any but its harmonics."""
+
+    def votes(clock: Clock) -> float:
+        return sum(math.log(each.strength / 10) for each in _agreeing(clocks, clock))
+
+    harmonics = {
+        each
+        for clock in clocks
+        for multiple in range(2, 9)
+        for each in _agreeing(clocks, clock, multiple)
+        if votes(clock) > 0.5 * votes(each)
+    }
+    clocks = [each for each in clocks if each not in harmonics]
     if not clocks:
         return None
-    votes = [sum(np.log(each.strength / 10) for each in _agreeing(clocks, clock)) for clock in clocks]
-    winners = _agreeing(clocks, clocks[int(np.argmax(votes))])
-    against = max((vote for vote, clock in zip(votes, clocks, strict=True) if clock not in winners), default=0)
-    return max(winners, key=lambda each: each.strength) if max(votes) > 1.5 * against else None
-
-
-def _agreeing(clocks: list[Clock], clock: Clock) -> list[Clock]:
-    return [each for each in clocks if abs(each.rate / clock.rate - 1) < 0.01]
+    winners = _agreeing(clocks, max(clocks, key=votes))
+    against = max((votes(each) for each in clocks if each not in winners), default=0)
+    return max(winners, key=lambda each: each.strength) if votes(winners[0]) > max(_LEAST_VOTE, 1.5 * against) else None

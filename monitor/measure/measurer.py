@@ -14,7 +14,7 @@ from monitor.measure.progress import Progress
 _HELD_SAMPLES, _HELD_S = 1 << 22, 60.0
 # An emission's start and end are known to a row of the spectrogram, or for packets to a short row.
 _MARGIN_S, _MARGIN_SAMPLES, _PACKET_MARGIN_S = 0.0005, 256, 40e-6
-_STEADY_DUTY = 0.97
+_STEADY_DUTY, _SURE = 0.97, 0.8
 
 
 def _excerpt(segments: Sequence[Segment], report: EmissionReport, since_s: float, is_repeat: bool) -> Excerpt | None:
@@ -81,10 +81,11 @@ class Measurer:
             if progress.has_changed(report):
                 self._open[report.key] = Progress()
         elif excerpt := _excerpt(segments, report, 0.0, progress.has_full_look):
-            found = measure_excerpt(excerpt)
+            waveform = report.waveform
+            found = measure_excerpt(excerpt, waveform.label if waveform and waveform.confidence > _SURE else None)
             self._budget.spend(excerpt.work)
             # What shows through a jammer is its victim's.
-            if report.drowned and found.protocol and report.waveform and report.waveform.label != report.drowned[0]:
+            if report.drowned and found.protocol and waveform and waveform.label != report.drowned[0]:
                 found = Measurement()
             progress.note(report, found)
 

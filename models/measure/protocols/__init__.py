@@ -1,22 +1,29 @@
 """Protocols, each known by something that its standard fixes. docs/protocols.md says how to add one."""
 
 from models.measure.protocols import (
-    adsb,ais,ax25,ert,ft8,navtex,pocsag,wspr,
+    adsb,
+    ais,
+    ax25,
     ble,
     dab,
     dmr,
     dpmr,
     drm,
+    ert,
     fm_broadcast,
+    ft8,
     gsm,
     ieee802154,
     lora,
     lte,
+    navtex,
     nr,
     nxdn,
     p25,
+    pocsag,
     sarsat,
     wifi,
+    wspr,
 )
 from models.measure.protocols.matcher import Matcher
 

@@ -11,7 +11,7 @@ _RATE_HZ, _SIZE, _PREFIX = 2.048e6, 2048, 504
 # The null symbol between frames moves the timing, so a longer stretch would not help.
 _MOST_S = 0.02
 # A clock error turns the phase across the band, so each group of carriers is judged alone.
-_GROUP, _LEAST_QPSK = 256, 5.0
+_GROUP, _LEAST_GROUPS, _LEAST_QPSK = 256, 3, 6.0
 
 
 def _match(excerpt: Excerpt) -> Match | None:
@@ -22,9 +22,10 @@ def _match(excerpt: Excerpt) -> Match | None:
     grid = resource_grid(x, timing, _SIZE, _PREFIX // 2)
     turns = grid[1:] * grid[:-1].conj()
     fourth = (np.abs(turns) * (turns / (np.abs(turns) + np.float32(TINY))) ** 4).reshape(len(turns), -1, _GROUP)
-    # By chance this is 1.
-    qpsk = np.sum(np.abs(fourth.sum(axis=(0, 2))) ** 2) / (np.sum(np.abs(fourth) ** 2) + TINY)
-    if qpsk < _LEAST_QPSK:
+    energy = np.sum(np.abs(fourth) ** 2, axis=(0, 2))
+    # By chance this is about 1.
+    qpsk = np.abs(fourth.sum(axis=(0, 2))) ** 2 / (energy + TINY)
+    if np.sort(qpsk)[-_LEAST_GROUPS] < _LEAST_QPSK or np.median(qpsk[energy >= 0.1 * energy.max()]) < _LEAST_QPSK:
         return None
     parameters = {"subcarrier_spacing_hz": _RATE_HZ / _SIZE, "symbol_rate_hz": _RATE_HZ / (_SIZE + _PREFIX)}
     return "1 kHz OFDM, DAB prefix and differential QPSK", parameters

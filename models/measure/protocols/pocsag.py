@@ -1,10 +1,11 @@
 """POCSAG paging (ITU-R M.584): a sync codeword, and valid codewords after it."""
 
+import numpy as np
+
 from models.measure.excerpt import Excerpt
 from models.measure.protocols.matcher import STEADY, Match, Matcher
 from models.measure.protocols.sync import PER_SYMBOL, Track, bits_of, remainder
 from models.measure.series import block_means, lagged, moving_mean, power_of
-import numpy as np
 
 # 38.4 kS/s is a whole multiple of five samples a symbol at 512 Bd. For the other rates it is 36 kS/s.
 _SAMPLE_RATES_HZ = {1200: 36000, 2400: 36000, 512: 38400}

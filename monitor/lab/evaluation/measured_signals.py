@@ -52,7 +52,8 @@ def ofdm(rng: Rng) -> Known:
     grid = psk_points(4)[rng.integers(4, size=(40, round(size * 0.8)))]
     x = modulate(grid, size, np.array([size / share]))
     per_symbol = len(x) / len(grid)
-    return _stretched(rng, x, per_symbol, {"subcarrier_spacing_hz": (1 + 1 / share) / per_symbol})
+    x, truth = _stretched(rng, x, per_symbol, {})
+    return x, {"subcarrier_spacing_hz": truth["symbol_rate_hz"] * (1 + 1 / share)}
 
 
 def sweep(rng: Rng) -> Known:
