@@ -5,7 +5,7 @@ from dataclasses import replace
 from models.core.arrays import IQ
 from models.measure.excerpt import Excerpt
 from models.measure.measurement import OF_TRAFFIC, Measurement
-from models.measure.parameters import ANALOGUE_LABELS, LEAST_TIME_BANDWIDTH, describe
+from models.measure.parameters import LEAST_TIME_BANDWIDTH, describe
 from models.measure.protocols import MATCHERS, fm_broadcast
 from models.measure.rds import StationName
 
@@ -33,10 +33,8 @@ def measure_excerpt(excerpt: Excerpt, label: str | None = None) -> Measurement:
         if excerpt.duration_s >= matcher.least_s and (match := matcher.match(excerpt)):
             evidence, fixed = match
             return Measurement(_rounded(fixed | traffic), matcher.name, evidence, is_conclusive=True)
-    return Measurement(
-        _rounded(parameters),
-        is_conclusive=not candidates and (len(parameters) > len(traffic) or label in ANALOGUE_LABELS),
-    )
+    is_described = len(parameters) > len(traffic) or description.family is not None
+    return Measurement(_rounded(parameters), is_conclusive=is_described and not candidates)
 
 
 def measure(

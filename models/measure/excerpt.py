@@ -16,8 +16,8 @@ from models.measure.series import TINY, power_of
 
 # A cut's filter is flat over this share of its width.
 _FLAT_SHARE = 0.8
-# Samples are thinned out once, to a band this many times the emission's, which serves nearly every cut.
-_THINNED_WIDTHS = 2.0
+# Where thinning out costs more than the rest, it keeps a band this many times the emission's, to serve later cuts too.
+_COSTLY_FACTOR, _THINNED_WIDTHS = 32, 3.0
 _FADE_SAMPLES = 8
 _MOST_PROBES, _PROBE_BINS, _MOST_PROBED_SAMPLES = 512, 4, 1 << 18
 _BUSY_SHARE = 0.7
@@ -95,11 +95,14 @@ class Excerpt:
 
     def _thin(self, start: int, stop: int, width_hz: float) -> _Thinned:
         def most_factor(width_hz: float) -> int:
-            return 2 ** max(0, math.floor(math.log2(decimation.CLEAN_SHARE * self.sample_rate_hz / width_hz)))
+            return int(
+                fft.prev_fast_len(max(1, int(decimation.CLEAN_SHARE * self.sample_rate_hz / width_hz)), real=True)
+            )
 
         kept = self._thinned
         if not (kept and kept.start <= start and stop <= kept.stop and kept.factor <= most_factor(width_hz)):
-            factor = most_factor(max(width_hz, _THINNED_WIDTHS * self.bandwidth_hz))
+            if (factor := most_factor(width_hz)) > _COSTLY_FACTOR:
+                factor = most_factor(max(width_hz, _THINNED_WIDTHS * self.bandwidth_hz))
             if factor == 1 or stop - start < 64 * factor:
                 return _Thinned(self._read(start, stop), start, stop, 1)
             samples = decimation.decimate(self._read, start, stop, self.offset_hz / self.sample_rate_hz, factor)

@@ -17,11 +17,15 @@ _MOST_MISS, _MOST_BINARY_MISS, _MOST_SPREAD = 0.2, 0.2, 0.45
 _LEAST_HOP_SPREAD, _LEAST_HOP_BAND_HZ = 8.0, 3000.0
 # The amplitude's standard deviation over its mean. That of 16-QAM is 0.33.
 _MOST_FSK_RIPPLE, _MOST_PSK_RIPPLE = 0.25, 0.26
+_MOST_LINE_BINS, _MOST_LINE_SHARE = 72, 0.8
 _ROLL_OFF, _PHASE_SYMBOLS, _LEAST_PHASE_LINE = 0.35, 128, 11.0
 
 
-def _tones(frequencies: Array) -> tuple[int, float] | None:
-    """The number of evenly spaced levels, and the distance from their middle to the outer ones."""
+def _tones(frequencies: Array) -> tuple[int, float, int] | None:
+    """The number of evenly spaced levels, the distance from their middle to the outer ones, and the values a symbol.
+
+    The last is more than 1 if the clock is a harmonic of the symbol rate.
+    """
     for order in _ORDERS:
         low, high = np.quantile(frequencies, (0.25 / order, 1 - 0.25 / order))
         level = np.clip(np.round((frequencies - low) / (high - low + TINY) * (order - 1)), 0, order - 1)
@@ -34,8 +38,10 @@ def _tones(frequencies: Array) -> tuple[int, float] | None:
         is_used = np.bincount(level.astype(np.intp), minlength=order).min() > 0.25 * len(level) / order
         is_shaped = np.all(np.abs(weights[1:3]) < _MOST_SPREAD * weights[0])
         is_clean = np.mean(np.minimum(misses**2, 0.25)) < (_MOST_MISS if order > 2 else _MOST_BINARY_MISS) ** 2
-        if is_used and is_shaped and is_clean and np.mean(np.diff(level) != 0) > 0.1:
-            return order, float(weights[:3].sum()) * (order - 1) / 2
+        runs = np.diff(np.flatnonzero(np.diff(level)))
+        if is_used and is_shaped and is_clean and len(runs) >= _LEAST_SYMBOLS / 2 and np.mean(runs != runs[0]) > 0.03:
+            length = max(m for m in range(1, 9) if np.mean(runs % m == 0) > 0.9)
+            return order, float(weights[:3].sum()) * (order - 1) / 2, length
     return None
 
 
@@ -63,6 +69,13 @@ def _ripples(amplitudes: Array) -> Array:
     return amplitudes.std(axis=1) / (amplitudes.mean(axis=1) + TINY)
 
 
+def _is_lines(x: IQ, symbols: int) -> bool:
+    """Whether nearly all of its power is in a few lines. Their beats look like a clock, but carry no data."""
+    power = power_of(fft.fft(x * np.hanning(len(x)).astype(np.float32), fft.next_fast_len(len(x))))
+    bins = min(symbols // 5, _MOST_LINE_BINS)
+    return bool(np.partition(power, -bins)[-bins:].sum() > _MOST_LINE_SHARE * power.sum())
+
+
 def keying_parameters(signal: Baseband, bandwidth_hz: float, clock: Clock, mask: Array | None) -> dict[str, float]:
     """The symbol rate with the levels and the deviation where they are plain, or else a hopper's dwell."""
     period, rate_hz = 1 / clock.rate, clock.rate * signal.rate_hz
@@ -70,7 +83,7 @@ def keying_parameters(signal: Baseband, bandwidth_hz: float, clock: Clock, mask:
     places = np.arange(clock.instant % period + period, len(signal.samples) - 2 * period, period)
     places = (places if mask is None else places[mask[places.astype(np.intp)] > 0])[:_MOST_SYMBOLS]
     if len(places) < _LEAST_SYMBOLS:
-        return found
+        return {}
     first = max(0, int(places[0] - period))
     x = signal.samples[first : int(places[-1] + 2 * period)]
     # One of the two rows is of the symbols' middles.
@@ -87,7 +100,9 @@ def keying_parameters(signal: Baseband, bandwidth_hz: float, clock: Clock, mask:
             always_moves = np.mean(np.abs(np.diff(frequencies_hz)) > 0.02 * bandwidth_hz) > 0.7
             return {"hop_dwell_s": 1 / rate_hz} if always_moves else {}
         if tones and tones[1] > 0.1 * rate_hz:
-            return found | {"levels": tones[0], "deviation_hz": tones[1]}
+            return {"symbol_rate_hz": rate_hz / tones[2], "levels": tones[0], "deviation_hz": tones[1]}
+    if _is_lines(x, places.shape[1]):
+        return {}
     points = sampled(_matched(x, period), places)
     ripples = _ripples(np.abs(points))
     if ripples.min() < _MOST_PSK_RIPPLE and ripples.max() > 1.4 * ripples.min():

@@ -11,7 +11,7 @@ from models.measure.levels import keying_parameters
 from models.measure.ofdm import ofdm_parameters
 from models.measure.pulses import Gate, find_gate, is_hopping, is_unmodulated, pulse_parameters
 from models.measure.series import TINY, levelled, power_of
-from models.measure.sweeps import is_slow, sweep_parameters
+from models.measure.sweeps import lengthening, sweep_parameters
 from models.measure.symbols import find_clock
 
 TIME_BANDWIDTH = 8192
@@ -20,15 +20,16 @@ LEAST_TIME_BANDWIDTH = 16
 
 # Four samples in 1 / bandwidth leave room for the line of the fastest symbol rate, and the filter keeps the skirts.
 _RATE_PER_WIDTH, _FILTER_PER_WIDTH = 4.0, 1.7
-_SLOW_TIME_BANDWIDTH, _SLOW_RATE_PER_WIDTH = 131072, 2.0
+_MOST_LENGTHENING, _SLOW_RATE_PER_WIDTH = 12, 1.75
 _ENOUGH_PULSES, _PLAIN_CLOCK = 6, 60.0
-ANALOGUE_LABELS, _CLOCKLESS_LABELS = ("am", "fm"), ("ofdm", "sc-fdma", "lfm", "carrier", "noise")
+_ANALOGUE_LABELS, _OFDM_LABELS = ("am", "fm"), ("ofdm", "sc-fdma")
+_CLOCKLESS_LABELS = (*_OFDM_LABELS, "lfm", "carrier", "noise")
 # Fading and changes of power are taken out over this time, times the bandwidth.
 _LEVELLING = 64
-_LEAST_OFDM_KURTOSIS = 1.35
+_LEAST_OFDM_KURTOSIS, _MOST_OFDM_KURTOSIS, _PLAIN_SYMBOLS = 1.7, 2.1, 24
 
 
-Family = Literal["keyed", "sweep", "ofdm", "symbols"]
+Family = Literal["keyed", "sweep", "ofdm", "symbols", "analogue"]
 
 
 class Description(NamedTuple):
@@ -50,23 +51,26 @@ def _cut(excerpt: Excerpt, rate_per_width: float, time_bandwidth: float) -> Base
     rate_hz = float(
         octaves * min(k for k in (1, 1.125, 1.25, 1.5, 1.75, 2) if k * octaves >= rate_per_width * width_hz)
     )
-    return excerpt.cut(rate_hz, _FILTER_PER_WIDTH * width_hz, time_bandwidth / width_hz)
+    return excerpt.cut(rate_hz, min(_FILTER_PER_WIDTH, 0.8 * rate_per_width) * width_hz, time_bandwidth / width_hz)
 
 
 def _modulation(
     signal: Baseband, bandwidth_hz: float, mask: Array | None, kurtosis: float, label: str | None
 ) -> tuple[dict[str, float], Family | None]:
-    if label in ANALOGUE_LABELS:
-        return {}, None
+    if label in _ANALOGUE_LABELS:
+        return {}, "analogue"
     if sweep := sweep_parameters(signal, bandwidth_hz, mask):
         return sweep, "sweep" if "sweep_rate_hz_per_s" in sweep else None
-    ofdm = ofdm_parameters(signal, bandwidth_hz) if kurtosis > _LEAST_OFDM_KURTOSIS else {}
+    ofdm = ofdm_parameters(signal, bandwidth_hz) if kurtosis > _LEAST_OFDM_KURTOSIS or label in _OFDM_LABELS else {}
     clock = None if label in _CLOCKLESS_LABELS else find_clock(signal, bandwidth_hz, mask)
     # A single carrier that repeats its frames can seem to have a prefix.
     if ofdm and not (clock and clock.rate * signal.rate_hz > bandwidth_hz / 3 and clock.strength > _PLAIN_CLOCK):
-        return ofdm, "ofdm"
+        # Pilots and preambles mimic other spacings, with long prefixes or in few symbols.
+        is_plain = ofdm["subcarrier_spacing_hz"] < 1.27 * ofdm["symbol_rate_hz"] and kurtosis < _MOST_OFDM_KURTOSIS
+        symbols = ofdm["symbol_rate_hz"] * len(signal.samples) / signal.rate_hz * (1 if mask is None else mask.mean())
+        return ofdm, "ofdm" if is_plain and symbols > _PLAIN_SYMBOLS else None
     keying = keying_parameters(signal, bandwidth_hz, clock, mask) if clock else {}
-    return keying, "symbols" if "levels" in keying else None
+    return keying, "symbols" if "levels" in keying else "sweep" if label == "lfm" else None
 
 
 def _describe(signal: Baseband, bandwidth_hz: float, gate: Gate | None, label: str | None) -> Description:
@@ -93,17 +97,15 @@ def describe(excerpt: Excerpt, label: str | None = None) -> Description:
     gate = None if label == "am" else find_gate(signal, width_hz)
     found = _describe(signal, width_hz, gate, label)
     is_short = excerpt.duration_s * width_hz < 1.5 * TIME_BANDWIDTH
-    is_known = found.family in ("symbols", "ofdm") or label in ANALOGUE_LABELS
-    if is_short or is_known or found.parameters.keys() & {"sweep_period_s", "hop_dwell_s"}:
+    is_known = found.family in ("symbols", "analogue")
+    if is_short or is_known or found.parameters.keys() & {"sweep_period_s", "hop_dwell_s", "subcarrier_spacing_hz"}:
         return found
-    is_sparse = (
-        gate is not None
-        and "symbol_rate_hz" not in found.parameters
-        and len(gate.starts) < _ENOUGH_PULSES
-        and gate.mask().mean() < 0.7
+    is_sparse = gate is not None and len(gate.starts) < _ENOUGH_PULSES and gate.mask().mean() < 0.7
+    times = (
+        _MOST_LENGTHENING if is_sparse and "symbol_rate_hz" not in found.parameters else lengthening(signal, width_hz)
     )
-    if is_sparse or is_slow(signal, width_hz):
-        signal = _cut(excerpt, _SLOW_RATE_PER_WIDTH, _SLOW_TIME_BANDWIDTH)
-        longer = _describe(signal, width_hz, find_gate(signal, width_hz), label)
-        return longer if longer.parameters else found
-    return found
+    if times <= 1:
+        return found
+    signal = _cut(excerpt, _SLOW_RATE_PER_WIDTH, min(max(times, 2), _MOST_LENGTHENING) * TIME_BANDWIDTH)
+    longer = _describe(signal, width_hz, find_gate(signal, width_hz), label)
+    return longer if longer.parameters else found

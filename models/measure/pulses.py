@@ -10,7 +10,9 @@ from models.measure.series import TINY, block_means, lagged, moving_mean, power_
 
 # The two levels must lie so many of their summed standard deviations apart. Noise that is split in two gives 1.4.
 _CLEAR_SEPARATION, _LEAST_SEPARATION = 3.2, 2.3
-_LEAST_AMPLITUDE_RATIO, _SHORTEST_RUN = 2.0, 0.8
+_LEAST_AMPLITUDE_RATIO, _DEEP_AMPLITUDE_RATIO = 2.0, 4.0
+# In units of 1 / bandwidth. The band has no room for a shorter run, which is therefore a dip in the modulation.
+_SHORTEST_RUN, _SHORTEST_PULSE, _LONGEST_DIP = 0.8, 0.65, 1.2
 _LEAST_PULSES, _LEAST_HOPS = 3, 6
 # A length is typical if this share of all lie within the tolerance of it, and regular if most do.
 _TYPICAL_SHARE, _REGULAR_SHARE, _TOLERANCE = 0.15, 0.7, 0.12
@@ -62,11 +64,14 @@ def find_gate(signal: Baseband, bandwidth_hz: float) -> Gate | None:
             break
         if high > _LEAST_AMPLITUDE_RATIO * low and separation > best:
             edges = np.clip((_crossings(smooth, low, high) + 0.5) * step, 0, len(amplitude))
-            gate, best = Gate(edges[::2], edges[1::2], len(amplitude)), separation
-            # The band has no room for shorter runs, so they are dips in the modulation.
-            glitches = np.diff(edges) < _SHORTEST_RUN * signal.rate_hz / bandwidth_hz
-            if separation > _CLEAR_SEPARATION and glitches.mean() < 0.05:
-                break
+            runs = np.diff(edges) * bandwidth_hz / signal.rate_hz
+            # BPSK dips briefly between symbols, and not far.
+            is_dips = len(runs) > 8 and np.median(runs[1::2]) < _LONGEST_DIP and high < _DEEP_AMPLITUDE_RATIO * low
+            is_ringing = np.median(runs[::2]) < _SHORTEST_PULSE
+            if not (is_dips or is_ringing):
+                gate, best = Gate(edges[::2], edges[1::2], len(amplitude)), separation
+                if separation > _CLEAR_SEPARATION and np.mean(runs < _SHORTEST_RUN) < 0.05:
+                    break
         coarse, step = block_means(coarse, 2), 2 * step
     return gate
 

@@ -18,8 +18,9 @@ from models.measure.series import (
 
 # In a shorter period, times the bandwidth, a sweep is no different from FM by a tone.
 _LEAST_TIME_BANDWIDTH = 8
-_LEAST_PERIODS = 1.7
-_LEAST_REPETITION, _LEAST_KEPT = 0.25, 0.8
+_LEAST_PERIODS = 1.6
+_LEAST_REPETITION, _LEAST_KEPT = 0.25, 0.85
+_ENOUGH_SWEEPS, _ENOUGH_HOPS = 4.5, 80
 _PROFILE_BINS = 48
 _LEAST_SPAN_SHARE = 0.5
 # Over a period the frequency travels twice its span. Data, speech and hops travel further.
@@ -33,15 +34,23 @@ def _track(signal: Baseband, bandwidth_hz: float) -> tuple[IQ, float, float]:
     return block_means(lagged(signal.samples, lag), lag), signal.rate_hz / lag, signal.rate_hz / lag / (2 * np.pi)
 
 
-def is_slow(signal: Baseband, bandwidth_hz: float) -> bool:
-    """Whether it is a tone that moves so slowly through its band that these samples show too little of it."""
+def lengthening(signal: Baseband, bandwidth_hz: float) -> float:
+    """How many times as many samples it takes to measure a tone that sweeps or hops slowly. 1 for any other signal."""
     track, _, hz_per_radian = _track(signal, bandwidth_hz)
     if len(track) < 4096:
-        return False
+        return 1
     brief = block_means(track, 8)
     means = block_means(brief, len(brief) // 256)
+    shares = np.angle(means) * hz_per_radian / bandwidth_hz
     is_tone = np.abs(means).mean() > max(0.85 * np.abs(brief).mean(), 0.5 * np.abs(track).mean())
-    return bool(is_tone and np.ptp(np.quantile(np.angle(means), (0.05, 0.95))) * hz_per_radian > 0.07 * bandwidth_hz)
+    if not is_tone or np.ptp(np.quantile(shares, (0.05, 0.95))) < 0.07:
+        return 1
+    steps, strides = np.abs(np.diff(shares)), np.diff(block_means(shares, 8))
+    glided = float(np.median(np.abs(strides))) * len(strides)
+    if glided > 0.07 and np.mean(strides[1:] * strides[:-1] > 0) > 0.7:
+        return max(1, _ENOUGH_SWEEPS / glided)
+    hops = len(peaks_of(steps, 0.05))
+    return max(1, _ENOUGH_HOPS / hops) if hops and np.median(steps) < min(0.4 * steps.mean(), 0.02) else 1
 
 
 def _period(track: IQ, shortest: float) -> float | None:
@@ -57,6 +66,8 @@ def _period(track: IQ, shortest: float) -> float | None:
         return None
     first = int(peaks[np.argmax(likeness[peaks] > 0.8 * likeness[peaks].max())])
     first += int(likeness[first : first + first // 4 + 1].argmax())
+    if 1.12 * first > lags:
+        return None
     period, multiple = vertex(likeness, first), 2
     # A later peak gives the period more exactly.
     while (near := round(period * multiple)) + (reach := int(period / 8) + 1) < lags:
@@ -86,8 +97,9 @@ def sweep_parameters(signal: Baseband, bandwidth_hz: float, mask: Array | None) 
     profile = folded(track, period, bins)
     sizes = np.abs(profile)
     is_on = sizes > 0.3 * np.sqrt(moving_mean(power_of(profile), 3).max())
-    # Hops and data may happen to repeat in part, but then little of them is left in the profile.
-    if is_on.sum() < 8 or sizes.mean() < _LEAST_KEPT * np.abs(block_means(track, max(1, round(period / bins)))).mean():
+    # Over a few periods, hops and data may happen to repeat in part. Then the profile keeps less of their movement.
+    kept = profile.std() / (block_means(track, max(1, round(period / bins))).std() + TINY)
+    if is_on.sum() < 8 or kept < (_LEAST_KEPT if len(track) < 6 * period else _LEAST_KEPT / 2):
         return {}
     frequency_hz = (
         np.angle(np.roll(profile, -int(sizes.argmin()))[np.roll(is_on, -int(sizes.argmin()))]) * hz_per_radian

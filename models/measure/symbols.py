@@ -32,7 +32,6 @@ _FASTEST, _FAST, _SLOWEST = 1.7, 0.3, 1 / 4000
 _MOST_CANDIDATES, _PARTS = 6, 3
 # Data are unlike themselves a few symbols later. Tones and other periodic signals are not.
 _MOST_REPETITION, _MOST_FAST_REPETITION = 0.8, 0.33
-_MOST_TONE_BINS, _MOST_TONE_SHARE = 72, 0.8
 _PADDED_BELOW = 12000
 
 
@@ -150,13 +149,6 @@ def _holds_data(x: IQ, track: IQ, clock: Clock, bandwidth: float) -> bool:
     return False
 
 
-def _is_tones(x: IQ, clock: Clock) -> bool:
-    """Whether nearly all of its power is in a few lines. Their beats look like a clock, but carry no data."""
-    power = power_of(fft.fft(x * np.hanning(len(x)).astype(np.float32), fft.next_fast_len(len(x))))
-    bins = int(np.clip(len(x) * clock.rate / 5, 1, _MOST_TONE_BINS))
-    return bool(np.partition(power, -bins)[-bins:].sum() > _MOST_TONE_SHARE * power.sum())
-
-
 def find_clock(signal: Baseband, bandwidth_hz: float, mask: Array | None) -> Clock | None:
     """None unless the features that show a clock agree. `mask` is 1 where the signal is on, and None if always."""
     x, bandwidth = signal.samples, bandwidth_hz / signal.rate_hz
@@ -177,8 +169,7 @@ def find_clock(signal: Baseband, bandwidth_hz: float, mask: Array | None) -> Clo
             is_fast = clock.rate > 2 * _FAST * bandwidth and abs(correlation(track, 2 / clock.rate)) < 0.15
             if is_fast and len(clocks) >= 2 and len(_agreeing(clocks, clock)) == len(clocks):
                 break
-    winner = _elected(clocks)
-    return None if winner is None or _is_tones(x, winner) else winner
+    return _elected(clocks)
 
 
 def _agreeing(clocks: list[Clock], clock: Clock, multiple: int = 1) -> list[Clock]:

@@ -3,7 +3,7 @@
 from monitor.classify.report import Findings
 
 # In the units of `Excerpt.work`. Ten thousand take about a millisecond, and one measurement takes 20 to 100 thousand.
-_CAPACITY = 3_000_000
+_CAPACITY = 2_000_000
 # The budget grows as the other stages' work does, by about a twentieth of it.
 _PER_SECOND, _PER_SAMPLE, _PER_SNAPSHOT = 15_000, 0.0012, 3_000
 _SPARE_SHARE, _AMPLE_SHARE = 0.5, 0.95

@@ -14,7 +14,7 @@ from monitor.measure.progress import Progress
 _HELD_SAMPLES, _HELD_S = 1 << 22, 60.0
 # An emission's start and end are known to a row of the spectrogram, or for packets to a short row.
 _MARGIN_S, _MARGIN_SAMPLES, _PACKET_MARGIN_S = 0.0005, 256, 40e-6
-_STEADY_DUTY, _SURE = 0.97, 0.8
+_STEADY_DUTY, _SURE, _WEAK_DB = 0.97, 0.8, 8.0
 
 
 def _excerpt(segments: Sequence[Segment], report: EmissionReport, since_s: float, is_repeat: bool) -> Excerpt | None:
@@ -77,7 +77,7 @@ class Measurer:
             and (known := self._memory.recall(report, center_hz)) is not None
         ):
             progress.note(report, known, is_inherited=True)
-        elif self._budget.is_spent:
+        elif self._budget.is_spent or (report.snr_db < _WEAK_DB and not self._budget.has_spare):
             if progress.has_changed(report):
                 self._open[report.key] = Progress()
         elif excerpt := _excerpt(segments, report, 0.0, progress.has_full_look):

@@ -12,7 +12,8 @@ from monitor.classify.report import EmissionReport
 _SOONEST_S, _LATEST_S = 0.2, 1.0
 # The next comes when it is so many times as old or, at its end, at least so many.
 _GROWTH, _LAST_GROWTH = 4.0, 1.2
-_MOST_FULL_LOOKS = 3
+# A narrow signal has its sync words further apart.
+_MOST_FULL_LOOKS, _MOST_NARROW_LOOKS, _NARROW_HZ = 2, 3, 50e3
 _CHANGED_WIDTH_RATIO = 2.0
 _PLAIN_LABELS = ("carrier", "noise")
 # A station sends its whole name about once a second.
@@ -64,7 +65,8 @@ class Progress:
             return is_ending or age_s >= _LAST_GROWTH * self._age_s
         is_plain = self._label in _PLAIN_LABELS and not is_ending
         is_known = self.measurement.protocol or (self.has_full_look and self.measurement.is_conclusive)
-        if self.is_inherited or is_plain or is_known or self._full_looks >= _MOST_FULL_LOOKS:
+        most = _MOST_NARROW_LOOKS if width_hz < _NARROW_HZ else _MOST_FULL_LOOKS
+        if self.is_inherited or is_plain or is_known or self._full_looks >= most:
             return False
         return age_s >= (_LAST_GROWTH if is_ending else _GROWTH) * self._age_s
 

@@ -10,11 +10,11 @@ from models.measure.excerpt import Excerpt
 from models.measure.ofdm import Timing, find_timing, resource_grid
 
 BASE_SPACING_HZ, SYMBOLS_PER_HALF_MS = 15e3, 7
-_SIZES = (64, 128, 256, 512, 768, 1024, 1536, 2048, 3072, 4096)
+_SIZES = (64, 128, 256, 512, 768, 1024, 1536, 2048, 3072, 4096, 8192)
 # Of 2048: each prefix, and what the first of each half millisecond has in addition at 15 kHz.
 _PREFIX, _EXTRA = 144 / 2048, 16 / 2048
 # NR's synchronisation blocks come every 20 ms.
-_MOST_S, _MOST_SAMPLES = 0.021, 200_000
+_MOST_S, _MOST_SAMPLES = 0.021, 160_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class Carrier:
 def find_carrier(excerpt: Excerpt, spacing_hz: float) -> Carrier | None:
     """None unless the emission has the normal prefix for this spacing."""
     width_hz, scale = 1.15 * excerpt.bandwidth_hz, round(spacing_hz / BASE_SPACING_HZ)
-    size = next((size for size in _SIZES if size * spacing_hz >= width_hz), _SIZES[-1])
+    # Both spacings share one cut.
+    size = next((size for size in _SIZES if size * BASE_SPACING_HZ >= width_hz), _SIZES[-1]) // scale
     x = excerpt.cut(size * spacing_hz, width_hz, min(_MOST_S, _MOST_SAMPLES / (size * spacing_hz))).samples
     prefixes = [size * (_PREFIX + _EXTRA * scale * (symbol == 0)) for symbol in range(SYMBOLS_PER_HALF_MS * scale)]
     timing = find_timing(x, size, prefixes, excerpt.bandwidth_hz / (size * spacing_hz))

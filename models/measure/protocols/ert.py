@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.measure.excerpt import Excerpt
-from models.measure.protocols.matcher import Match, Matcher
+from models.measure.protocols.matcher import VARYING, Match, Matcher
 from models.measure.protocols.sync import PER_SYMBOL, Track, bits_of, manchester, remainder
 from models.measure.series import moving_mean, power_of
 
@@ -22,4 +22,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return None
 
 
-MATCHER = Matcher("ert", _match, (25e3, 500e3), 0.0058, (_CHIP_RATE_HZ,), family="keyed")
+MATCHER = Matcher("ert", _match, (25e3, 500e3), 0.0058, (_CHIP_RATE_HZ,), family="keyed", kurtoses=VARYING)

@@ -55,7 +55,7 @@ def _evidence(track: Track) -> str | None:
         # Slots are 156 or 157 symbols long in some base stations.
         is_framed = in_step(own, _SLOT, 1.2) >= 4 or in_step(placed, _SLOT, 1.2) >= 2
         if is_framed or any(hit.likeness > _CLEAN for hit in placed):
-            return f"training sequence {code}"
+            return "training sequence"
     return None
 
 

@@ -78,6 +78,6 @@ def _match(excerpt: Excerpt) -> Match | None:
     return (f"15 kHz OFDM, LTE {sign}", cellular.parameters(cellular.BASE_SPACING_HZ)) if sign else None
 
 
-# An idle cell's pilots repeat after thirds or sixths of a symbol.
-_SPACINGS_HZ = tuple(cellular.BASE_SPACING_HZ * 6 / sixths for sixths in range(1, 7))
-MATCHER = Matcher("lte", _match, (150e3, 65e6), 0.0004, spacings_hz=_SPACINGS_HZ, kurtoses=VARYING)
+# An uplink of n resource blocks is a single carrier at n times 180 kBd.
+_UPLINK_RATES_HZ = tuple(180e3 * blocks for blocks in range(1, 101))
+MATCHER = Matcher("lte", _match, (150e3, 65e6), 0.0004, _UPLINK_RATES_HZ, (cellular.BASE_SPACING_HZ,), kurtoses=VARYING)

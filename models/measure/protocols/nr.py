@@ -38,4 +38,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return None
 
 
-MATCHER = Matcher("nr", _match, (0.3e6, 110e6), 0.0001, spacings_hz=(*_SPACINGS_HZ, 60e3), kurtoses=VARYING)
+MATCHER = Matcher("nr", _match, (0.3e6, 110e6), 0.0001, spacings_hz=_SPACINGS_HZ, kurtoses=VARYING)

@@ -80,6 +80,4 @@ def _match(excerpt: Excerpt) -> Match | None:
     return None
 
 
-# The short training field has every fourth carrier, and 802.11ax has four times as many.
-_SPACINGS_HZ = tuple(_RATE_HZ / _SIZE * factor for factor in (1, 4, 2, 4 / 3, 1 / 4))
-MATCHER = Matcher("wifi", _match, (5e6, 170e6), 22e-6, (_CHIP_RATE_HZ, 1e6), _SPACINGS_HZ)
+MATCHER = Matcher("wifi", _match, (5e6, 170e6), 22e-6, (_CHIP_RATE_HZ, 1e6), (_RATE_HZ / _SIZE, _RATE_HZ / _SIZE / 4))
