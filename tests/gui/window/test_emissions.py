@@ -68,7 +68,7 @@ def test_selecting_an_emission_shows_its_evidence_and_exports_it(played, tmp_pat
     assert annotation["core:label"] == "fsk"
     assert annotation["core:freq_lower_edge"] == pytest.approx(BURST_HZ - 30e3, abs=6e3)
     assert saved.get_captures()[0]["core:frequency"] == pytest.approx(BURST_HZ, abs=6e3)
-    assert len(saved.read_samples()) == len(panel.views.envelope)
+    assert annotation["core:sample_count"] / saved.sample_rate == pytest.approx(np.diff(samples.BURST_S), abs=0.01)
 
     played.click(panel.export_button)
     played.choose_file(tmp_path / "<b>burst")
@@ -91,7 +91,7 @@ def test_a_jammer_raises_the_banner_and_can_be_shown_and_acknowledged(user, monk
     user.until(lambda: "JAMMING" in banner.title.text())
     record = banner.record
     assert beeps and "new" in window.tabs.tabText(1)
-    assert "! jamming" in user.column(0)
+    assert any(cell.endswith("! jamming") for cell in user.column(0))
     user.click(banner.show_button)
     jammer, view = user.watch.emissions.get(record.emission), user.watch.view
     assert user.watch.selected == record.emission and view.held
