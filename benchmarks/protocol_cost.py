@@ -65,9 +65,7 @@ def main():
             total_s = time.process_time() - start
         slowing = sum(spent_s) / (total_s - sum(spent_s))
         worst, measured = max(worst, slowing), sum(bool(each.parameters) for each in emissions)
-        print(
-            f"{name}: {sum(spent_s):.2f} s of {total_s:.2f} s, {slowing:.1%} slower; {measured} of {len(emissions)} measured"
-        )
+        print(f"{name}: {slowing:.1%} slower, {total_s:.2f} s in all; {measured} of {len(emissions)} with parameters")
     sys.exit(worst > MOST_SLOWING)
 
 

@@ -78,7 +78,7 @@ def main():
             found = heard(*direwolf(path, baud), recognisers)
             is_right = found.protocol == "ax25" and found.parameters["symbol_rate_hz"] == baud
             checks[f"direwolf, {baud} Bd: {found.protocol_evidence}"] = is_right
-        for mode, rate_hz, deviation_hz in (("rtty", 45.45, 85), ("300", 300, 100)):
+        for mode, rate_hz, deviation_hz in (("rtty", 45.45, 85), ("300", 300, 100), ("1200", 1200, 500)):
             found = heard(*minimodem(path, mode), recognisers).parameters
             # RTTY's stop element is a bit and a half long, so its edges lie on a clock of half-bits.
             is_right = abs(found.get("symbol_rate_hz", 0) / rate_hz / (1 + (mode == "rtty")) - 1) < 0.01

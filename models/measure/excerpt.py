@@ -21,8 +21,9 @@ _COSTLY_FACTOR, _THINNED_WIDTHS = 32, 3.0
 _FADE_SAMPLES = 8
 _MOST_PROBES, _PROBE_BINS, _MOST_PROBED_SAMPLES = 512, 4, 1 << 18
 _BUSY_SHARE = 0.7
-# What a cut and the work on it cost, in samples of a cut: for the call, and for each sample that is only thinned out.
-_CALL_WORK, _THINNING_WORK = 6000, 1 / 30
+# What a cut and the work on it cost, in samples of a cut: for the call, for each sample that is only thinned
+# out, and for each unit of the thinning filter's length.
+_CALL_WORK, _THINNING_WORK, _FILTER_WORK = 6000, 1 / 30, 6
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class Excerpt:
                 return _Thinned(self._read(start, stop), start, stop, 1)
             samples = decimation.decimate(self._read, start, stop, self.offset_hz / self.sample_rate_hz, factor)
             kept = self._thinned = _Thinned(samples, start, stop, factor)
-            self.work += (stop - start) * _THINNING_WORK
+            self.work += (stop - start) * _THINNING_WORK + factor * _FILTER_WORK
         first, last = ((each - kept.start) // kept.factor for each in (start, stop))
         return _Thinned(kept.samples[first:last], start, stop, kept.factor)
 

@@ -81,7 +81,8 @@ def keying_parameters(signal: Baseband, bandwidth_hz: float, clock: Clock, mask:
     period, rate_hz = 1 / clock.rate, clock.rate * signal.rate_hz
     found = {"symbol_rate_hz": rate_hz}
     places = np.arange(clock.instant % period + period, len(signal.samples) - 2 * period, period)
-    places = (places if mask is None else places[mask[places.astype(np.intp)] > 0])[:_MOST_SYMBOLS]
+    # The last symbols, since the first may be a preamble.
+    places = (places if mask is None else places[mask[places.astype(np.intp)] > 0])[-_MOST_SYMBOLS:]
     if len(places) < _LEAST_SYMBOLS:
         return {}
     first = max(0, int(places[0] - period))

@@ -108,4 +108,5 @@ def describe(excerpt: Excerpt, label: str | None = None) -> Description:
         return found
     signal = _cut(excerpt, _SLOW_RATE_PER_WIDTH, min(max(times, 2), _MOST_LENGTHENING) * TIME_BANDWIDTH)
     longer = _describe(signal, width_hz, find_gate(signal, width_hz), label)
-    return longer if longer.parameters else found
+    # A fast clock would have shown in the first cut, so here it is an alias.
+    return longer if longer.parameters and longer.parameters.get("symbol_rate_hz", 0) < width_hz / 20 else found

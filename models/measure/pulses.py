@@ -6,13 +6,13 @@ import numpy as np
 
 from models.core.arrays import Array
 from models.measure.excerpt import Baseband
-from models.measure.series import TINY, block_means, lagged, moving_mean, power_of
+from models.measure.series import TINY, block_means, lagged, moving_mean
 
 # The two levels must lie so many of their summed standard deviations apart. Noise that is split in two gives 1.4.
 _CLEAR_SEPARATION, _LEAST_SEPARATION = 3.2, 2.3
-_LEAST_AMPLITUDE_RATIO, _DEEP_AMPLITUDE_RATIO = 2.0, 4.0
+_LEAST_AMPLITUDE_RATIO, _DEEP_AMPLITUDE_RATIO = 2.0, 3.6
 # In units of 1 / bandwidth. The band has no room for a shorter run, which is therefore a dip in the modulation.
-_SHORTEST_RUN, _SHORTEST_PULSE, _LONGEST_DIP = 0.8, 0.65, 1.2
+_SHORTEST_RUN, _SHORTEST_PULSE, _LONGEST_DIP = 0.8, 0.65, 2.2
 _LEAST_PULSES, _LEAST_HOPS = 3, 6
 # A length is typical if this share of all lie within the tolerance of it, and regular if most do.
 _TYPICAL_SHARE, _REGULAR_SHARE, _TOLERANCE = 0.15, 0.7, 0.12
@@ -65,7 +65,7 @@ def find_gate(signal: Baseband, bandwidth_hz: float) -> Gate | None:
         if high > _LEAST_AMPLITUDE_RATIO * low and separation > best:
             edges = np.clip((_crossings(smooth, low, high) + 0.5) * step, 0, len(amplitude))
             runs = np.diff(edges) * bandwidth_hz / signal.rate_hz
-            # BPSK dips briefly between symbols, and not far.
+            # PSK dips briefly between symbols, and not far.
             is_dips = len(runs) > 8 and np.median(runs[1::2]) < _LONGEST_DIP and high < _DEEP_AMPLITUDE_RATIO * low
             is_ringing = np.median(runs[::2]) < _SHORTEST_PULSE
             if not (is_dips or is_ringing):
@@ -89,14 +89,16 @@ def _crossings(amplitude: Array, low: float, high: float) -> Array:
 
 
 def is_unmodulated(signal: Baseband, gate: Gate, bandwidth_hz: float) -> bool:
-    """Whether its pulses are of a bare carrier, which keeps its frequency over times of 1 / bandwidth."""
+    """Whether its pulses are of a bare carrier, which may drift but changes neither far nor fast."""
     lag = max(1, round(signal.rate_hz / bandwidth_hz))
-    mask = gate.mask()
-    if np.median(gate.stops - gate.starts) < 4 * lag:
+    width = float(np.median(gate.stops - gate.starts))
+    if width < 4 * lag:
         return True
-    on = signal.samples * mask
-    products = lagged(on, lag)
-    return bool(abs(products.sum()) > _LEAST_TONE_COHERENCE * np.sqrt(power_of(products)).sum())
+    on = signal.samples * gate.mask()
+    near, far = lagged(on, lag), lagged(on, 3 * lag)
+    is_narrow = abs(near.sum()) > _LEAST_TONE_COHERENCE * np.abs(near).sum()
+    is_slow = width < 24 * lag or np.abs(block_means(far, 24 * lag)).mean() > _LEAST_TONE_COHERENCE * np.abs(far).mean()
+    return bool(is_narrow and is_slow)
 
 
 def is_hopping(signal: Baseband, gate: Gate, bandwidth_hz: float) -> bool:

@@ -30,7 +30,8 @@ _LEAST_SMOOTH_SHARE, _MOST_BEND = 0.7, 0.025
 
 def _track(signal: Baseband, bandwidth_hz: float) -> tuple[IQ, float, float]:
     """Phasors whose angle is the frequency, their rate, and the hertz in a radian."""
-    lag = max(1, int(signal.rate_hz / bandwidth_hz / 2))
+    # At this lag the noise in the cut is uncorrelated, and so does not pull the angle towards the centre.
+    lag = max(1, round(0.65 * signal.rate_hz / bandwidth_hz))
     return block_means(lagged(signal.samples, lag), lag), signal.rate_hz / lag, signal.rate_hz / lag / (2 * np.pi)
 
 

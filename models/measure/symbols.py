@@ -25,13 +25,14 @@ from models.measure.series import (
 # A bin without a line exceeds its background so many times with a probability of exp(-20).
 _LEAST_LINE, _LEAST_SUBHARMONIC = 20.0, 8.0
 # A line's vote is ln(strength / 10), so two lines are enough, or one of 37.
-_LEAST_VOTE = 1.3
+_LEAST_VOTE, _ENOUGH_LINES = 1.3, 3
 _LEAST_SYMBOLS = 24
 # In bandwidths: GMSK is fastest, and a shaped signal is faster than the second. Only abrupt or wide keying is slower.
 _FASTEST, _FAST, _SLOWEST = 1.7, 0.3, 1 / 4000
 _MOST_CANDIDATES, _PARTS = 6, 3
 # Data are unlike themselves a few symbols later. Tones and other periodic signals are not.
-_MOST_REPETITION, _MOST_FAST_REPETITION = 0.8, 0.33
+_MOST_REPETITION, _MOST_FAST_REPETITION = 0.8, 0.3
+_DRIFT_SYMBOLS = 32
 _PADDED_BELOW = 12000
 
 
@@ -135,12 +136,23 @@ def _fundamental(line: int, power: Array, strength: Array, lowest: float) -> int
     return line
 
 
+def _without_drift(track: IQ, length: int) -> IQ:
+    blocks = track[: len(track) // length * length].reshape(-1, length)
+    return (blocks - blocks.mean(axis=1, keepdims=True)).ravel() if len(blocks) >= _PARTS else track
+
+
 def _holds_data(x: IQ, track: IQ, clock: Clock, bandwidth: float) -> bool:
     """Whether the signal changes from symbol to symbol and, if its symbols are long, stays as it is within them."""
     period, settled = 1 / clock.rate, 1.25 / bandwidth
     if clock.rate > _FAST * bandwidth:
-        return (
-            float(np.mean([abs(correlation(track, lag * period)) for lag in (2, 3, 4, 5, 7)])) < _MOST_FAST_REPETITION
+        # A preamble is periodic, so one part with data is enough.
+        # Nor do bursts on different frequencies make it periodic.
+        parts = np.array_split(_without_drift(track, round(_DRIFT_SYMBOLS * period)), _PARTS)
+        sizes = [float(np.linalg.norm(part)) for part in parts]
+        return any(
+            np.mean([abs(correlation(part, lag * period)) for lag in (2, 3, 4, 7)]) < _MOST_FAST_REPETITION
+            for part, size in zip(parts, sizes, strict=True)
+            if size > 0.6 * max(sizes)
         )
     for series in (track, x):
         early, middle, late, later = (abs(correlation(series, max(settled, k * period))) for k in (0.06, 0.3, 1, 2))
@@ -162,36 +174,40 @@ def find_clock(signal: Baseband, bandwidth_hz: float, mask: Array | None) -> Clo
         x = x * mask
         track = (track - track @ weights / (weights.sum() + np.float32(TINY))) * weights
     clocks: list[Clock] = []
+    periodic: list[Clock] = []
     for feature in _features(signal.samples, bandwidth, mask):
-        if (clock := _clock_in(feature, bandwidth, signal)) and _holds_data(x, track, clock, bandwidth):
-            clocks.append(clock)
+        if clock := _clock_in(feature, bandwidth, signal):
+            (clocks if _holds_data(x, track, clock, bandwidth) else periodic).append(clock)
             # A harmonic leaves the signal as it was two periods later.
             is_fast = clock.rate > 2 * _FAST * bandwidth and abs(correlation(track, 2 / clock.rate)) < 0.15
-            if is_fast and len(clocks) >= 2 and len(_agreeing(clocks, clock)) == len(clocks):
+            if is_fast and len(_agreeing(clocks, clock)) == len(clocks) >= _ENOUGH_LINES:
                 break
-    return _elected(clocks)
+    best = _elected(clocks)
+    # Beside a far stronger line that is no clock, it is likely a harmonic of that.
+    if best and any(0.2 < each.rate / best.rate < 0.9 and each.strength > 3 * best.strength for each in periodic):
+        return None
+    return best
 
 
-def _agreeing(clocks: list[Clock], clock: Clock, multiple: int = 1) -> list[Clock]:
-    return [each for each in clocks if abs(each.rate / clock.rate / multiple - 1) < 0.01]
+def _agreeing(clocks: list[Clock], clock: Clock) -> list[Clock]:
+    return [each for each in clocks if abs(each.rate / clock.rate - 1) < 0.01]
 
 
 def _elected(clocks: list[Clock]) -> Clock | None:
-    """The strongest line of the rate with most votes, if it has clearly more than any but its harmonics."""
+    """The strongest line of the rate with most votes, if that has clearly more than any unrelated rate.
+
+    Abrupt keying leaves lines at multiples of the symbol rate, and frames leave them at fractions of it.
+    """
 
     def votes(clock: Clock) -> float:
         return sum(math.log(each.strength / 10) for each in _agreeing(clocks, clock))
 
-    harmonics = {
-        each
-        for clock in clocks
-        for multiple in range(2, 9)
-        for each in _agreeing(clocks, clock, multiple)
-        if votes(clock) > 0.5 * votes(each)
-    }
-    clocks = [each for each in clocks if each not in harmonics]
+    def is_related(clock: Clock) -> bool:
+        ratio = max(clock.rate / best.rate, best.rate / clock.rate)
+        return abs(ratio / round(ratio) - 1) < 0.01
+
     if not clocks:
         return None
-    winners = _agreeing(clocks, max(clocks, key=votes))
-    against = max((votes(each) for each in clocks if each not in winners), default=0)
-    return max(winners, key=lambda each: each.strength) if votes(winners[0]) > max(_LEAST_VOTE, 1.5 * against) else None
+    best = max(_agreeing(clocks, max(clocks, key=votes)), key=lambda each: each.strength)
+    against = max((votes(each) for each in clocks if not is_related(each)), default=0)
+    return best if votes(best) > max(_LEAST_VOTE, 1.5 * against) else None

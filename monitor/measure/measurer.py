@@ -1,12 +1,13 @@
 """Cutting the emissions that are due out of the history, and measuring them."""
 
+from collections import deque
 from collections.abc import Sequence
 
 from models.measure import Excerpt, Measurement, measure_excerpt
 from models.measure.rds import GROUP_S
 from monitor.classify.report import EmissionReport, Findings, Key
 from monitor.core.iq_history import Segment
-from monitor.measure.budget import Budget
+from monitor.measure.budget import LISTENING_CAPACITY, MEASURING_CAPACITY, Budget
 from monitor.measure.memory import Memory
 from monitor.measure.progress import Progress
 
@@ -43,12 +44,16 @@ class Measurer:
     """Call `measure` with the findings of each step, in order."""
 
     def __init__(self) -> None:
-        self._budget, self._memory = Budget(), Memory()
+        self._budget, self._listening_budget = Budget(MEASURING_CAPACITY), Budget(LISTENING_CAPACITY)
+        self._memory = Memory()
+        # The track and the protocol of the latest emissions that ended with one.
+        self._ended: deque[tuple[int, str]] = deque(maxlen=64)
         self._open: dict[Key, Progress] = {}
 
     def measure(self, findings: Findings) -> dict[Key, Measurement]:
         """What is known so far of each emission that the step reports."""
         self._budget.earn(findings)
+        self._listening_budget.earn(findings)
         reception, reports = findings.reception, findings.reports
         center_hz = reception.tuning.center_hz or 0.0
         held_s = min(_HELD_SAMPLES / reception.tuning.sample_rate_hz, _HELD_S)
@@ -60,38 +65,41 @@ class Measurer:
         measured = {}
         for report in reports:
             progress = self._open[report.key]
-            if progress.is_listening_due(report, held_s) and self._budget.has_spare:
+            if progress.is_listening_due(report, held_s) and not self._listening_budget.is_spent:
                 self._listen(report, findings.segments)
             measured[report.key] = progress.final(report)
             if report.is_over:
-                del self._open[report.key]
-                if not (progress.is_new or progress.is_inherited):
-                    self._memory.note(report, center_hz, progress.measurement)
+                self._end(report, center_hz)
         return measured
 
+    def _end(self, report: EmissionReport, center_hz: float) -> None:
+        progress = self._open.pop(report.key)
+        if not (progress.is_new or progress.is_inherited):
+            self._memory.note(report, center_hz, progress.measurement)
+        if progress.measurement.protocol:
+            self._ended.append((report.key[0], progress.measurement.protocol))
+
     def _look(self, report: EmissionReport, segments: Sequence[Segment], center_hz: float) -> None:
-        progress = self._open[report.key]
-        if (
-            progress.is_new
-            and not self._budget.is_ample
-            and (known := self._memory.recall(report, center_hz)) is not None
-        ):
-            progress.note(report, known, is_inherited=True)
-        elif self._budget.is_spent or (report.snr_db < _WEAK_DB and not self._budget.has_spare):
+        progress, waveform = self._open[report.key], report.waveform
+        if progress.may_inherit and waveform and not self._budget.is_ample:
+            progress.may_inherit = False
+            if (known := self._memory.recall(report, center_hz)) is not None:
+                progress.note(report, known, is_inherited=True)
+                return
+        can_wait = report.snr_db < _WEAK_DB or not (progress.is_new or report.is_over)
+        if self._budget.is_spent or (can_wait and not self._budget.has_spare):
             if progress.has_changed(report):
                 self._open[report.key] = Progress()
         elif excerpt := _excerpt(segments, report, 0.0, progress.has_full_look):
-            waveform = report.waveform
             found = measure_excerpt(excerpt, waveform.label if waveform and waveform.confidence > _SURE else None)
             self._budget.spend(excerpt.work)
             # What shows through a jammer is its victim's.
-            if report.drowned and found.protocol and waveform and waveform.label != report.drowned[0]:
-                found = Measurement()
-            progress.note(report, found)
+            is_victims = report.drowned and (report.key[0], found.protocol) in self._ended
+            progress.note(report, Measurement() if is_victims else found)
 
     def _listen(self, report: EmissionReport, segments: Sequence[Segment]) -> None:
         progress = self._open[report.key]
         if excerpt := _excerpt(segments, report, progress.listened_to_s - GROUP_S, True):
             progress.station.listen(excerpt)
-            self._budget.spend(excerpt.work)
+            self._listening_budget.spend(excerpt.work)
             progress.note_listening(report, excerpt.duration_s)

@@ -23,6 +23,7 @@ _MOST_LISTENING_S = 6.0
 class Progress:
     """
     Attributes:
+        may_inherit: It has been neither measured nor looked for among earlier emissions.
         is_inherited: Its measurement is that of earlier emissions like it.
         has_full_look: It has been measured over as many samples as a measurement takes.
         listened_to_s: The stream time up to which its RDS has been read.
@@ -30,7 +31,7 @@ class Progress:
 
     def __init__(self) -> None:
         self.measurement = Measurement()
-        self.is_inherited = False
+        self.may_inherit, self.is_inherited = True, False
         self.listened_to_s = 0.0
         self.station = StationName()
         self._age_s = self._listened_s = 0.0
@@ -78,7 +79,7 @@ class Progress:
         if found.protocol or len(found.parameters) >= len(before):
             self.measurement = found
         self._age_s, self._bandwidth_hz, self.is_inherited = report.duration_s, report.bandwidth_hz, is_inherited
-        self._label = report.waveform.label if report.waveform else None
+        self._label, self.may_inherit = report.waveform.label if report.waveform else None, False
         self._full_looks += report.duration_s * report.bandwidth_hz >= TIME_BANDWIDTH
 
     def is_listening_due(self, report: EmissionReport, held_s: float) -> bool:

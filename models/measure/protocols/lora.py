@@ -14,9 +14,9 @@ from models.measure.series import TINY, power_of
 _BANDWIDTHS_HZ = (*(500e3 / k for k in (64, 48, 32, 24, 16, 12, 8, 4, 2, 1)), *(1625e3 / k for k in (8, 4, 2, 1)))
 _FACTORS = range(5, 13)
 # Strong packets measure wider than their sweep, and weak ones narrower.
-_LEAST_WIDTH, _MOST_WIDTH = 0.65, 1.5
+_LEAST_WIDTH, _MOST_WIDTH = 0.6, 1.7
 _LEAST_CHIRPS, _SEARCHED_CHIRPS = 5, 32
-_SCREENED_CHIPS, _SCREENED_CHIRPS = 5000, 6
+_SCREENED_CHIPS, _SCREENED_CHIRPS = 8800, 6
 # A preamble alone is a sawtooth like any other. It counts only if it is all there is, and too exact for chance.
 _MOST_BARE_CHIRPS, _LEAST_BARE_FACTOR = 16, 7
 
@@ -77,7 +77,7 @@ def _in_rows(x: IQ, factor: int, most: int) -> IQ:
 def _slopes(excerpt: Excerpt, bandwidth_hz: float) -> Iterator[tuple[int, int, IQ]]:
     """The spreading factors and directions whose slope a short stretch has, each with its chirp."""
     x = _chips(excerpt, bandwidth_hz, _SCREENED_CHIPS)[0]
-    x = x[len(x) // 8 :]
+    x = x[len(x) // 16 :]
     for factor in _FACTORS:
         if len(rows := _in_rows(x, factor, _SCREENED_CHIRPS)):
             for sign, chirp in ((1, _chirp(factor)), (-1, _chirp(factor).conj())):
@@ -86,7 +86,7 @@ def _slopes(excerpt: Excerpt, bandwidth_hz: float) -> Iterator[tuple[int, int, I
 
 
 def _match(excerpt: Excerpt) -> Match | None:
-    for bandwidth_hz in _BANDWIDTHS_HZ:
+    for bandwidth_hz in sorted(_BANDWIDTHS_HZ, key=lambda each: abs(np.log(each / excerpt.bandwidth_hz))):
         if not _LEAST_WIDTH < excerpt.bandwidth_hz / bandwidth_hz < _MOST_WIDTH:
             continue
         for factor, sign, chirp in _slopes(excerpt, bandwidth_hz):

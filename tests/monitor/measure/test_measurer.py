@@ -90,7 +90,7 @@ def test_two_makes_that_look_alike_are_each_measured(recognisers, monkeypatch):
 
 
 def test_a_spent_budget_goes_to_the_strongest(recognisers, looks, monkeypatch):
-    monkeypatch.setattr(budget, "_CAPACITY", 1000)
+    monkeypatch.setattr(measurer, "MEASURING_CAPACITY", 1000)
     rng = np.random.default_rng(0)
     weak, strong = ((standards.fsk(rng.choice([-1, 1], 3000), 20e3, 10e3, 0.5), 0.1, hz) for hz in (-100e3, 100e3))
     samples = band(400e3, 0.3, weak) + 3 * band(400e3, 0.3, strong) - 3 * band(400e3, 0.3)
