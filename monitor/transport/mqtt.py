@@ -93,34 +93,39 @@ class Link:
 
     Attributes:
         connection: Counts the connections made so far. It is 0 while there is none.
-        problem: Why there is none.
+        problem: Why there is none, or why a subscription was refused.
+        is_subscribed: The broker has granted a subscription on this connection.
         keeps_session: Whether the broker keeps messages for this client while it is away.
     """
 
     def __init__(
         self,
         broker: Broker,
-        client_id: str,
         on_connect: Callable[[], None],
         on_message: Callable[[str, bytes, bool], None],
         *,
         will: tuple[str, bytes] | None = None,
         takes_floods: bool = False,
+        is_quiet: bool = False,
     ) -> None:
         """`on_message` gets the topic, the payload and whether it was retained.
 
         With `takes_floods` it speaks MQTT 5 if the broker does, which lifts the broker's limit of messages in flight.
+        One that `is_quiet` logs no outage, which a second link to that broker does.
         """
         self.broker, self.connection, self.keeps_session = broker, 0, False
+        self.is_subscribed = False
         self.problem: str | None = None
-        self._client_id, self._will, self._is_version_5 = client_id, will, takes_floods
+        self._client_id, self._will, self._is_version_5 = "", will, takes_floods
+        self._log = logger.debug if is_quiet else logger.warning
         self._on_connect, self._on_message = on_connect, on_message
         self._client: Client | None = None
         self._made = 0
         self._lost, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
 
-    def start(self) -> None:
+    def start(self, client_id: str) -> None:
+        self._client_id = client_id
         self._thread.start()
 
     def publish(self, topic: str, payload: bytes, qos: int = 0, retain: bool = False) -> "MQTTMessageInfo | None":
@@ -161,7 +166,7 @@ class Link:
                 with suppress(AttributeError):
                     client.loop_stop()
                 self.connection, self._client = 0, None
-            self._closing.wait(RETRY_S)
+            self._closing.wait(RETRY_S if self.problem else RETRY_S / 10)
 
     def _connect(self) -> "Client":
         from paho.mqtt import client as paho
@@ -184,6 +189,7 @@ class Link:
         if self._will:
             client.will_set(*self._will, qos=1, retain=True)
         client.on_connect, client.on_disconnect, client.on_message = self._connected, self._disconnected, self._received
+        client.on_subscribe = self._subscribed
         client.on_socket_open = lambda _, __, opened: _send_at_once(opened)
         if self._is_version_5:
             wishes = Properties(PacketTypes.CONNECT)
@@ -201,7 +207,7 @@ class Link:
             self._note(f"it answered '{reason}'")
         else:
             if self.problem:
-                logger.warning("Connected to %s.", self.broker.name)
+                self._log("Connected to %s.", self.broker.name)
             self._made += 1
             self.connection, self.problem = self._made, None
             self._on_connect()
@@ -209,8 +215,15 @@ class Link:
     def _disconnected(self, *details: object) -> None:
         if not self._lost.is_set():
             self._note("the connection was lost" if self.connection else "it closed the connection")
-        self.connection = 0
+        self.connection, self.is_subscribed = 0, False
         self._lost.set()
+
+    def _subscribed(self, client: object, data: object, number: int, reasons: list[Any], properties: object) -> None:
+        refusal = next((each for each in reasons if each.is_failure), None)
+        self.is_subscribed = refusal is None
+        if refusal is not None:
+            self.problem = f"it refused a subscription with '{refusal}'"
+            logger.warning("%s: %s.", self.broker.name, self.problem)
 
     def _received(self, client: object, data: object, message: Any) -> None:
         with suppress(UnicodeDecodeError):
@@ -220,7 +233,7 @@ class Link:
         """The first cause of an outage is the one that is told."""
         if self.problem is None and not self._closing.is_set():
             self.problem = printable(problem)
-            logger.warning("No connection to %s: %s. It is tried again each second.", self.broker.name, self.problem)
+            self._log("No connection to %s: %s. It is tried again each second.", self.broker.name, self.problem)
 
 
 def _send_at_once(opened: Any) -> None:
