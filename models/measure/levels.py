@@ -90,7 +90,9 @@ def keying_parameters(signal: Baseband, bandwidth_hz: float, clock: Clock, mask:
     # One of the two rows is of the symbols' middles.
     places = places - first + np.array([[0], [period / 2]])
     turns = sampled(moving_mean(np.angle(lagged(x, 1)), int(0.3 * period) * 2 + 1), places - 0.5)
-    frequencies_hz = turns[turns.var(axis=1).argmax()].astype(np.float64) * signal.rate_hz / (2 * np.pi)
+    # The frequency lies furthest out in the middles. Squares would favour the clicks of a phase that jumps.
+    middles = np.sqrt(np.abs(turns - turns.mean())).mean(axis=1)
+    frequencies_hz = turns[middles.argmax()].astype(np.float64) * signal.rate_hz / (2 * np.pi)
     spread = float(np.ptp(np.quantile(frequencies_hz, (0.05, 0.95)))) / rate_hz
     # FSK keeps its amplitude between symbols, where PSK dips. Tones that are far apart may click as they change.
     ripples = _ripples(sampled(moving_mean(np.abs(x), period / 4), places))

@@ -132,6 +132,20 @@ def emitters(
 
 
 @evaluate.command()
+def measuring(
+    quick: Annotated[bool, typer.Option("--quick", help="A twentieth of the signals.")] = False,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """How exactly parameters are measured, and the protocols named in an hour of signals that follow none, as JSON."""
+    from monitor.cli.progress import stages
+    from monitor.lab.evaluation import measuring as trials
+
+    with progress_bars() as bars:
+        results = trials.evaluate(trials.QUICK if quick else trials.FULL, seed, stages(bars))
+    print(json.dumps(results, indent=2))
+
+
+@evaluate.command()
 def families(
     examples: Annotated[int, typer.Option(min=1000, max=1_000_000, help="To train each network on.")] = 20_000,
     epochs: Annotated[int, typer.Option(min=1)] = 12,

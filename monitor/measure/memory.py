@@ -9,7 +9,7 @@ from monitor.classify.report import EmissionReport
 
 _MOST_KEPT = 512
 _LEAST_SHARED_BAND, _MOST_LEVEL_DB = 0.75, 3.0
-_TOLERANCE = 0.05
+_TOLERANCE, _ROUGH_TOLERANCES = 0.03, {"deviation_hz": 0.15, "pulse_width_s": 0.15, "sweep_rate_hz_per_s": 0.1}
 # After a measurement that differs, so many must agree before one is handed on. Otherwise one is enough.
 _AGREEMENTS_AFTER_DOUBT = 4
 
@@ -26,7 +26,7 @@ class _Known:
 
 def _agree(one: Measurement, other: Measurement) -> bool:
     shared = one.parameters.keys() & other.parameters.keys()
-    is_close = all(abs(one.parameters[name] / other.parameters[name] - 1) < _TOLERANCE for name in shared)
+    is_close = all(abs(one.parameters[name] / other.parameters[name] - 1) < _ROUGH_TOLERANCES.get(name, _TOLERANCE) for name in shared)
     return one.protocol == other.protocol and is_close and bool(shared) == bool(one.parameters or other.parameters)
 
 
