@@ -16,21 +16,28 @@ from models.measure.series import TINY, power_of
 
 # A cut's filter is flat over this share of its width.
 _FLAT_SHARE = 0.8
-# Samples are thinned out once, to a band this many times the emission's, which serves nearly every cut.
-_THINNED_WIDTHS = 2.0
+# Where thinning out costs more than the rest, it keeps a band this many times the emission's, to serve later cuts too.
+_COSTLY_FACTOR, _THINNED_WIDTHS = 32, 3.0
 _FADE_SAMPLES = 8
 _MOST_PROBES, _PROBE_BINS, _MOST_PROBED_SAMPLES = 512, 4, 1 << 18
 _BUSY_SHARE = 0.7
-# What a cut and the work on it cost, in samples of a cut: for the call, and for each sample that is only thinned out.
-_CALL_WORK, _THINNING_WORK = 6000, 1 / 30
+# What a cut and the work on it cost, in samples of a cut: for the call, for each sample that is only thinned
+# out, and for each unit of the thinning filter's length.
+_CALL_WORK, _THINNING_WORK, _FILTER_WORK = 6000, 1 / 30, 6
 
 
 @dataclass(frozen=True)
 class Baseband:
-    """Samples with a mean power of 1, centred on the emission. `is_whole` says that they cover all of its excerpt."""
+    """Samples with a mean power of 1, centred on the emission.
+
+    Attributes:
+        span_hz: The rate of the samples that they were cut from.
+        is_whole: They cover all of the excerpt.
+    """
 
     samples: IQ
     rate_hz: float
+    span_hz: float
     is_whole: bool
 
 
@@ -89,16 +96,19 @@ class Excerpt:
 
     def _thin(self, start: int, stop: int, width_hz: float) -> _Thinned:
         def most_factor(width_hz: float) -> int:
-            return 2 ** max(0, math.floor(math.log2(decimation.CLEAN_SHARE * self.sample_rate_hz / width_hz)))
+            return int(
+                fft.prev_fast_len(max(1, int(decimation.CLEAN_SHARE * self.sample_rate_hz / width_hz)), real=True)
+            )
 
         kept = self._thinned
         if not (kept and kept.start <= start and stop <= kept.stop and kept.factor <= most_factor(width_hz)):
-            factor = most_factor(max(width_hz, _THINNED_WIDTHS * self.bandwidth_hz))
+            if (factor := most_factor(width_hz)) > _COSTLY_FACTOR:
+                factor = most_factor(max(width_hz, _THINNED_WIDTHS * self.bandwidth_hz))
             if factor == 1 or stop - start < 64 * factor:
                 return _Thinned(self._read(start, stop), start, stop, 1)
             samples = decimation.decimate(self._read, start, stop, self.offset_hz / self.sample_rate_hz, factor)
             kept = self._thinned = _Thinned(samples, start, stop, factor)
-            self.work += (stop - start) * _THINNING_WORK
+            self.work += (stop - start) * _THINNING_WORK + factor * _FILTER_WORK
         first, last = ((each - kept.start) // kept.factor for each in (start, stop))
         return _Thinned(kept.samples[first:last], start, stop, kept.factor)
 
@@ -129,7 +139,7 @@ class Excerpt:
         out /= np.float32(max(float(np.abs(out).max()), TINY))
         out /= np.float32(max(float(np.linalg.norm(out)) / len(out) ** 0.5, TINY))
         self.work += _CALL_WORK + size / 4 + new_size
-        return Baseband(out, float(old_rate_hz * ratio), stop - start == self._count)
+        return Baseband(out, float(old_rate_hz * ratio), self.sample_rate_hz, stop - start == self._count)
 
     @cached_property
     def _probes(self) -> tuple[int, float, IQ]:

@@ -12,7 +12,8 @@ from monitor.classify.report import EmissionReport
 _SOONEST_S, _LATEST_S = 0.2, 1.0
 # The next comes when it is so many times as old or, at its end, at least so many.
 _GROWTH, _LAST_GROWTH = 4.0, 1.2
-_MOST_FULL_LOOKS = 3
+# A narrow signal has its sync words further apart.
+_MOST_FULL_LOOKS, _MOST_NARROW_LOOKS, _NARROW_HZ = 2, 3, 50e3
 _CHANGED_WIDTH_RATIO = 2.0
 _PLAIN_LABELS = ("carrier", "noise")
 # A station sends its whole name about once a second.
@@ -22,6 +23,7 @@ _MOST_LISTENING_S = 6.0
 class Progress:
     """
     Attributes:
+        may_inherit: It has been neither measured nor looked for among earlier emissions.
         is_inherited: Its measurement is that of earlier emissions like it.
         has_full_look: It has been measured over as many samples as a measurement takes.
         listened_to_s: The stream time up to which its RDS has been read.
@@ -29,7 +31,7 @@ class Progress:
 
     def __init__(self) -> None:
         self.measurement = Measurement()
-        self.is_inherited = False
+        self.may_inherit, self.is_inherited = True, False
         self.listened_to_s = 0.0
         self.station = StationName()
         self._age_s = self._listened_s = 0.0
@@ -64,7 +66,8 @@ class Progress:
             return is_ending or age_s >= _LAST_GROWTH * self._age_s
         is_plain = self._label in _PLAIN_LABELS and not is_ending
         is_known = self.measurement.protocol or (self.has_full_look and self.measurement.is_conclusive)
-        if self.is_inherited or is_plain or is_known or self._full_looks >= _MOST_FULL_LOOKS:
+        most = _MOST_NARROW_LOOKS if width_hz < _NARROW_HZ else _MOST_FULL_LOOKS
+        if self.is_inherited or is_plain or is_known or self._full_looks >= most:
             return False
         return age_s >= (_LAST_GROWTH if is_ending else _GROWTH) * self._age_s
 
@@ -76,7 +79,7 @@ class Progress:
         if found.protocol or len(found.parameters) >= len(before):
             self.measurement = found
         self._age_s, self._bandwidth_hz, self.is_inherited = report.duration_s, report.bandwidth_hz, is_inherited
-        self._label = report.waveform.label if report.waveform else None
+        self._label, self.may_inherit = report.waveform.label if report.waveform else None, False
         self._full_looks += report.duration_s * report.bandwidth_hz >= TIME_BANDWIDTH
 
     def is_listening_due(self, report: EmissionReport, held_s: float) -> bool:
