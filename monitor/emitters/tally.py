@@ -121,9 +121,7 @@ class Tally:
         recent += [heard.emission for heard in self.open.values()]
         latest, typical = recent[-1], self._typical(recent)
         times = [*self.times, *(heard[1:] for heard in self.open.values())]
-        period_s = period_of(
-            [start for start, stop, pause in times if not pause <= _LEAST_PAUSE_SHARE * min(stop - start, 1.0)]
-        )
+        period_s = period_of(_beginnings(times))
         bandwidth_hz = median_low(each.bandwidth_hz for each in recent)
         recent_hz = [frequency_of(each) for each in recent]
         hops = len(recent) > 2 and max(recent_hz) - min(recent_hz) > max(
@@ -170,6 +168,21 @@ class Tally:
         judged = [each for each in reversed(recent) if each.waveform] or recent
         counts = Counter(map(label_of, judged))
         return max(judged, key=lambda each: counts[label_of(each)])
+
+
+def _beginnings(times: list[Sequence[float]]) -> list[float]:
+    """The starts that follow a silence. Emissions that touch, as hops do, are one transmission."""
+    starts_s: list[float] = []
+    first_s, last_s = None, -math.inf
+    for start_s, stop_s, pause_s in sorted(map(tuple, times)):
+        least_s = _LEAST_PAUSE_SHARE * min(stop_s - start_s, 1.0)
+        if start_s - last_s > least_s:
+            first_s = start_s
+        if first_s is not None and not pause_s <= least_s:
+            starts_s.append(first_s)
+            first_s = None
+        last_s = max(last_s, stop_s)
+    return starts_s
 
 
 def _share(part: float, whole: float) -> float:

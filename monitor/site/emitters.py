@@ -8,7 +8,7 @@ import numpy as np
 
 from models.core.arrays import Array
 from monitor.site.profiles import BAND_SHARE, CARRIER_DRIFT, MOST_COST, Profile
-from monitor.site.rhythm import Rhythm
+from monitor.site.rhythm import MOST_HOPS_IN_ONE, Rhythm
 from monitor.site.sighting import Sighting
 
 MOST_EMITTERS = 5000
@@ -18,7 +18,10 @@ _SETTLED_BEATS, _MOST_FADE_DB = 2, 15.0
 _LONGEST_COLLISION_S, _MOST_COLLISION_RATIO = 1.0, 4.0
 # Hops are alike in all but frequency. Two in a row are linked on trial, which the third must bear out.
 _LONGEST_HOP_S, _LONGEST_HOP_PAUSE_S, _HOP_LEVEL_DB, _HOP_WIDTH_RATIO = 2.0, 5.0, 4.5, 1.35
-_FEW_SIGHTINGS, _PROVING_HOPS = 4, 12
+_FEW_SIGHTINGS, _PROVING_HOPS, _YOUNG_HOPS = 4, 12, 40
+_FURTHEST_HOP_WIDTHS = 12
+# The tracker links hops up to this length itself.
+_LONGEST_LINKED_HOP_S = 0.1
 # The rows of the index.
 _LOW, _HIGH, _WIDTH, _POWER, _STOP, _TUNED = range(6)
 
@@ -221,32 +224,36 @@ def _cost(known: Known, seen: Sighting) -> float:
     if (level := profile.level_spreads(seen)) > 1 and not may_fade:
         return math.inf
     cost = 3.0 * min(level, 1.0) ** 2 - 0.6 * math.log(min(max(profile.count, 1), 20)) - 8.0 * is_due
-    if rhythm and rhythm.overlaps(seen):
+    is_next_hop = bool(profile.hops_hz and rhythm and rhythm.abuts(seen))
+    if rhythm and rhythm.overlaps(seen) and not is_next_hop:
         cost += 3.0
     if profile.hops_hz and (seen.is_hopping or profile.is_hopping):
         return cost + _linked_hops_cost(known, seen)
-    if profile.hops_hz:
-        cost += 1.5 + 3.0 * (profile.is_as_long(seen) is False) + 6.0 * seen.is_steady
+    if not profile.hops_hz:
+        cost += profile.place_cost(seen) + profile.length_cost(seen)
+    elif is_next_hop:
+        cost -= 2.0
     else:
-        cost += profile.place_cost(seen)
-    return cost + profile.width_cost(seen) + profile.length_cost(seen) + profile.signal_cost(seen, known.vector)
+        cost += 1.5 + profile.length_cost(seen) + 3.0 * (not _is_whole_hops(profile, seen)) + 6.0 * seen.is_steady
+    return cost + profile.width_cost(seen) + profile.signal_cost(seen, known.vector)
 
 
 def _linked_hops_cost(known: Known, seen: Sighting) -> float:
     """Where the tracker has linked hops, an emission's band and length depend on which and how many they were."""
-    if seen.is_hopping and known.profile.is_hopping:
-        return 2.0 + min(known.profile.signal_cost(seen, known.vector), 3.5)
-    rhythm = known.rhythm
-    is_stray = rhythm and not seen.is_steady and not rhythm.overlaps(seen) and rhythm.is_brisk(seen)
-    if is_stray and known.profile.level_off_db(seen) <= _HOP_LEVEL_DB:
-        return 4.0
-    profile = known.profile
+    profile, rhythm = known.profile, known.rhythm
+    if seen.is_hopping and profile.is_hopping:
+        return 2.0 + min(profile.signal_cost(seen, known.vector), 3.5)
+    # One side is a hop that the tracker has left out.
+    if rhythm and rhythm.is_brisk(seen) and profile.level_off_db(seen) <= _HOP_LEVEL_DB:
+        single_s = rhythm.stop_s - rhythm.start_s if seen.is_hopping else seen.length_s
+        if single_s <= _LONGEST_LINKED_HOP_S and not rhythm.overlaps(seen):
+            return 4.0
     return 1.5 + profile.width_cost(seen) + profile.length_cost(seen) + profile.signal_cost(seen, known.vector)
 
 
 def _keeps_rhythm(known: Known, seen: Sighting) -> bool:
     rhythm = known.rhythm
-    return bool(rhythm and (rhythm.is_due(seen) or (rhythm.was_brisk and rhythm.is_brisk(seen))))
+    return bool(rhythm and (rhythm.is_due(seen) or rhythm.abuts(seen) or (rhythm.was_brisk and rhythm.is_brisk(seen))))
 
 
 def _is_in_rhythm(known: Known, seen: Sighting) -> bool:
@@ -259,13 +266,27 @@ def _has_lost_rhythm(known: Known, seen: Sighting) -> bool:
     return bool(is_unproven and known.was_off_rhythm and not _is_in_rhythm(known, seen))
 
 
+def _is_whole_hops(profile: Profile, seen: Sighting) -> bool:
+    """It is as long as the emitter's last or, for a hopper, either may be several hops on one channel."""
+    if profile.is_as_long(seen) or not profile.hops_hz or not profile.length_s:
+        return bool(profile.is_as_long(seen))
+    shorter_s, longer_s = sorted((seen.length_s, profile.length_s))
+    return 1.8 * shorter_s <= longer_s <= MOST_HOPS_IN_ONE * shorter_s
+
+
 def _hop_cost(known: Known, seen: Sighting, here: Known | None) -> float:
     profile, rhythm = known.profile, known.rhythm
-    if rhythm is None or rhythm.overlaps(seen) or not profile.is_as_long(seen) or profile.label == "ook":
+    if rhythm is None or profile.is_steady or (profile.label != seen.label and not rhythm.is_due(seen)):
+        return math.inf
+    if not rhythm.abuts(seen) and (rhythm.overlaps(seen) or not _is_whole_hops(profile, seen)):
         return math.inf
     keeps_rhythm = _keeps_rhythm(known, seen)
     if profile.hops_hz:
-        may_hop = keeps_rhythm or (here is None and rhythm.is_brisk(seen))
+        # Until it has shown all its channels, the first hop after a pause may lie beyond them.
+        low_hz, high_hz = profile.hops_hz
+        beyond_hz = max(low_hz - seen.frequency_hz, seen.frequency_hz - high_hz)
+        may_be_new = profile.count < _YOUNG_HOPS and beyond_hz <= _FURTHEST_HOP_WIDTHS * profile.bandwidth_hz
+        may_hop = keeps_rhythm or (here is None and (rhythm.is_brisk(seen) or may_be_new))
     elif known.trial_hz is not None:
         may_hop = keeps_rhythm
     elif profile.count > 1:

@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 
 from monitor.site.sighting import Sighting
 
+MOST_HOPS_IN_ONE = 8
+"""Hops that follow each other on one channel are one emission."""
+
 _BEAT_SHARE, _BEAT_SLACK_S = 0.005, 0.015
 _MOST_MISSED = 3
-_BRISK_S, _BRISK_LENGTHS = 0.25, 3.0
+_BRISK_S, _BRISK_LENGTHS, _ABUTTING_S = 0.25, 3.0, 0.06
 _MOST_TUNINGS = 8
 
 
@@ -39,6 +42,14 @@ class Rhythm:
 
     def is_brisk(self, seen: Sighting) -> bool:
         return seen.start_s - self.stop_s <= max(_BRISK_S, _BRISK_LENGTHS * min(seen.length_s, 1.0))
+
+    def abuts(self, seen: Sighting) -> bool:
+        """One began as the other ended, or fell into a pause of the other, as hops do when a channel comes twice."""
+        shorter_s, longer_s = sorted((seen.length_s, self.stop_s - self.start_s))
+        gap_s = max(seen.start_s - self.stop_s, self.start_s - seen.stop_s)
+        if gap_s > min(shorter_s, _ABUTTING_S) or longer_s > MOST_HOPS_IN_ONE * shorter_s:
+            return False
+        return not self.overlaps(seen) or longer_s > 2.5 * shorter_s
 
     def overlaps(self, seen: Sighting) -> bool:
         shared_s = min(seen.stop_s, self.stop_s) - max(seen.start_s, self.start_s)

@@ -85,6 +85,19 @@ def test_a_hopper_is_one_emitter(seed):
     assert set(numbers(hops)) == {1}
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_groups_of_hops_are_one_emitter_and_leave_a_neighbour_alone(seed):
+    """Two hops that fall on one channel are one emission."""
+    rng, sightings = np.random.default_rng(seed), []
+    for group in range(12):
+        start_s = 1.5 * group
+        for channel in rng.choice(8, 3, replace=False):
+            sightings.append(seen(start_s, 868e6 + 14e3 * channel, length_s := rng.choice([0.05, 0.05, 0.1])))
+            start_s += length_s
+        sightings.append(seen(start_s, 868.03e6, 0.3, kind=1, label="sc"))
+    assert numbers(sightings) == [1, 1, 1, 2] * 12
+
+
 def test_sensors_of_one_make_on_their_own_channels_are_no_hopper():
     sent = sorted((1.3 * n + (11 + 2 * n) * k, n) for n in range(5) for k in range(12))
     found = numbers(seen(at, 868e6 + 50e3 * n) for at, n in sent)
