@@ -6,12 +6,22 @@ from typing import Any
 import numpy as np
 
 from models.core.arrays import Array
+from monitor.schema.messages import Emission
+from monitor.store.export import label_of
 
 _LEAST_WIDTH_HZ = 2000.0
 _WIDTH_RATIO = 3.0
 _CELLS_PER_WIDTH = 4
 _NEIGHBOURS = 4
 _MOST_CELLS, _MOST_PLACES = 200_000, 50_000
+
+
+Kind = tuple[str, str, bool]
+"""The sensor, the label, and whether the tuning is unknown."""
+
+
+def kind_of(emission: Emission) -> Kind:
+    return emission.sensor, label_of(emission), emission.center_hz is None
 
 
 def cell_of(frequency_hz: float | Array, bandwidth_hz: float | Array) -> Any:
@@ -24,10 +34,10 @@ def cell_of(frequency_hz: float | Array, bandwidth_hz: float | Array) -> Any:
 class Places:
     def __init__(self) -> None:
         self._count = self._kept = 0
-        self._by_cell: dict[tuple[object, float], str] = {}
-        self._by_kind: dict[object, list[tuple[float, float, str]]] = {}
+        self._by_cell: dict[tuple[Kind, float], str] = {}
+        self._by_kind: dict[Kind, list[tuple[float, float, str]]] = {}
 
-    def id_of(self, kind: object, cell: float, frequency_hz: float, bandwidth_hz: float) -> str:
+    def id_of(self, kind: Kind, cell: float, frequency_hz: float, bandwidth_hz: float) -> str:
         """Only emissions of equal `kind` share a place."""
         if (known := self._by_cell.get((kind, cell))) is None:
             if len(self._by_cell) >= _MOST_CELLS:
@@ -35,7 +45,7 @@ class Places:
             known = self._by_cell[kind, cell] = self._place(kind, frequency_hz, max(bandwidth_hz, _LEAST_WIDTH_HZ))
         return known
 
-    def _place(self, kind: object, frequency_hz: float, width_hz: float) -> str:
+    def _place(self, kind: Kind, frequency_hz: float, width_hz: float) -> str:
         if self._kept >= _MOST_PLACES:
             self._kept, self._by_kind = 0, {}
         places = self._by_kind.setdefault(kind, [])

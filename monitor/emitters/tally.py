@@ -3,6 +3,7 @@
 import math
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from statistics import median, median_low
 from typing import NamedTuple
 
@@ -15,11 +16,15 @@ from monitor.schema.messages import Emission
 from monitor.store.export import is_unknown, label_of
 
 TIMES_KEPT, MESSAGES_KEPT, LEVELS_KEPT = 48, 5, 64
+SHORTEST_BIN_S = 2.0**-4
 
 # After a shorter pause, as when a scan comes back to a station, an emission only goes on with the one before.
 _LEAST_PAUSE_SHARE = 0.02
 _LEAST_HOP_HZ, _LEAST_HOP_WIDTHS = 5000.0, 1.5
-_SHORTEST_BIN_S = 2.0**-4
+_DECODER = msgspec.json.Decoder(Emission)
+
+Key = tuple[str, str]
+"""A sensor, and the `id` of one of its emitters."""
 
 
 class Sums(NamedTuple):
@@ -90,18 +95,36 @@ class Tally:
         self.messages: deque[Emission | bytes] = deque(maxlen=MESSAGES_KEPT)
         self.open: dict[tuple[str, int], Heard] = {}
         self.shown: Emitter | None = None
-        self.bin_s = _SHORTEST_BIN_S
-        self._levels: dict[int, float] = {}
+        self._bin_s, self._levels_s = SHORTEST_BIN_S, (math.inf, -math.inf)
+        self._levels: dict[float, float] = {}
 
-    def add_levels(self, points: Iterable[Sequence[float]]) -> None:
-        """Pairs of a time and a level. As they come to cover more time, the bins grow."""
-        levels, bin_s = self._levels, self.bin_s
+    def add_levels(self, times_s: Sequence[float], levels: Sequence[float]) -> None:
+        """The highest in each bin of time is kept. As the times come to cover more, the bins grow."""
+        first_s, last_s = self._levels_s = min(self._levels_s[0], *times_s), max(self._levels_s[1], *times_s)
+        bin_s = self._bin_s
+        points: Iterable[tuple[float, float]] = zip(times_s, levels, strict=True)
+        while last_s // bin_s - first_s // bin_s >= LEVELS_KEPT:
+            bin_s *= 2
+        if bin_s != self._bin_s:
+            earlier = [(index * self._bin_s, level) for index, level in self._levels.items()]
+            self._bin_s, self._levels, points = bin_s, {}, chain(earlier, points)
+        kept = self._levels
         for at_s, level in points:
-            if level > levels.get(index := int(at_s // bin_s), -math.inf):
-                levels[index] = level
-        if len(levels) > LEVELS_KEPT:
-            self.bin_s, self._levels = 2 * bin_s, {}
-            self.add_levels([(index * bin_s, level) for index, level in levels.items()])
+            if level > kept.get(index := at_s // bin_s, -math.inf):
+                kept[index] = level
+
+    @property
+    def is_unknown(self) -> bool:
+        """As `emitter` would say, at less cost."""
+        return self.shown.is_unknown if self.shown else is_unknown(self._typical(self._recent()))
+
+    @property
+    def on_air_s(self) -> float:
+        return self.sums.on_air_s + sum(heard.stop_s - heard.start_s for heard in self.open.values())
+
+    def _recent(self) -> list[Emission]:
+        ended = [_DECODER.decode(each) if isinstance(each, bytes) else each for each in self.messages]
+        return ended + [heard.emission for heard in self.open.values()]
 
     def emitter(self, observed_s: float) -> Emitter:
         """`observed_s` is the length of the whole summary, against which an emitter heard once has its duty."""
@@ -115,10 +138,7 @@ class Tally:
         sums = self.sums
         for heard in self.open.values():
             sums = sums.plus(heard.sums)
-        recent = [
-            msgspec.json.decode(each, type=Emission) if isinstance(each, bytes) else each for each in self.messages
-        ]
-        recent += [heard.emission for heard in self.open.values()]
+        recent = self._recent()
         latest, typical = recent[-1], self._typical(recent)
         times = [*self.times, *(heard[1:] for heard in self.open.values())]
         period_s = period_of(_beginnings(times))
@@ -155,7 +175,7 @@ class Tally:
             peak_dbfs=sums.peak_dbfs,
             peak_dbm=sums.peak_dbm if math.isfinite(sums.peak_dbm) else None,
             peak_snr_db=sums.peak_snr_db,
-            levels=[(index * self.bin_s, level) for index, level in sorted(self._levels.items())],
+            levels=[(index * self._bin_s, level) for index, level in sorted(self._levels.items())],
             is_on=bool(self.open),
             latest=latest,
         )

@@ -157,7 +157,7 @@ def _write(
                 each.order,
                 fingerprint(),
                 None if each.vector is None else each.vector.astype("<f4").tobytes(),
-                msgspec.msgpack.encode(each.profile),
+                msgspec.msgpack.encode(each.profile, enc_hook=lambda number: number.item()),
             )
             for each in unsaved
             if unsaved[each]

@@ -22,8 +22,8 @@ _FEW_SIGHTINGS, _PROVING_HOPS, _YOUNG_HOPS = 4, 12, 40
 _FURTHEST_HOP_WIDTHS = 12
 # The tracker links hops up to this length itself.
 _LONGEST_LINKED_HOP_S = 0.1
-# The rows of the index.
-_LOW, _HIGH, _WIDTH, _POWER, _STOP, _TUNED = range(6)
+# The rows of the index. The first two are the frequencies between which a narrow sighting can belong to it.
+_LOWEST, _HIGHEST, _WIDTH, _POWER, _STOP, _TUNED = range(6)
 
 
 @dataclass(slots=True, eq=False)
@@ -120,16 +120,21 @@ class Emitters:
 
     def _near(self, seen: Sighting) -> list[Known]:
         """The few that are nearest in band and level."""
-        low, high, width, power, _, tuned = self._index[:, : len(self._known)]
-        apart_hz = np.maximum(low - seen.frequency_hz, seen.frequency_hz - high)
-        reach_hz = np.maximum(width, seen.bandwidth_hz) * BAND_SHARE + CARRIER_DRIFT * abs(seen.frequency_hz)
-        near = (apart_hz <= reach_hz).nonzero()[0]
-        near = near[tuned[near] == seen.is_tuned]
-        if len(near) > _MOST_CANDIDATES:
-            rough = np.abs(np.log(width[near] / seen.bandwidth_hz)) + np.abs(power[near] - seen.power_dbfs) / 10
-            rough += np.maximum(apart_hz[near], 0) / reach_hz[near]
-            near = near[np.argsort(rough, kind="stable")[:_MOST_CANDIDATES]]
-        return [self._known[column] for column in near.tolist()]
+        index, hz = self._index[:, : len(self._known)], seen.frequency_hz
+        drift_hz = CARRIER_DRIFT * abs(hz)
+        own_hz = BAND_SHARE * seen.bandwidth_hz
+        # A first, cheap pass over all of them lets in up to twice as far.
+        near = ((index[_LOWEST] <= hz + own_hz + drift_hz) & (index[_HIGHEST] >= hz - own_hz - drift_hz)).nonzero()[0]
+        ranked = []
+        for column, (lowest, highest, width, power, _, tuned) in zip(
+            near.tolist(), index[:, near].T.tolist(), strict=True
+        ):
+            apart_hz = max(lowest - hz, hz - highest) + BAND_SHARE * width
+            reach_hz = max(BAND_SHARE * width, own_hz) + drift_hz
+            if apart_hz <= reach_hz and tuned == seen.is_tuned:
+                unlike = abs(math.log(width / seen.bandwidth_hz)) + abs(power - seen.power_dbfs) / 10
+                ranked.append((unlike + max(apart_hz, 0.0) / reach_hz, column))
+        return [self._known[column] for _, column in sorted(ranked)[:_MOST_CANDIDATES]]
 
     def _hopper(self, seen: Sighting, here: Known | None) -> Known | None:
         """The emitter whose next hop it is. `here` is the one that it is like where it lies."""
@@ -163,7 +168,15 @@ class Emitters:
         profile = known.profile
         low_hz, high_hz = profile.hops_hz or (profile.frequency_hz, profile.frequency_hz)
         stop_s = known.rhythm.stop_s if known.rhythm else -math.inf
-        row = (low_hz, high_hz, profile.bandwidth_hz, profile.power_dbfs, stop_s, profile.is_tuned)
+        reach_hz = BAND_SHARE * profile.bandwidth_hz
+        row = (
+            low_hz - reach_hz,
+            high_hz + reach_hz,
+            profile.bandwidth_hz,
+            profile.power_dbfs,
+            stop_s,
+            profile.is_tuned,
+        )
         self._index[:, known.column] = row
 
     def _make_room(self) -> None:
@@ -204,11 +217,11 @@ def _learn(known: Known, seen: Sighting, *, is_hop: bool) -> None:
 def _has_collided(known: Known, seen: Sighting) -> bool:
     """The emitter was due during this emission, which is then its burst mixed with something else."""
     profile, rhythm = known.profile, known.rhythm
-    if seen.is_harmful or rhythm is None or not rhythm.beats or not profile.length_s:
+    if seen.is_harmful or rhythm is None or not rhythm.is_telling(1) or profile.hops_hz or not profile.length_s:
         return False
     return (
         rhythm.falls_in(seen.start_s - profile.length_s, seen.stop_s)
-        and seen.length_s <= profile.length_s + _LONGEST_COLLISION_S
+        and seen.length_s <= min(profile.length_s + _LONGEST_COLLISION_S, (rhythm.beat_s or 0) / 2)
         and 1 / _MOST_COLLISION_RATIO <= seen.bandwidth_hz / profile.bandwidth_hz <= _MOST_COLLISION_RATIO
         and profile.level_off_db(seen) <= _MOST_FADE_DB
     )
@@ -216,7 +229,7 @@ def _has_collided(known: Known, seen: Sighting) -> bool:
 
 def _cost(known: Known, seen: Sighting) -> float:
     profile, rhythm = known.profile, known.rhythm
-    is_due = bool(rhythm and rhythm.beats >= _SETTLED_BEATS and not seen.is_harmful and rhythm.is_due(seen))
+    is_due = bool(rhythm and rhythm.is_telling(_SETTLED_BEATS) and not seen.is_harmful and rhythm.is_due(seen))
     # Only one signal at a time can stay on a channel, so it is the same one however it fades.
     may_fade = (is_due and profile.level_off_db(seen) <= _MOST_FADE_DB) or (
         seen.is_steady and profile.is_steady and not seen.is_harmful
@@ -233,6 +246,8 @@ def _cost(known: Known, seen: Sighting) -> float:
         cost += profile.place_cost(seen) + profile.length_cost(seen)
     elif is_next_hop:
         cost -= 2.0
+    elif rhythm and rhythm.beats >= _SETTLED_BEATS and rhythm.is_due(seen) and not seen.is_steady:
+        cost += 1.5
     else:
         cost += 1.5 + profile.length_cost(seen) + 3.0 * (not _is_whole_hops(profile, seen)) + 6.0 * seen.is_steady
     return cost + profile.width_cost(seen) + profile.signal_cost(seen, known.vector)

@@ -123,7 +123,7 @@ class Profile(msgspec.Struct, kw_only=True):
         if seen.vector is not None and vector is not None:
             usual = max(self.distance, _LEAST_DISTANCES.get(self.label or UNKNOWN, 0.0))
             excess = 1 - float(vector @ seen.vector) - _DISTANCE_RATIO * usual - _DISTANCE_MARGIN
-            cost += trust * min(max(excess / _DISTANCE_PER_COST, -0.5), 6.0)
+            cost += trust * min(max(excess / _DISTANCE_PER_COST, -0.5), 12.0)
         if seen.label and self.label and seen.label != self.label:
             cost += 3.0 * trust
         if seen.keying and self.keying:

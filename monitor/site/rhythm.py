@@ -8,7 +8,7 @@ MOST_HOPS_IN_ONE = 8
 """Hops that follow each other on one channel are one emission."""
 
 _BEAT_SHARE, _BEAT_SLACK_S = 0.005, 0.015
-_MOST_MISSED = 3
+_MOST_MISSED, _LEAST_TELLING_BEAT_S = 3, 0.5
 _BRISK_S, _BRISK_LENGTHS, _ABUTTING_S = 0.25, 3.0, 0.06
 _MOST_TUNINGS = 8
 
@@ -29,6 +29,10 @@ class Rhythm:
     was_brisk: bool = False
     _on_beat_s: float = 0.0
     _heard_s: dict[object, float] = field(default_factory=dict)
+
+    def is_telling(self, beats: int) -> bool:
+        """It has kept its beat so many times, and that is too slow for a stranger to meet it often by chance."""
+        return self.beats >= beats and (self.beat_s or 0) >= _LEAST_TELLING_BEAT_S
 
     def is_due(self, seen: Sighting) -> bool:
         return self._beats_to(seen.start_s) > 0

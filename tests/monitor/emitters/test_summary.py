@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from monitor.emitters import Summary, sentence, summarise_history, summary
+from monitor.emitters import Summary, backlog, sentence, summarise_history
 from monitor.emitters.period import period_of
 from monitor.store import History, Query, history
 from tests.monitor.service.samples import emission
@@ -77,7 +77,8 @@ def test_a_history_reads_alike_in_batches_and_row_by_row(tmp_path, monkeypatch):
         rows.append(row(burst(n, n / 4, 0.125, **fields), replace(DATED, id=f"aaa{n // 400}")))
     fill(tmp_path, rows)
     monkeypatch.setattr(history, "_SCANNED_PAGE", 150)
-    monkeypatch.setattr(summary, "_ROWS_AT_ONCE", 300)
+    monkeypatch.setattr(backlog, "_MOST_PAGED", 100)
+    monkeypatch.setattr(backlog, "_MOST_ROWS", 250)
     both = []
     for many in (10**9, 10):
         monkeypatch.setattr(history, "MANY", many)
