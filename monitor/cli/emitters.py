@@ -47,20 +47,22 @@ def _of_recording(
     recording = open_recording(file, options)
 
     from monitor.emitters import Summary
-    from monitor.emitters.stored import is_selected
     from monitor.feed import open_feed
     from monitor.offline import analyze_stream, load_recognisers
+    from monitor.report.choice import chooses_emission
     from monitor.schema.messages import Emission
     from monitor.site import Site
+    from monitor.store.records import Run as StoredRun
 
     if query.band_hz and recording.info.center_hz is None:
         raise InputError(f"--band takes radio frequencies, and the tuning of {file} is unknown. Give --center.")
     summary, site = Summary(), Site(folder, read_only=True)
+    run = StoredRun("", settings.sensor, file.name, 0.0, False)
     with stop_requests() as stopped, open_feed(str(file.absolute()), options) as feed:
         items = itertools.takewhile(lambda _: not stopped(), feed)
         for message in analyze_stream(items, feed.info, load_recognisers(*models), settings, None, site, feed.upcoming):
             summary.observe(message.stream_s, message.stream_s)
-            if isinstance(message, Emission) and message.state == "end" and is_selected(message, query):
+            if isinstance(message, Emission) and message.state == "end" and chooses_emission(query, run, message):
                 summary.add(message)
     return summary
 

@@ -20,6 +20,7 @@ SHORTEST_BIN_S = 2.0**-4
 
 # After a shorter pause, as when a scan comes back to a station, an emission only goes on with the one before.
 _LEAST_PAUSE_SHARE = 0.02
+_SAME_VALUE = 0.1
 _LEAST_HOP_HZ, _LEAST_HOP_WIDTHS = 5000.0, 1.5
 _DECODER = msgspec.json.Decoder(Emission)
 
@@ -162,7 +163,7 @@ class Tally:
             is_unknown=is_unknown(typical),
             protocol=next((each.protocol for each in reversed(recent) if each.protocol), None),
             station=next((each.station for each in reversed(recent) if each.station), None),
-            parameters={name: value for each in recent for name, value in each.parameters.items()},
+            parameters=_usual([each.parameters for each in recent if each.parameters]),
             count=sums.emissions,
             period_s=period_s and round(period_s, 7),
             duty=_share(sums.paused_on_s, cycle_s) if cycle_s else _share(sums.on_air_s, sums.last_s - sums.first_s),
@@ -188,6 +189,18 @@ class Tally:
         judged = [each for each in reversed(recent) if each.waveform] or recent
         counts = Counter(map(label_of, judged))
         return max(judged, key=lambda each: counts[label_of(each)])
+
+
+def _usual(measured: list[dict[str, float]]) -> dict[str, float]:
+    """The parameters on which most of these agree. A collision, or a programme, can give values of its own."""
+    usual = {}
+    for name in dict.fromkeys(name for each in measured for name in each):
+        values = [each[name] for each in measured if name in each]
+        middle = median_low(values)
+        agreeing = sum(abs(value - middle) <= _SAME_VALUE * abs(middle) for value in values)
+        if 2 * agreeing > len(values) and agreeing >= len(measured) // 2:
+            usual[name] = middle
+    return usual
 
 
 def _beginnings(times: list[Sequence[float]]) -> list[float]:

@@ -16,6 +16,7 @@ MOST_EMITTERS = 5000
 _MOST_CANDIDATES = 6
 _SETTLED_BEATS, _MOST_FADE_DB = 2, 15.0
 _LONGEST_COLLISION_S, _MOST_COLLISION_RATIO = 1.0, 4.0
+_PIECE_LEVEL_DB = 3.0
 # Hops are alike in all but frequency. Two in a row are linked on trial, which the third must bear out.
 _LONGEST_HOP_S, _LONGEST_HOP_PAUSE_S, _HOP_LEVEL_DB, _HOP_WIDTH_RATIO = 2.0, 5.0, 4.5, 1.35
 _FEW_SIGHTINGS, _PROVING_HOPS, _YOUNG_HOPS = 4, 12, 40
@@ -94,6 +95,8 @@ class Emitters:
         hopper = self._hopper(seen, here)
         if known := hopper or here:
             _learn(known, seen, is_hop=hopper is not None)
+        elif whole := next((each for each in self._near(seen) if _is_piece(each, seen)), None):
+            return whole, False
         else:
             known = next((each for each in self._near(seen) if _has_collided(each, seen)), None)
         is_new = known is None
@@ -212,6 +215,15 @@ def _learn(known: Known, seen: Sighting, *, is_hop: bool) -> None:
         profile.hops += not known.was_off_rhythm
     known.trial_hz = None
     known.vector = profile.learn(seen, known.vector, is_new_emission=True)
+
+
+def _is_piece(known: Known, seen: Sighting) -> bool:
+    """It lies within the emitter's latest burst, of which the tracker has left it out."""
+    profile, rhythm = known.profile, known.rhythm
+    if seen.is_harmful or rhythm is None or profile.is_steady or profile.hops_hz:
+        return False
+    is_smaller = seen.bandwidth_hz < profile.bandwidth_hz and seen.power_dbfs < profile.power_dbfs + _PIECE_LEVEL_DB
+    return is_smaller and rhythm.holds(seen)
 
 
 def _has_collided(known: Known, seen: Sighting) -> bool:

@@ -30,7 +30,7 @@ _EXAMPLE_SAMPLES = 32768
 _TWIN_REACH = 0.6
 _DOUBTFUL_NOVELTY = 0.95
 # An emission that ends by itself is reported only after a silence. With none, observation ended first.
-_LEAST_SILENCE_S = 0.01
+_LEAST_SILENCE_S, _THROUGHOUT_SHARE = 0.01, 0.25
 # An embedding is trusted in full from so many decibels above the least SNR, and so many samples.
 _TRUSTED_DB, _TRUSTED_SAMPLES = 9.0, 1500
 _LEAST_HOPS = 2
@@ -189,10 +189,12 @@ class Trail:
         label = report.waveform.label if report.waveform else None
         # What is measured of speech or music follows the programme.
         parameters = {} if label in ("am", "fm") else measurement.parameters
-        is_cut = report.from_outset or (report.is_over and reception.stream_s - report.stop_s < _LEAST_SILENCE_S)
+        silence_s = reception.stream_s - report.stop_s if report.is_over else 0.0
+        is_whole = silence_s >= _LEAST_SILENCE_S and not report.from_outset
+        is_throughout = report.from_outset and silence_s < _THROUGHOUT_SHARE * report.duration_s
         samples = sum(length for _, length in self._snapshots)
         is_hopping = bool(report.jamming and report.jamming.label == "hopping") or "hop_dwell_s" in parameters
-        keying, is_whole = self._timings() if label == "ook" else None, report.is_over and not is_cut
+        keying = self._timings() if label == "ook" else None
         self._sighting = Sighting(
             frequency_hz=report.offset_hz + (self._center_hz or 0.0),
             bandwidth_hz=max(report.bandwidth_hz, 1.0),
@@ -202,7 +204,7 @@ class Trail:
             start_s=report.start_s,
             stop_s=report.stop_s,
             is_whole=is_whole,
-            is_steady=report.from_outset or report.duration_s >= _COUNTED_AT_S,
+            is_steady=is_throughout or report.duration_s >= _COUNTED_AT_S,
             is_hopping=is_hopping or (label != "lfm" and report.merges.get("hop", 0) >= _LEAST_HOPS),
             is_harmful=is_harmful,
             label=label,

@@ -22,7 +22,9 @@ _PRIOR_WEIGHT = 3
 _LEVEL_SPREAD_DB, _MOST_LEVEL_SPREAD_DB, _LEVEL_SPREADS = 2.5, 5.0, 3.2
 # The width of speech follows the talker, and that of pulses or a carrier follows the SNR.
 _WIDTH_SPREAD, _LOOSE_WIDTH_SPREAD, _LOOSE_WIDTHS = 0.15, 0.45, ("am", "fm", "ook", "carrier", "noise", None)
-_MOST_WIDTH_RATIO = 4.0
+_MOST_WIDTH_RATIO, _MOST_VOICE_WIDTH_RATIO = 4.0, 25.0
+# A talker who says nothing is a carrier.
+_VOICES = ("am", "fm", "carrier")
 # Two transmissions of one data link lie 0.03 apart in the embedding, of two links 0.3, and of one talker 0.5.
 _USUAL_DISTANCE, _LEAST_DISTANCES = 0.06, {"am": 0.4, "fm": 0.4, "carrier": 0.3, "noise": 0.3, UNKNOWN: 0.15}
 _DISTANCE_RATIO, _DISTANCE_MARGIN, _DISTANCE_PER_COST = 1.5, 0.07, 0.05
@@ -31,7 +33,7 @@ _LENGTH_SHARE, _LENGTH_SLACK_S = 0.04, 0.005
 _Hertz = Annotated[float, msgspec.Meta(ge=-1e13, le=1e13)]
 _Width = Annotated[float, msgspec.Meta(gt=0, le=1e13)]
 _Level = Annotated[float, msgspec.Meta(ge=-1e3, le=1e3)]
-_Size = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
+_Size = Annotated[float, msgspec.Meta(ge=0, le=1e27)]
 
 
 class Profile(msgspec.Struct, kw_only=True):
@@ -107,8 +109,13 @@ class Profile(msgspec.Struct, kw_only=True):
         ratio = abs(math.log(seen.bandwidth_hz / self.bandwidth_hz))
         is_loose = self.label in _LOOSE_WIDTHS and seen.label in _LOOSE_WIDTHS
         variance = max(self.width_variance, (_LOOSE_WIDTH_SPREAD if is_loose else _WIDTH_SPREAD) ** 2)
-        is_beyond = ratio > math.log(_MOST_WIDTH_RATIO) and not self.label == seen.label == "carrier"
-        return 8.0 if is_beyond else min(ratio**2 / variance / 2, 3.0 + 3.0 * min(seen.trust, self.trust))
+        if self._may_be_voice(seen):
+            return min(ratio**2 / variance / 2, 3.0 if ratio <= math.log(_MOST_VOICE_WIDTH_RATIO) else 8.0)
+        return (
+            8.0
+            if ratio > math.log(_MOST_WIDTH_RATIO)
+            else min(ratio**2 / variance / 2, 3.0 + 3.0 * min(seen.trust, self.trust))
+        )
 
     def length_cost(self, seen: Sighting) -> float:
         if seen.is_steady and self.is_steady:
@@ -126,6 +133,8 @@ class Profile(msgspec.Struct, kw_only=True):
             cost += trust * min(max(excess / _DISTANCE_PER_COST, -0.5), 12.0)
         if seen.label and self.label and seen.label != self.label:
             cost += 3.0 * trust
+        if self._may_be_voice(seen):
+            cost = min(cost, 3.0)
         if seen.keying and self.keying:
             is_clear = seen.keying.is_clear and self.keying.is_clear
             cost = min(cost, 0.0) - 2.0 if seen.keying.is_like(self.keying) else cost + (10.0 if is_clear else 3.0)
@@ -134,6 +143,10 @@ class Profile(msgspec.Struct, kw_only=True):
         if seen.protocol and self.protocol:
             cost = min(cost, 2.0) - 2.0 if seen.protocol == self.protocol else cost + 12.0
         return cost
+
+    def _may_be_voice(self, seen: Sighting) -> bool:
+        is_either = self.label == seen.label or "carrier" in (self.label, seen.label)
+        return self.label in _VOICES and seen.label in _VOICES and is_either and not seen.is_harmful
 
     def learn(self, seen: Sighting, vector: Array | None, is_new_emission: bool) -> Array | None:
         """Returns the new mean of its embeddings."""

@@ -55,6 +55,9 @@ class Rhythm:
             return False
         return not self.overlaps(seen) or longer_s > 2.5 * shorter_s
 
+    def holds(self, seen: Sighting) -> bool:
+        return self.start_s - _BEAT_SLACK_S <= seen.start_s and seen.stop_s <= self.stop_s + _BEAT_SLACK_S
+
     def overlaps(self, seen: Sighting) -> bool:
         shared_s = min(seen.stop_s, self.stop_s) - max(seen.start_s, self.start_s)
         return shared_s > 0.5 * min(seen.length_s, self.stop_s - self.start_s) + _BEAT_SLACK_S

@@ -28,7 +28,7 @@ class Sighting:
         frequency_hz: Its offset, unless `is_tuned`.
         power_dbfs: At the gain with which the run began.
         is_whole: Both its start and its end were observed.
-        is_steady: It has gone on for seconds, or was on already when observation began.
+        is_steady: It has gone on for seconds, or for as long as it was observed.
         is_hopping: It is several hops, which the tracker has linked.
         is_harmful: It is jamming something.
         label: Its waveform, or None if nothing judged it.

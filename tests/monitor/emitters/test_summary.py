@@ -32,6 +32,12 @@ def test_a_sweep_is_told_in_one_sentence():
     assert (found.period_s, found.duty, found.first_s, found.last_s) == (6.0, 0.25, 0.0, 121.5)
 
 
+def test_only_the_parameters_on_which_its_emissions_agree_are_an_emitters():
+    measured = [{"symbol_rate_hz": 1200, "deviation_hz": 500 * n} for n in (1, 2, 3)] + [{"symbol_rate_hz": 70}, {}]
+    (found,) = summed(burst(n, 6.0 * n, parameters=each) for n, each in enumerate(measured))
+    assert found.parameters == {"symbol_rate_hz": 1200}
+
+
 def test_a_period_survives_jitter_misses_repeats_and_an_absence():
     rng = np.random.default_rng(0)
     beats = np.delete(np.arange(20) * 31.0 + rng.normal(0, 0.2, 20), [3, 9, 10])

@@ -70,6 +70,15 @@ def test_an_emitter_is_followed_as_it_drifts_and_fades():
     assert set(numbers(seen(at, 433.92e6 + 300 * n, power_dbfs=-20 - n / 3) for n, at in enumerate(starts_s))) == {1}
 
 
+def test_a_talker_is_one_emitter_whatever_is_said_until_a_tone_jams_it():
+    overs = [("fm", 9e3), ("fm", 1.2e3), ("carrier", 600), ("fm", 6e3)]
+    talk = [
+        seen(17.0 * n**2, length_s=2, kind=n, label=label, bandwidth_hz=width_hz, is_steady=True, is_whole=False)
+        for n, (label, width_hz) in enumerate(overs)
+    ]
+    assert numbers([*talk, replace(talk[2], start_s=200, stop_s=202, is_harmful=True)]) == [1, 1, 1, 1, 2]
+
+
 def test_a_collision_on_the_beat_makes_no_emitter_but_a_jammer_does():
     regular = [seen(10.0 * n) for n in range(5)]
     garbled = seen(50, length_s=0.25, kind=1, label="unknown")
