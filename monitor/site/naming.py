@@ -66,6 +66,11 @@ def _length_s(evidence: Evidence) -> float:
     return len(evidence.samples) / evidence.sample_rate_hz
 
 
+def _observed(report: EmissionReport, reception: Reception) -> tuple[object, float]:
+    """A clock that runs while its band is watched, and its stop by that clock. A scan watches its ranges throughout."""
+    return (None, report.stop_s) if reception.is_scanned else (reception.tuning, report.last_heard_s)
+
+
 class Facts(NamedTuple):
     """All that is known of an emission after a step."""
 
@@ -84,11 +89,11 @@ class Trail:
         pause_s: Since the emitter's emission before, in observed time.
     """
 
-    def __init__(self, site: Site, center_hz: float | None) -> None:
+    def __init__(self, site: Site) -> None:
         self.emitter: Known | None = None
         self.is_assigned = self.is_first = False
         self.pause_s: float | None = None
-        self._site, self._center_hz = site, center_hz
+        self._site = site
         self._snapshots: deque[tuple[Array, int]] = deque(maxlen=_SNAPSHOTS_KEPT)
         self._evidence: Evidence | None = None
         self._longest: Evidence | None = None
@@ -125,6 +130,11 @@ class Trail:
         return self._vector
 
     @property
+    def _center_hz(self) -> float | None:
+        """In a scan, an emission goes on from one tuning to another."""
+        return self._facts.reception.tuning.center_hz if self._facts else None
+
+    @property
     def emitter_name(self) -> str | None:
         return emitter_name(self.emitter.number) if self.emitter else None
 
@@ -142,12 +152,13 @@ class Trail:
             self.emitter, self.is_first = emitters.assign(self._seen(afresh=True))
             self.is_assigned, self._followed_s = True, report.stop_s
             assert self.emitter.rhythm is not None
-            self.pause_s = self.emitter.rhythm.pause_s(reception.tuning, report.last_heard_s - report.duration_s)
+            clock, stop_s = _observed(report, reception)
+            self.pause_s = self.emitter.rhythm.pause_s(clock, stop_s - report.duration_s)
         elif is_urgent and report.waveform and self._compared is not self._seen():
             self._compared = self._seen()
             self.emitter = emitters.match(self._compared)
         if report.is_over and self.emitter and self.emitter.rhythm:
-            self.emitter.rhythm.heard(reception.tuning, report.last_heard_s)
+            self.emitter.rhythm.heard(*_observed(report, reception))
 
     def taught_name(self, report: EmissionReport) -> str | None:
         taught = self._site.taught

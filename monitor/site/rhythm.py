@@ -10,7 +10,7 @@ MOST_HOPS_IN_ONE = 8
 _BEAT_SHARE, _BEAT_SLACK_S = 0.005, 0.015
 _MOST_MISSED, _LEAST_TELLING_BEAT_S = 3, 0.5
 _BRISK_S, _BRISK_LENGTHS, _ABUTTING_S = 0.25, 3.0, 0.06
-_MOST_TUNINGS = 8
+_MOST_CLOCKS = 8
 
 
 @dataclass(slots=True)
@@ -72,14 +72,14 @@ class Rhythm:
         self.was_brisk = self.is_brisk(seen)
         self.start_s, self.stop_s = seen.start_s, max(self.stop_s, seen.stop_s)
 
-    def pause_s(self, tuning: object, observed_start_s: float) -> float | None:
-        """Since it was last `heard` at this tuning, in the time that the tuning was observed."""
-        last_s = self._heard_s.get(tuning)
+    def pause_s(self, clock: object, observed_start_s: float) -> float | None:
+        """Since it was last `heard` by this clock. Each tuning has one, which runs while it is observed."""
+        last_s = self._heard_s.get(clock)
         return None if last_s is None else round(max(observed_start_s - last_s, 0.0), 3)
 
-    def heard(self, tuning: object, observed_s: float) -> None:
-        self._heard_s[tuning] = observed_s
-        if len(self._heard_s) > _MOST_TUNINGS:
+    def heard(self, clock: object, observed_s: float) -> None:
+        self._heard_s[clock] = observed_s
+        if len(self._heard_s) > _MOST_CLOCKS:
             del self._heard_s[next(iter(self._heard_s))]
 
     def _beats_to(self, start_s: float) -> int:

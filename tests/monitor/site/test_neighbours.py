@@ -7,13 +7,16 @@ import numpy as np
 import pytest
 
 from models.simulation import neighbourhood
+from models.simulation.wide import Station
 from monitor.config import load_config
 from monitor.core.errors import InputError
 from monitor.core.stream import StreamInfo
+from monitor.emitters import Summary
 from monitor.lab.evaluation import emitters as evaluation
 from monitor.offline import analyze_stream, ended
 from monitor.site import Site, list_classes
 from tests import signals
+from tests.monitor.scan.bench import Bench, SimulatedRadio
 from tests.monitor.site.scenes import CENTER_HZ, RATE, analysed, block, doorbell, listen, other_link, record
 from tests.monitor.site.test_keying import DISTANCE_CODE, WIDTH_CODE
 from tests.signals import Air
@@ -163,3 +166,29 @@ def test_a_name_can_be_withheld_tied_to_a_band_or_given_to_one_emitter(bandwatch
     assert bandwatch("teach", "--export", "out.json")[0] == 0
     assert after("--import", "out.json", data="van") == ["bell", "ook"]
     assert [(each.band_hz, each.excluded) for each in list_classes(tmp_path / "van")] == [((433e6, 435e6), 1)]
+
+
+def test_in_a_scan_an_emitter_keeps_its_name_and_its_duty(recognisers, monkeypatch):
+    stations = [Station("steady-qpsk", 402.3e6, 25e3, 24, 1, start_s=0.5, on_s=1.5, period_s=5)]
+    bench = Bench(monkeypatch, SimulatedRadio(stations), ((400e6, 404e6),), recognisers).run(13).finish()
+    summary = Summary()
+    for emission in ended(bench.messages):
+        summary.add(emission)
+    (found,) = summary.emitters()
+    assert (found.count, found.duty) == (3, pytest.approx(0.3, abs=0.05))
+
+
+def test_a_packet_of_another_length_or_symbol_rate_does_not_get_the_name(bandwatch, tmp_path):
+    def manchester(air, count):
+        bits = air.rng.integers(2, size=count // 250 + 1)
+        gate = np.repeat(np.stack((bits, 1 - bits), axis=1).ravel(), 125)[:count]
+        return np.convolve(gate, np.hanning(15), "same").astype(complex)
+
+    def link(baud):
+        return lambda air, count: signals.fsk(air.rng, count, air.rate, baud, 3 * baud)
+
+    assert bandwatch("teach", "meter", record(tmp_path / "meter", street((manchester, 0, 25))))[0] == 0
+    assert bandwatch("teach", "link", record(tmp_path / "link", street((link(5e3), 50e3, 25))))[0] == 0
+    air = street((manchester, -60e3, 18), (link(5e3), 0, 18), (link(5.6e3), 0, 18), seed=1, every_s=0.7)
+    air.add(manchester(air, air.count(0.4)), 1.8, 80e3, 18)
+    assert analysed(bandwatch, record(tmp_path / "street", air)) == ["meter", "link", "fsk", "ook"]
