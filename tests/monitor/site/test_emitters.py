@@ -1,13 +1,15 @@
 """Which emitter a sighting belongs to, and that its name lasts. No engine runs here."""
 
+import shutil
 import sqlite3
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from models.recognition import embedding
-from monitor.site import Site, emitter_rows, emitters, teach_emitter
+from monitor.site import Site, emitter_rows, emitters, list_classes, teach_emitter
 from monitor.site.database import FILE_NAME
 from monitor.site.sighting import Sighting
 
@@ -121,6 +123,17 @@ def test_a_name_outlasts_a_restart_and_a_change_of_gain(tmp_path):
     louder = replace(apart(1), power_dbfs=-15)
     for read_only in (True, False):
         assert numbers([louder, apart(2), apart(0)], Site(tmp_path, read_only=read_only)) == [2, 3, 1]
+
+
+def test_a_site_of_the_last_release_gains_emitters_and_keeps_its_classes(tmp_path):
+    path = Path(shutil.copy(Path(__file__).parents[2] / "released" / "0.2.1" / "data" / FILE_NAME, tmp_path))
+    before, classes = path.read_bytes(), list_classes(tmp_path)
+    assert numbers([apart(0)], Site(tmp_path, read_only=True)) == [1] and path.read_bytes() == before
+    site = Site(tmp_path)
+    numbers([apart(1), apart(0)], site)
+    site.sync(is_last=True)
+    assert numbers([apart(0)], Site(tmp_path)) == [2]
+    assert list_classes(tmp_path) == classes and list(site.taught) == ["heater"]
 
 
 def test_two_runs_and_a_killed_one_never_share_a_name(tmp_path):
