@@ -108,6 +108,7 @@ class Reception:
         floor: None where too few samples came to know it.
         overrun: What went unjudged, in a sentence.
         risen_hz: In a scan, the radio frequencies over which the floor is as high as here, beyond this tuning too.
+        is_scanned: Its emissions are followed from visit to visit of a scan.
     """
 
     tuning: Tuning
@@ -119,6 +120,7 @@ class Reception:
     clipped_share: float
     overrun: str | None = None
     risen_hz: tuple[float, float] | None = None
+    is_scanned: bool = False
 
     def gain_db(self, emission: EmissionReport) -> float:
         """The receiver's gain over its first: the steps that were found, and a move of the floor that may be another.

@@ -148,7 +148,7 @@ class Reporter:
         assert self._watch is not None
         settings, center_hz = self._settings, self._center_hz
         if report.key not in self._open:
-            self._open[report.key] = _Open(next(self._ids), Trail(self._site, center_hz), reception.epoch_s)
+            self._open[report.key] = _Open(next(self._ids), Trail(self._site), reception.epoch_s)
         emission = self._open[report.key]
         emission.measurement = measurement
         if report.evidence:

@@ -134,7 +134,7 @@ class Digest:
         """The emitters to describe in full: none, unless some were chosen."""
         if not choice.is_narrowed(self.query):
             return []
-        heard = sum(bool(each.emitters.emitters()) for each in self.sections.values())
+        heard = sum(bool(each.emitters) for each in self.sections.values())
         return section.emitters.foremost(max(MOST_PROFILES // max(heard, 1), 1))
 
     def add_incident(self, incident: Incident) -> None:

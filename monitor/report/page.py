@@ -51,7 +51,7 @@ def render(digest: Digest, subject: str, particulars: Particulars = _NONE_GIVEN)
         version=version("bandwatch"),
         digest=digest,
         period=[moment(each) if math.isfinite(each) else None for each in (digest.since_s, digest.until_s)],
-        sections=sorted(digest.sections.values(), key=lambda each: (not each.emitters.emitters(), -each.observed_s)),
+        sections=sorted(digest.sections.values(), key=lambda each: (not each.emitters, -each.observed_s)),
         incidents=incidents,
         alerts_of=alerts_of,
         whole=WHOLE,

@@ -75,6 +75,7 @@ class Stitcher:
 
     def stitch(self, findings: Findings, watch: TuningWatch, stay: Stay, *, is_leaving: bool) -> Findings:
         """One step's findings, with each report as part of its signal. `is_leaving`: the radio is about to move on."""
+        findings = replace(findings, reception=replace(findings.reception, is_scanned=True))
         reception, center_hz = findings.reception, findings.reception.tuning.center_hz or 0.0
         reports, others = [], list(findings.remembered)
         taken = {signal for each in others if (signal := self._by_track.get((watch, each.key)))}
