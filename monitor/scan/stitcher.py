@@ -50,7 +50,7 @@ class Stitcher:
 
     def stitch(self, findings: Findings, watch: TuningWatch, stay: Stay, *, is_leaving: bool) -> Findings:
         """One step's findings, with each report as part of its signal. `is_leaving`: the radio is about to move on."""
-        roster, reception = self._roster, findings.reception
+        roster, reception = self._roster, replace(findings.reception, is_scanned=True)
         center_hz, others = reception.tuning.center_hz or 0.0, list(findings.remembered)
         hidden = {roster.of_track(watch, each.key) for each in others}
         sights: dict[Signal, Sight] = {}

@@ -8,7 +8,7 @@ import numpy as np
 
 from models.core.arrays import Array
 from monitor.site.profiles import BAND_SHARE, CARRIER_DRIFT, MOST_COST, Profile
-from monitor.site.rhythm import Rhythm
+from monitor.site.rhythm import MOST_HOPS_IN_ONE, Rhythm
 from monitor.site.sighting import Sighting
 
 MOST_EMITTERS = 5000
@@ -16,11 +16,15 @@ MOST_EMITTERS = 5000
 _MOST_CANDIDATES = 6
 _SETTLED_BEATS, _MOST_FADE_DB = 2, 15.0
 _LONGEST_COLLISION_S, _MOST_COLLISION_RATIO = 1.0, 4.0
+_PIECE_LEVEL_DB = 3.0
 # Hops are alike in all but frequency. Two in a row are linked on trial, which the third must bear out.
 _LONGEST_HOP_S, _LONGEST_HOP_PAUSE_S, _HOP_LEVEL_DB, _HOP_WIDTH_RATIO = 2.0, 5.0, 4.5, 1.35
-_FEW_SIGHTINGS, _PROVING_HOPS = 4, 12
-# The rows of the index.
-_LOW, _HIGH, _WIDTH, _POWER, _STOP, _TUNED = range(6)
+_FEW_SIGHTINGS, _PROVING_HOPS, _YOUNG_HOPS = 4, 12, 40
+_FURTHEST_HOP_WIDTHS = 12
+# The tracker links hops up to this length itself.
+_LONGEST_LINKED_HOP_S = 0.1
+# The rows of the index. The first two are the frequencies between which a narrow sighting can belong to it.
+_LOWEST, _HIGHEST, _WIDTH, _POWER, _STOP, _TUNED = range(6)
 
 
 @dataclass(slots=True, eq=False)
@@ -91,6 +95,8 @@ class Emitters:
         hopper = self._hopper(seen, here)
         if known := hopper or here:
             _learn(known, seen, is_hop=hopper is not None)
+        elif whole := next((each for each in self._near(seen) if _is_piece(each, seen)), None):
+            return whole, False
         else:
             known = next((each for each in self._near(seen) if _has_collided(each, seen)), None)
         is_new = known is None
@@ -117,16 +123,21 @@ class Emitters:
 
     def _near(self, seen: Sighting) -> list[Known]:
         """The few that are nearest in band and level."""
-        low, high, width, power, _, tuned = self._index[:, : len(self._known)]
-        apart_hz = np.maximum(low - seen.frequency_hz, seen.frequency_hz - high)
-        reach_hz = np.maximum(width, seen.bandwidth_hz) * BAND_SHARE + CARRIER_DRIFT * abs(seen.frequency_hz)
-        near = (apart_hz <= reach_hz).nonzero()[0]
-        near = near[tuned[near] == seen.is_tuned]
-        if len(near) > _MOST_CANDIDATES:
-            rough = np.abs(np.log(width[near] / seen.bandwidth_hz)) + np.abs(power[near] - seen.power_dbfs) / 10
-            rough += np.maximum(apart_hz[near], 0) / reach_hz[near]
-            near = near[np.argsort(rough, kind="stable")[:_MOST_CANDIDATES]]
-        return [self._known[column] for column in near.tolist()]
+        index, hz = self._index[:, : len(self._known)], seen.frequency_hz
+        drift_hz = CARRIER_DRIFT * abs(hz)
+        own_hz = BAND_SHARE * seen.bandwidth_hz
+        # A first, cheap pass over all of them lets in up to twice as far.
+        near = ((index[_LOWEST] <= hz + own_hz + drift_hz) & (index[_HIGHEST] >= hz - own_hz - drift_hz)).nonzero()[0]
+        ranked = []
+        for column, (lowest, highest, width, power, _, tuned) in zip(
+            near.tolist(), index[:, near].T.tolist(), strict=True
+        ):
+            apart_hz = max(lowest - hz, hz - highest) + BAND_SHARE * width
+            reach_hz = max(BAND_SHARE * width, own_hz) + drift_hz
+            if apart_hz <= reach_hz and tuned == seen.is_tuned:
+                unlike = abs(math.log(width / seen.bandwidth_hz)) + abs(power - seen.power_dbfs) / 10
+                ranked.append((unlike + max(apart_hz, 0.0) / reach_hz, column))
+        return [self._known[column] for _, column in sorted(ranked)[:_MOST_CANDIDATES]]
 
     def _hopper(self, seen: Sighting, here: Known | None) -> Known | None:
         """The emitter whose next hop it is. `here` is the one that it is like where it lies."""
@@ -160,7 +171,15 @@ class Emitters:
         profile = known.profile
         low_hz, high_hz = profile.hops_hz or (profile.frequency_hz, profile.frequency_hz)
         stop_s = known.rhythm.stop_s if known.rhythm else -math.inf
-        row = (low_hz, high_hz, profile.bandwidth_hz, profile.power_dbfs, stop_s, profile.is_tuned)
+        reach_hz = BAND_SHARE * profile.bandwidth_hz
+        row = (
+            low_hz - reach_hz,
+            high_hz + reach_hz,
+            profile.bandwidth_hz,
+            profile.power_dbfs,
+            stop_s,
+            profile.is_tuned,
+        )
         self._index[:, known.column] = row
 
     def _make_room(self) -> None:
@@ -198,14 +217,23 @@ def _learn(known: Known, seen: Sighting, *, is_hop: bool) -> None:
     known.vector = profile.learn(seen, known.vector, is_new_emission=True)
 
 
+def _is_piece(known: Known, seen: Sighting) -> bool:
+    """It lies within the emitter's latest burst, of which the tracker has left it out."""
+    profile, rhythm = known.profile, known.rhythm
+    if seen.is_harmful or rhythm is None or profile.is_steady or profile.hops_hz:
+        return False
+    is_smaller = seen.bandwidth_hz < profile.bandwidth_hz and seen.power_dbfs < profile.power_dbfs + _PIECE_LEVEL_DB
+    return is_smaller and rhythm.holds(seen)
+
+
 def _has_collided(known: Known, seen: Sighting) -> bool:
     """The emitter was due during this emission, which is then its burst mixed with something else."""
     profile, rhythm = known.profile, known.rhythm
-    if seen.is_harmful or rhythm is None or not rhythm.beats or not profile.length_s:
+    if seen.is_harmful or rhythm is None or not rhythm.is_telling(1) or profile.hops_hz or not profile.length_s:
         return False
     return (
         rhythm.falls_in(seen.start_s - profile.length_s, seen.stop_s)
-        and seen.length_s <= profile.length_s + _LONGEST_COLLISION_S
+        and seen.length_s <= min(profile.length_s + _LONGEST_COLLISION_S, (rhythm.beat_s or 0) / 2)
         and 1 / _MOST_COLLISION_RATIO <= seen.bandwidth_hz / profile.bandwidth_hz <= _MOST_COLLISION_RATIO
         and profile.level_off_db(seen) <= _MOST_FADE_DB
     )
@@ -213,7 +241,7 @@ def _has_collided(known: Known, seen: Sighting) -> bool:
 
 def _cost(known: Known, seen: Sighting) -> float:
     profile, rhythm = known.profile, known.rhythm
-    is_due = bool(rhythm and rhythm.beats >= _SETTLED_BEATS and not seen.is_harmful and rhythm.is_due(seen))
+    is_due = bool(rhythm and rhythm.is_telling(_SETTLED_BEATS) and not seen.is_harmful and rhythm.is_due(seen))
     # Only one signal at a time can stay on a channel, so it is the same one however it fades.
     may_fade = (is_due and profile.level_off_db(seen) <= _MOST_FADE_DB) or (
         seen.is_steady and profile.is_steady and not seen.is_harmful
@@ -221,32 +249,38 @@ def _cost(known: Known, seen: Sighting) -> float:
     if (level := profile.level_spreads(seen)) > 1 and not may_fade:
         return math.inf
     cost = 3.0 * min(level, 1.0) ** 2 - 0.6 * math.log(min(max(profile.count, 1), 20)) - 8.0 * is_due
-    if rhythm and rhythm.overlaps(seen):
+    is_next_hop = bool(profile.hops_hz and rhythm and rhythm.abuts(seen))
+    if rhythm and rhythm.overlaps(seen) and not is_next_hop:
         cost += 3.0
     if profile.hops_hz and (seen.is_hopping or profile.is_hopping):
         return cost + _linked_hops_cost(known, seen)
-    if profile.hops_hz:
-        cost += 1.5 + 3.0 * (profile.is_as_long(seen) is False) + 6.0 * seen.is_steady
+    if not profile.hops_hz:
+        cost += profile.place_cost(seen) + profile.length_cost(seen)
+    elif is_next_hop:
+        cost -= 2.0
+    elif rhythm and rhythm.beats >= _SETTLED_BEATS and rhythm.is_due(seen) and not seen.is_steady:
+        cost += 1.5
     else:
-        cost += profile.place_cost(seen)
-    return cost + profile.width_cost(seen) + profile.length_cost(seen) + profile.signal_cost(seen, known.vector)
+        cost += 1.5 + profile.length_cost(seen) + 3.0 * (not _is_whole_hops(profile, seen)) + 6.0 * seen.is_steady
+    return cost + profile.width_cost(seen) + profile.signal_cost(seen, known.vector)
 
 
 def _linked_hops_cost(known: Known, seen: Sighting) -> float:
     """Where the tracker has linked hops, an emission's band and length depend on which and how many they were."""
-    if seen.is_hopping and known.profile.is_hopping:
-        return 2.0 + min(known.profile.signal_cost(seen, known.vector), 3.5)
-    rhythm = known.rhythm
-    is_stray = rhythm and not seen.is_steady and not rhythm.overlaps(seen) and rhythm.is_brisk(seen)
-    if is_stray and known.profile.level_off_db(seen) <= _HOP_LEVEL_DB:
-        return 4.0
-    profile = known.profile
+    profile, rhythm = known.profile, known.rhythm
+    if seen.is_hopping and profile.is_hopping:
+        return 2.0 + min(profile.signal_cost(seen, known.vector), 3.5)
+    # One side is a hop that the tracker has left out.
+    if rhythm and rhythm.is_brisk(seen) and profile.level_off_db(seen) <= _HOP_LEVEL_DB:
+        single_s = rhythm.stop_s - rhythm.start_s if seen.is_hopping else seen.length_s
+        if single_s <= _LONGEST_LINKED_HOP_S and not rhythm.overlaps(seen):
+            return 4.0
     return 1.5 + profile.width_cost(seen) + profile.length_cost(seen) + profile.signal_cost(seen, known.vector)
 
 
 def _keeps_rhythm(known: Known, seen: Sighting) -> bool:
     rhythm = known.rhythm
-    return bool(rhythm and (rhythm.is_due(seen) or (rhythm.was_brisk and rhythm.is_brisk(seen))))
+    return bool(rhythm and (rhythm.is_due(seen) or rhythm.abuts(seen) or (rhythm.was_brisk and rhythm.is_brisk(seen))))
 
 
 def _is_in_rhythm(known: Known, seen: Sighting) -> bool:
@@ -259,13 +293,27 @@ def _has_lost_rhythm(known: Known, seen: Sighting) -> bool:
     return bool(is_unproven and known.was_off_rhythm and not _is_in_rhythm(known, seen))
 
 
+def _is_whole_hops(profile: Profile, seen: Sighting) -> bool:
+    """It is as long as the emitter's last or, for a hopper, either may be several hops on one channel."""
+    if profile.is_as_long(seen) or not profile.hops_hz or not profile.length_s:
+        return bool(profile.is_as_long(seen))
+    shorter_s, longer_s = sorted((seen.length_s, profile.length_s))
+    return 1.8 * shorter_s <= longer_s <= MOST_HOPS_IN_ONE * shorter_s
+
+
 def _hop_cost(known: Known, seen: Sighting, here: Known | None) -> float:
     profile, rhythm = known.profile, known.rhythm
-    if rhythm is None or rhythm.overlaps(seen) or not profile.is_as_long(seen) or profile.label == "ook":
+    if rhythm is None or profile.is_steady or (profile.label != seen.label and not rhythm.is_due(seen)):
+        return math.inf
+    if not rhythm.abuts(seen) and (rhythm.overlaps(seen) or not _is_whole_hops(profile, seen)):
         return math.inf
     keeps_rhythm = _keeps_rhythm(known, seen)
     if profile.hops_hz:
-        may_hop = keeps_rhythm or (here is None and rhythm.is_brisk(seen))
+        # Until it has shown all its channels, the first hop after a pause may lie beyond them.
+        low_hz, high_hz = profile.hops_hz
+        beyond_hz = max(low_hz - seen.frequency_hz, seen.frequency_hz - high_hz)
+        may_be_new = profile.count < _YOUNG_HOPS and beyond_hz <= _FURTHEST_HOP_WIDTHS * profile.bandwidth_hz
+        may_hop = keeps_rhythm or (here is None and (rhythm.is_brisk(seen) or may_be_new))
     elif known.trial_hz is not None:
         may_hop = keeps_rhythm
     elif profile.count > 1:

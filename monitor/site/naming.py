@@ -30,7 +30,7 @@ _EXAMPLE_SAMPLES = 32768
 _TWIN_REACH = 0.6
 _DOUBTFUL_NOVELTY = 0.95
 # An emission that ends by itself is reported only after a silence. With none, observation ended first.
-_LEAST_SILENCE_S = 0.01
+_LEAST_SILENCE_S, _THROUGHOUT_SHARE = 0.01, 0.25
 # An embedding is trusted in full from so many decibels above the least SNR, and so many samples.
 _TRUSTED_DB, _TRUSTED_SAMPLES = 9.0, 1500
 _LEAST_HOPS = 2
@@ -66,6 +66,11 @@ def _length_s(evidence: Evidence) -> float:
     return len(evidence.samples) / evidence.sample_rate_hz
 
 
+def _observed(report: EmissionReport, reception: Reception) -> tuple[object, float]:
+    """A clock that runs while its band is watched, and its stop by that clock. A scan watches its ranges throughout."""
+    return (None, report.stop_s) if reception.is_scanned else (reception.tuning, report.last_heard_s)
+
+
 class Facts(NamedTuple):
     """All that is known of an emission after a step."""
 
@@ -84,11 +89,11 @@ class Trail:
         pause_s: Since the emitter's emission before, in observed time.
     """
 
-    def __init__(self, site: Site, center_hz: float | None) -> None:
+    def __init__(self, site: Site) -> None:
         self.emitter: Known | None = None
         self.is_assigned = self.is_first = False
         self.pause_s: float | None = None
-        self._site, self._center_hz = site, center_hz
+        self._site = site
         self._snapshots: deque[tuple[Array, int]] = deque(maxlen=_SNAPSHOTS_KEPT)
         self._evidence: Evidence | None = None
         self._longest: Evidence | None = None
@@ -125,6 +130,11 @@ class Trail:
         return self._vector
 
     @property
+    def _center_hz(self) -> float | None:
+        """In a scan, an emission goes on from one tuning to another."""
+        return self._facts.reception.tuning.center_hz if self._facts else None
+
+    @property
     def emitter_name(self) -> str | None:
         return emitter_name(self.emitter.number) if self.emitter else None
 
@@ -142,12 +152,13 @@ class Trail:
             self.emitter, self.is_first = emitters.assign(self._seen(afresh=True))
             self.is_assigned, self._followed_s = True, report.stop_s
             assert self.emitter.rhythm is not None
-            self.pause_s = self.emitter.rhythm.pause_s(reception.tuning, report.last_heard_s - report.duration_s)
+            clock, stop_s = _observed(report, reception)
+            self.pause_s = self.emitter.rhythm.pause_s(clock, stop_s - report.duration_s)
         elif is_urgent and report.waveform and self._compared is not self._seen():
             self._compared = self._seen()
             self.emitter = emitters.match(self._compared)
         if report.is_over and self.emitter and self.emitter.rhythm:
-            self.emitter.rhythm.heard(reception.tuning, report.last_heard_s)
+            self.emitter.rhythm.heard(*_observed(report, reception))
 
     def taught_name(self, report: EmissionReport) -> str | None:
         taught = self._site.taught
@@ -189,10 +200,12 @@ class Trail:
         label = report.waveform.label if report.waveform else None
         # What is measured of speech or music follows the programme.
         parameters = {} if label in ("am", "fm") else measurement.parameters
-        is_cut = report.from_outset or (report.is_over and reception.stream_s - report.stop_s < _LEAST_SILENCE_S)
+        silence_s = reception.stream_s - report.stop_s if report.is_over else 0.0
+        is_whole = silence_s >= _LEAST_SILENCE_S and not report.from_outset
+        is_throughout = report.from_outset and silence_s < _THROUGHOUT_SHARE * report.duration_s
         samples = sum(length for _, length in self._snapshots)
         is_hopping = bool(report.jamming and report.jamming.label == "hopping") or "hop_dwell_s" in parameters
-        keying, is_whole = self._timings() if label == "ook" else None, report.is_over and not is_cut
+        keying = self._timings() if label == "ook" else None
         self._sighting = Sighting(
             frequency_hz=report.offset_hz + (self._center_hz or 0.0),
             bandwidth_hz=max(report.bandwidth_hz, 1.0),
@@ -202,7 +215,7 @@ class Trail:
             start_s=report.start_s,
             stop_s=report.stop_s,
             is_whole=is_whole,
-            is_steady=report.from_outset or report.duration_s >= _COUNTED_AT_S,
+            is_steady=is_throughout or report.duration_s >= _COUNTED_AT_S,
             is_hopping=is_hopping or (label != "lfm" and report.merges.get("hop", 0) >= _LEAST_HOPS),
             is_harmful=is_harmful,
             label=label,

@@ -4,10 +4,13 @@ from dataclasses import dataclass, field
 
 from monitor.site.sighting import Sighting
 
+MOST_HOPS_IN_ONE = 8
+"""Hops that follow each other on one channel are one emission."""
+
 _BEAT_SHARE, _BEAT_SLACK_S = 0.005, 0.015
-_MOST_MISSED = 3
-_BRISK_S, _BRISK_LENGTHS = 0.25, 3.0
-_MOST_TUNINGS = 8
+_MOST_MISSED, _LEAST_TELLING_BEAT_S = 3, 0.5
+_BRISK_S, _BRISK_LENGTHS, _ABUTTING_S = 0.25, 3.0, 0.06
+_MOST_CLOCKS = 8
 
 
 @dataclass(slots=True)
@@ -27,6 +30,10 @@ class Rhythm:
     _on_beat_s: float = 0.0
     _heard_s: dict[object, float] = field(default_factory=dict)
 
+    def is_telling(self, beats: int) -> bool:
+        """It has kept its beat so many times, and that is too slow for a stranger to meet it often by chance."""
+        return self.beats >= beats and (self.beat_s or 0) >= _LEAST_TELLING_BEAT_S
+
     def is_due(self, seen: Sighting) -> bool:
         return self._beats_to(seen.start_s) > 0
 
@@ -39,6 +46,17 @@ class Rhythm:
 
     def is_brisk(self, seen: Sighting) -> bool:
         return seen.start_s - self.stop_s <= max(_BRISK_S, _BRISK_LENGTHS * min(seen.length_s, 1.0))
+
+    def abuts(self, seen: Sighting) -> bool:
+        """One began as the other ended, or fell into a pause of the other, as hops do when a channel comes twice."""
+        shorter_s, longer_s = sorted((seen.length_s, self.stop_s - self.start_s))
+        gap_s = max(seen.start_s - self.stop_s, self.start_s - seen.stop_s)
+        if gap_s > min(shorter_s, _ABUTTING_S) or longer_s > MOST_HOPS_IN_ONE * shorter_s:
+            return False
+        return not self.overlaps(seen) or longer_s > 2.5 * shorter_s
+
+    def holds(self, seen: Sighting) -> bool:
+        return self.start_s - _BEAT_SLACK_S <= seen.start_s and seen.stop_s <= self.stop_s + _BEAT_SLACK_S
 
     def overlaps(self, seen: Sighting) -> bool:
         shared_s = min(seen.stop_s, self.stop_s) - max(seen.start_s, self.start_s)
@@ -54,14 +72,14 @@ class Rhythm:
         self.was_brisk = self.is_brisk(seen)
         self.start_s, self.stop_s = seen.start_s, max(self.stop_s, seen.stop_s)
 
-    def pause_s(self, tuning: object, observed_start_s: float) -> float | None:
-        """Since it was last `heard` at this tuning, in the time that the tuning was observed."""
-        last_s = self._heard_s.get(tuning)
+    def pause_s(self, clock: object, observed_start_s: float) -> float | None:
+        """Since it was last `heard` by this clock. Each tuning has one, which runs while it is observed."""
+        last_s = self._heard_s.get(clock)
         return None if last_s is None else round(max(observed_start_s - last_s, 0.0), 3)
 
-    def heard(self, tuning: object, observed_s: float) -> None:
-        self._heard_s[tuning] = observed_s
-        if len(self._heard_s) > _MOST_TUNINGS:
+    def heard(self, clock: object, observed_s: float) -> None:
+        self._heard_s[clock] = observed_s
+        if len(self._heard_s) > _MOST_CLOCKS:
             del self._heard_s[next(iter(self._heard_s))]
 
     def _beats_to(self, start_s: float) -> int:

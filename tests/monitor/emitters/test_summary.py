@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from monitor.emitters import Summary, sentence, summarise_history, summary
+from monitor.emitters import Summary, backlog, sentence, summarise_history
 from monitor.emitters.period import period_of
 from monitor.store import History, Query, history
 from tests.monitor.service.samples import emission
@@ -30,6 +30,12 @@ def test_a_sweep_is_told_in_one_sentence():
     (found,) = summed(burst(n, 6.0 * n, parameters=parameters, pause_s=4.5 if n else None) for n in range(21))
     assert sentence(found) == "433.95 MHz, sweep of 300 kHz in 2.00 ms, 1.5 s every 6.0 s, heard 21 times"
     assert (found.period_s, found.duty, found.first_s, found.last_s) == (6.0, 0.25, 0.0, 121.5)
+
+
+def test_only_the_parameters_on_which_its_emissions_agree_are_an_emitters():
+    measured = [{"symbol_rate_hz": 1200, "deviation_hz": 500 * n} for n in (1, 2, 3)] + [{"symbol_rate_hz": 70}, {}]
+    (found,) = summed(burst(n, 6.0 * n, parameters=each) for n, each in enumerate(measured))
+    assert found.parameters == {"symbol_rate_hz": 1200}
 
 
 def test_a_period_survives_jitter_misses_repeats_and_an_absence():
@@ -77,7 +83,8 @@ def test_a_history_reads_alike_in_batches_and_row_by_row(tmp_path, monkeypatch):
         rows.append(row(burst(n, n / 4, 0.125, **fields), replace(DATED, id=f"aaa{n // 400}")))
     fill(tmp_path, rows)
     monkeypatch.setattr(history, "_SCANNED_PAGE", 150)
-    monkeypatch.setattr(summary, "_ROWS_AT_ONCE", 300)
+    monkeypatch.setattr(backlog, "_MOST_PAGED", 100)
+    monkeypatch.setattr(backlog, "_MOST_ROWS", 250)
     both = []
     for many in (10**9, 10):
         monkeypatch.setattr(history, "MANY", many)

@@ -1,13 +1,15 @@
 """Which emitter a sighting belongs to, and that its name lasts. No engine runs here."""
 
+import shutil
 import sqlite3
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from models.recognition import embedding
-from monitor.site import Site, emitter_rows, emitters, teach_emitter
+from monitor.site import Site, emitter_rows, emitters, list_classes, teach_emitter
 from monitor.site.database import FILE_NAME
 from monitor.site.sighting import Sighting
 
@@ -70,6 +72,15 @@ def test_an_emitter_is_followed_as_it_drifts_and_fades():
     assert set(numbers(seen(at, 433.92e6 + 300 * n, power_dbfs=-20 - n / 3) for n, at in enumerate(starts_s))) == {1}
 
 
+def test_a_talker_is_one_emitter_whatever_is_said_until_a_tone_jams_it():
+    overs = [("fm", 9e3), ("fm", 1.2e3), ("carrier", 600), ("fm", 6e3)]
+    talk = [
+        seen(17.0 * n**2, length_s=2, kind=n, label=label, bandwidth_hz=width_hz, is_steady=True, is_whole=False)
+        for n, (label, width_hz) in enumerate(overs)
+    ]
+    assert numbers([*talk, replace(talk[2], start_s=200, stop_s=202, is_harmful=True)]) == [1, 1, 1, 1, 2]
+
+
 def test_a_collision_on_the_beat_makes_no_emitter_but_a_jammer_does():
     regular = [seen(10.0 * n) for n in range(5)]
     garbled = seen(50, length_s=0.25, kind=1, label="unknown")
@@ -83,6 +94,19 @@ def test_a_hopper_is_one_emitter(seed):
     starts_s = np.arange(60) * 2.5 if seed % 2 else np.cumsum(rng.uniform(0.11, 0.3, 60))
     hops = [seen(at, 868e6 + 50e3 * rng.integers(8), power_dbfs=rng.normal(-40, 1)) for at in starts_s]
     assert set(numbers(hops)) == {1}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_groups_of_hops_are_one_emitter_and_leave_a_neighbour_alone(seed):
+    """Two hops that fall on one channel are one emission."""
+    rng, sightings = np.random.default_rng(seed), []
+    for group in range(12):
+        start_s = 1.5 * group
+        for channel in rng.choice(8, 3, replace=False):
+            sightings.append(seen(start_s, 868e6 + 14e3 * channel, length_s := rng.choice([0.05, 0.05, 0.1])))
+            start_s += length_s
+        sightings.append(seen(start_s, 868.03e6, 0.3, kind=1, label="sc"))
+    assert numbers(sightings) == [1, 1, 1, 2] * 12
 
 
 def test_sensors_of_one_make_on_their_own_channels_are_no_hopper():
@@ -99,6 +123,17 @@ def test_a_name_outlasts_a_restart_and_a_change_of_gain(tmp_path):
     louder = replace(apart(1), power_dbfs=-15)
     for read_only in (True, False):
         assert numbers([louder, apart(2), apart(0)], Site(tmp_path, read_only=read_only)) == [2, 3, 1]
+
+
+def test_a_site_of_the_last_release_gains_emitters_and_keeps_its_classes(tmp_path):
+    path = Path(shutil.copy(Path(__file__).parents[2] / "released" / "0.2.1" / "data" / FILE_NAME, tmp_path))
+    before, classes = path.read_bytes(), list_classes(tmp_path)
+    assert numbers([apart(0)], Site(tmp_path, read_only=True)) == [1] and path.read_bytes() == before
+    site = Site(tmp_path)
+    numbers([apart(1), apart(0)], site)
+    site.sync(is_last=True)
+    assert numbers([apart(0)], Site(tmp_path)) == [2]
+    assert list_classes(tmp_path) == classes and list(site.taught) == ["heater"]
 
 
 def test_two_runs_and_a_killed_one_never_share_a_name(tmp_path):
