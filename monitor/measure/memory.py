@@ -26,7 +26,10 @@ class _Known:
 
 def _agree(one: Measurement, other: Measurement) -> bool:
     shared = one.parameters.keys() & other.parameters.keys()
-    is_close = all(abs(one.parameters[name] / other.parameters[name] - 1) < _ROUGH_TOLERANCES.get(name, _TOLERANCE) for name in shared)
+    is_close = all(
+        abs(one.parameters[name] / other.parameters[name] - 1) < _ROUGH_TOLERANCES.get(name, _TOLERANCE)
+        for name in shared
+    )
     return one.protocol == other.protocol and is_close and bool(shared) == bool(one.parameters or other.parameters)
 
 
