@@ -25,7 +25,7 @@ from monitor.store.inserting import insert_records, insert_runs
 
 EPOCH_S = 1_767_225_600.0
 SEEDS, SEEDS_S = 10_000, 2000
-"""So many rows of 200 sensors, which cover so long from the start of 2026, are copied again and again into later times."""
+"""The rows of 200 sensors, and the seconds that they cover, which are copied again and again into later times."""
 QUERIES = {
     "no filter": make_query(),
     "until (the oldest)": make_query(until="2026-01-01T00:10"),

@@ -31,7 +31,8 @@ from monitor.transport.mqtt import topic_of
 WATCHER = """
 window.shownAt = {};
 new MutationObserver(() => {
-  for (const line of document.querySelectorAll("#standing .text")) window.shownAt[line.textContent] ??= Date.now() / 1000;
+  for (const line of document.querySelectorAll("#standing .text"))
+    window.shownAt[line.textContent] ??= Date.now() / 1000;
 }).observe(document.getElementById("standing"), {childList: true});
 """
 

@@ -168,10 +168,10 @@ def find_clock(signal: Baseband, bandwidth_hz: float, mask: Array | None) -> Clo
     if len(x) < 4 * _LEAST_SYMBOLS:
         return None
     track = lagged(x, lag)
-    if (weights := _overlap(mask, lag)) is None:
+    if mask is None:
         track -= track.mean()
     else:
-        x = x * mask
+        x, weights = x * mask, mask[lag:] * mask[:-lag]
         track = (track - track @ weights / (weights.sum() + np.float32(TINY))) * weights
     clocks: list[Clock] = []
     periodic: list[Clock] = []

@@ -21,7 +21,7 @@ def _match(excerpt: Excerpt) -> Match | None:
             is_repeated = (characters[_REPEATED_AFTER:] == characters[:-_REPEATED_AFTER]).all(axis=1)
             is_text = len(np.unique(characters, axis=0)) > 6
             if is_text and max(is_repeated[::2].mean(), is_repeated[1::2].mean()) > 0.6:
-                parameters = {"symbol_rate_hz": _RATE_HZ, "levels": 2, "deviation_hz": 85}
+                parameters: dict[str, float] = {"symbol_rate_hz": _RATE_HZ, "levels": 2, "deviation_hz": 85}
                 return "100 Bd FSK, SITOR-B code and repetition", parameters
     return None
 

@@ -18,7 +18,8 @@ from models.recognition import modelfile
 
 PLATEAU = slice(FIRST_PLATEAU_STEP, None)
 # Raise it when a kept network would be scored differently.
-_SCORING_VERSION = 2
+_SCORING_VERSION = 3
+_PARTS = {"ours": rejection.SCORES, "cg-encoder": scoring.ENCODER_SCORES}
 _MOST_POINTS = 200
 
 
@@ -44,8 +45,8 @@ def measure(cell: Cell, test: Arrays, scores: Arrays) -> Result:
             name: rounded(curve(cell.method, known + k)[PLATEAU].mean()) for k, name in enumerate(cell.unknown)
         },
     }
-    if cell.method == "ours":
-        result["auroc_plateau_by_score"] = {name: rounded(curve(name)[PLATEAU].mean()) for name in rejection.SCORES}
+    if parts := _PARTS.get(cell.method):
+        result["auroc_plateau_by_score"] = {name: rounded(curve(name)[PLATEAU].mean()) for name in parts}
     if cell.features == 2:
         points = test["features"].reshape(*shape, test["features"].shape[1])[..., :2]
         at_0_db = rounded(points[:, JNRS_DB.index(0), :_MOST_POINTS], 3)

@@ -20,6 +20,7 @@ from models.training.optimise import half_precision
 
 _BATCHES = {"cpu": 50, "cuda": 1500}
 _ENCODER_GROUPS = 4
+ENCODER_SCORES = ("latent", "error", "error_either_way")
 
 
 @torch.inference_mode()
@@ -67,8 +68,8 @@ def doubt(logits: Array) -> Array:
     return -special.log_softmax(logits.astype(np.float64), axis=1).max(axis=1)
 
 
-def _encoder_ood_scores(network: CGEncoder, validation: Arrays, test: Arrays) -> Array:
-    """The distance from the class's Gaussian and the error of reconstruction, with an equal say."""
+def _encoder_ood_scores(network: CGEncoder, validation: Arrays, test: Arrays) -> Arrays:
+    """The distance from the class's Gaussian and the error of reconstruction, each alone and with an equal say."""
     means = network.means.detach().cpu().numpy()
 
     def scores(data: Arrays, rows: Array) -> Array:
@@ -76,12 +77,13 @@ def _encoder_ood_scores(network: CGEncoder, validation: Arrays, test: Arrays) ->
         distance = ((features[:, :LATENT] - means[data["label"][rows]]) ** 2).sum(axis=1)
         return np.log(np.stack((distance, features[:, -1]), axis=1))
 
-    out = np.empty(len(test["label"]))
+    out = np.empty((len(test["label"]), 2))
     for label, group in np.unique(np.stack((test["label"], test["group"]), axis=1), axis=0):
         rows = (test["label"] == label) & (test["group"] == group)
         usual = scores(validation, rejection.members(validation, label, group))
-        out[rows] = rejection.scaled(scores(test, rows), usual).sum(axis=1)
-    return out
+        out[rows] = rejection.scaled(scores(test, rows), usual)
+    latent, error = out.T
+    return {"cg-encoder": latent + error} | dict(zip(ENCODER_SCORES, (latent, error, np.abs(error)), strict=True))
 
 
 def _our_ood_scores(network: Network, cell: Cell, test: Arrays, work: Path, stage: Stage) -> tuple[Arrays, Result]:
@@ -102,12 +104,12 @@ def _our_ood_scores(network: Network, cell: Cell, test: Arrays, work: Path, stag
 def ood_scores(network: Network, cell: Cell, test: Arrays, work: Path, stage: Stage) -> tuple[Arrays, Result]:
     """The method's score under its name, larger for stranger, and the settings that it chose.
 
-    `ours` also gives its parts, and HCPL's own score.
+    `ours` and `cg-encoder` also give their parts, and `ours` gives HCPL's own score.
     """
     if isinstance(network, CGEncoder):
         groups = choosing.equal_groups(cell, _ENCODER_GROUPS)
         validation = _grouped(outputs(network, cell, "validation", stage), cell, "validation", groups)
-        return {cell.method: _encoder_ood_scores(network, validation, _grouped(test, cell, "test", groups))}, {}
+        return _encoder_ood_scores(network, validation, _grouped(test, cell, "test", groups)), {}
     if cell.method == "gcpl":
         return {cell.method: -test["logits"].max(axis=1)}, {}
     scores, chosen = _our_ood_scores(network, cell, test, work, stage) if cell.method == "ours" else ({}, {})
