@@ -81,7 +81,7 @@ def test_no_option_keeps_the_last_of_two_values(name):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("gui --connect ipc://a --connect ipc://b", "--connect is given 2 times"),
+        ("gui demo --sensor a --sensor b", "--sensor is given 2 times"),
         ("report -o a.html --out b.html", "--out/-o is given 2 times"),
         ("info x.cu8 --swap-iq --no-swap-iq", "--swap-iq/--no-swap-iq is given 2 times"),
         ("info x.cu8 --converter-offset 2000G", "--converter-offset is"),
