@@ -47,9 +47,9 @@ def write_scene(path: Path) -> Path:
 
 
 def sensor(arguments: list[str], is_slow: bool) -> None:
-    insert = writer._insert
+    insert = writer.insert_records
     if is_slow:
-        writer._insert = lambda *rows: (time.sleep(SLOW_COMMIT_S), insert(*rows))
+        writer.insert_records = lambda *rows: (time.sleep(SLOW_COMMIT_S), insert(*rows))
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     app(arguments)
 

@@ -1,6 +1,7 @@
 """What `./start` asks pip for, over stand-in commands and an index on loopback."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -83,4 +84,4 @@ def test_lowest_pins_every_dependency_at_its_lower_bound(start, tmp_path, pytest
     assert start("", "lowest")[0].returncode == 0
     project = tomllib.loads((pytestconfig.rootpath / "pyproject.toml").read_text())["project"]
     pins = set((tmp_path / "venv/constraints.txt").read_text().split())
-    assert {each.replace(">=", "==") for each in project["dependencies"]} <= pins
+    assert {re.sub(r"(\[.*])?>=", "==", each) for each in project["dependencies"]} <= pins

@@ -13,6 +13,7 @@ _CLEAR_SEPARATION, _LEAST_SEPARATION = 3.2, 2.3
 _LEAST_AMPLITUDE_RATIO, _DEEP_AMPLITUDE_RATIO = 2.0, 3.6
 # In units of 1 / bandwidth. The band has no room for a shorter run, which is therefore a dip in the modulation.
 _SHORTEST_RUN, _SHORTEST_PULSE, _LONGEST_DIP = 0.8, 0.65, 2.2
+_SPLASH = 8.0
 _LEAST_PULSES, _LEAST_HOPS = 3, 6
 # A length is typical if this share of all lie within the tolerance of it, and regular if most do.
 _TYPICAL_SHARE, _REGULAR_SHARE, _TOLERANCE = 0.15, 0.7, 0.12
@@ -73,7 +74,9 @@ def find_gate(signal: Baseband, bandwidth_hz: float) -> Gate | None:
                 if separation > _CLEAR_SEPARATION and np.mean(runs < _SHORTEST_RUN) < 0.05:
                     break
         coarse, step = block_means(coarse, 2), 2 * step
-    return gate
+    # A strong neighbour splashes into the band where the samples begin and end.
+    edge = min(_SPLASH * signal.rate_hz / bandwidth_hz, len(amplitude) / 8)
+    return gate if gate and np.any((gate.stops > edge) & (gate.starts < gate.count - edge)) else None
 
 
 def _crossings(amplitude: Array, low: float, high: float) -> Array:

@@ -26,7 +26,7 @@ from models.measure.series import (
 _LEAST_LINE, _LEAST_SUBHARMONIC = 20.0, 8.0
 # A line's vote is ln(strength / 10), so two lines are enough, or one of 37.
 _LEAST_VOTE, _ENOUGH_LINES = 1.3, 3
-_LEAST_SYMBOLS = 24
+_LEAST_SYMBOLS, _LEAST_PART_SYMBOLS = 24, 100
 # In bandwidths: GMSK is fastest, and a shaped signal is faster than the second. Only abrupt or wide keying is slower.
 _FASTEST, _FAST, _SLOWEST = 1.7, 0.3, 1 / 4000
 _MOST_CANDIDATES, _PARTS = 6, 3
@@ -154,7 +154,9 @@ def _holds_data(x: IQ, track: IQ, clock: Clock, bandwidth: float) -> bool:
             for part, size in zip(parts, sizes, strict=True)
             if size > 0.6 * max(sizes)
         )
-    for series in (track, x):
+    has_parts = len(x) * clock.rate > _PARTS * _LEAST_PART_SYMBOLS
+    parts = np.array_split(track, _PARTS) if has_parts else []
+    for series in (track, x, *(part for part in parts if np.linalg.norm(part) > 0.4 * np.linalg.norm(track))):
         early, middle, late, later = (abs(correlation(series, max(settled, k * period))) for k in (0.06, 0.3, 1, 2))
         if early > 0.2 and middle > 0.5 * early and max(late, later) < _MOST_REPETITION * middle:
             return True

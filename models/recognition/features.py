@@ -30,7 +30,7 @@ _LEAST_SPECTRUM = 2048
 _MOST_STRONGEST = 1000
 # Places in the vector.
 _BEST_MATCH, _SIGNIFICANCE, _MEDIAN_KURTOSIS = 452, 454, 574
-_BY_CHANCE = 0.19
+_BY_CHANCE, _SHOWS_PREFIX = 0.19, 16000
 _LEAST_SHARPNESS_AND_ENERGY = np.array([[1e-6], [1e-4]], np.float32)
 
 
@@ -179,6 +179,11 @@ def extract(samples: IQ, version: int = VERSION) -> Array:
         np.array([np.log2(count) / 4], np.float32),
     )
     return np.concatenate(parts)
+
+
+def lacks_prefix(batch: Array) -> Array:
+    """Which of these cut-outs are long enough to show a cyclic prefix, and repeat no more than noise does."""
+    return (2 ** (4 * batch[:, -1].astype(np.float32)) >= _SHOWS_PREFIX) & (batch[:, _SIGNIFICANCE] <= _BY_CHANCE)
 
 
 class Structure(NamedTuple):

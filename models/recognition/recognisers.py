@@ -28,6 +28,8 @@ SHIPPED = Path(__file__).parents[1] / "weights"
 _HAFRNET_WEIGHT = 0.6
 # A weak carrier cannot be told from AM whose sidebands lie under the noise. On the air, carriers are commoner.
 _CARRIER_PRIOR = 3.0
+# The network goes too much by sheer edges. Of generated cut-outs that lack a prefix, fewest are misnamed with this.
+_NO_PREFIX_ODDS = 3.0
 
 Dense = Callable[[Array], tuple[Array, Array]]
 """From [examples, features] to the 32-wide layer and the logits."""
@@ -71,6 +73,8 @@ class WaveformScorer:
         logits, crowding = np.split(logits, [len(self.classes) + 1], axis=1)
         known = logits[:, :-1].copy()
         known[:, WAVEFORMS.index("carrier")] += np.log(_CARRIER_PRIOR)
+        if self.version > 1:
+            known[features.lacks_prefix(feature_batch), WAVEFORMS.index("ofdm")] -= np.log(_NO_PREFIX_ODDS)
         classes = known.argmax(axis=1)
         forest = self.forests.score(narrow, classes)
         odds, probabilities = _outlier_odds(logits), special.softmax(known, axis=1)

@@ -93,7 +93,8 @@ class Reader:
         tuning = self._radio.tuning
         if changes.settle_s is not None:
             self._settle_s = changes.settle_s
-        discard = self._settle_s * tuning.sample_rate_hz + self._radio.in_flight_samples
+        # Draining leaves the buffer that was being filled, and one more can be on its way.
+        discard = self._settle_s * tuning.sample_rate_hz + 2 * self._radio.in_flight_samples
         self._settling = Settling(time.monotonic(), self._settle_s, discard, drain=True)
         if _tuning(tuning) != self._assembler.tuning or (not refused and changes.given() & _UNLISTED_SETTINGS):
             self._assembler.retune(_tuning(tuning))

@@ -61,8 +61,11 @@ class Victim:
             return True
         if self.label == "ofdm":
             # Only a jammer stronger than the signal halves the prefix's share. Fading can too, with a smaller rise.
-            is_halved = now.repetition < clean.repetition / 2 and level > _PREFIX_RISE * self.level
-            return is_halved and (now.repetition < _LEAST_PREFIX or not now.repeats)
+            # Where the clean snapshot was too short to show its prefix, the recogniser must decide.
+            is_halved = now.repetition < clean.repetition / 2
+            is_gone = is_halved or (not clean.repeats and predictions.waveform.probability_of("noise") > 0.5)
+            is_faint = now.repetition < _LEAST_PREFIX or not now.repeats
+            return is_gone and is_faint and level > _PREFIX_RISE * self.level
         # The envelope of a keyed carrier or of SSB varies by itself.
         is_telling = self.label != "ook" and (self.label != "am" or clean.kurtosis < _CARRIED_KURTOSIS)
         return is_telling and now.kurtosis > max(_NOISY_KURTOSIS, clean.kurtosis + _KURTOSIS_RISE)

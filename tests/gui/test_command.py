@@ -94,7 +94,7 @@ def test_a_real_x_window_draws_and_closing_it_ends_everything(x_display):
 
     ended = watch_the_demo([sys.executable, "-c", CLOSING], close, DISPLAY=x_display, QT_QPA_PLATFORM="xcb")
     assert ended == (0, "xcb True False\n")
-    assert json.loads((Path(os.environ["XDG_CONFIG_HOME"]) / "bandwatch" / "gui.json").read_text())["version"] == 1
+    assert json.loads((Path(os.environ["XDG_CONFIG_HOME"]) / "bandwatch" / "gui.json").read_text())["version"] == 2
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 0), (signal.SIGTERM, 0), (signal.SIGKILL, -9)])

@@ -7,13 +7,16 @@ from PyQt5.QtWidgets import QWidget
 
 from gui.panels.dialogs import RadioDialog, RawFileDialog
 from gui.panels.tuner import TunerBar
+from gui.state.dial import Dial
+from gui.state.preferences import Preferences
 from monitor.schema.control import Failed, Open, Tune
 from monitor.schema.options import SourceOptions
 
 
 def test_the_tuners_fields_are_in_mhz(qtbot):
     sent = []
-    qtbot.addWidget(tuner := TunerBar(SimpleNamespace(send=sent.append)))
+    session = SimpleNamespace(send=sent.append)
+    qtbot.addWidget(tuner := TunerBar(session, Preferences(), Dial(session)))
     for field, text in ((tuner.center, "458"), (tuner.rate, "2.4")):
         field.setText(text)
         field.returnPressed.emit()

@@ -13,5 +13,5 @@ def test_merge_reasons_go_under_their_row_only_when_asked_for():
 def test_sparks_are_named_and_what_is_only_unjudged_is_not():
     for merges, word in (({"sparks": 40}, "sparks"), ({"hop": 2}, "-")):
         message = emission(label=None, state="end", merges=merges)
-        assert Table().lines(message)[1].split()[-2:] == [word, "-"]
+        assert Table().lines(message)[1].split()[-3:] == [word, "-", "-"]
         assert Narrator().line(message).split()[3] == word

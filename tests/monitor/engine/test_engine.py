@@ -85,7 +85,8 @@ def test_the_messages_keep_their_contract(whole, scene):
     for message in whole:
         fields = json.loads(messages.encode(message))
         assert fields["type"] == messages.topic(message)
-        assert {name for name, value in fields.items() if value is None} <= {"group"}
+        unset = {"group", "scan", "position", "dbm_offset_db", "floor_dbfs_hz"}
+        assert {name for name, value in fields.items() if value is None} <= unset
 
 
 def test_a_program_may_read_each_block_into_the_same_array(recognisers, scene, whole):

@@ -91,8 +91,10 @@ def test_the_limit_sums_up_what_it_held_back_and_a_flood_does_not_hide_a_jammer(
     monkeypatch.setattr(courier, "MOST_WAITING", 50)
     port = free_port()
     with Notifier([Notify(url=url_of(port), limit=3, per_s=3600)]) as notifier:
-        for number in range(200):
-            notifier.take(alert(number, "jamming" if number == 150 else "rule", message=f"Alert {number}."))
+        # A summary of only some of them would be right too, so the courier waits until all are there.
+        with notifier._couriers[0]._changed:
+            for number in range(200):
+                notifier.take(alert(number, "jamming" if number == 150 else "rule", message=f"Alert {number}."))
         with webhook(port) as got:
             (summary,) = wait_for(lambda: [each for each in got if "Held back" in each["message"]])
     others = len(got) - 1

@@ -129,6 +129,6 @@ def test_bad_input_is_one_clear_message(arguments, word, tmp_path):
 
 def test_the_manual_describes_every_field():
     structs = [each for module in (messages, frames) for each in vars(module).values() if isinstance(each, type)]
-    fields = {name for each in structs if issubclass(each, msgspec.Struct) for name in each.__struct_fields__}
+    fields = {name for each in structs if issubclass(each, msgspec.Struct) for name in each.__struct_encode_fields__}
     assert len(fields) > 40
     assert {name for name in fields if f"`{name}`" not in MANUAL} == set()

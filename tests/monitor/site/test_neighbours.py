@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from models.simulation import neighbourhood
-from models.simulation.wide import Station
+from models.simulation.wide import Station, WideWorld
 from monitor.config import load_config
 from monitor.core.errors import InputError
 from monitor.core.stream import StreamInfo
@@ -170,7 +170,7 @@ def test_a_name_can_be_withheld_tied_to_a_band_or_given_to_one_emitter(bandwatch
 
 def test_in_a_scan_an_emitter_keeps_its_name_and_its_duty(recognisers, monkeypatch):
     stations = [Station("steady-qpsk", 402.3e6, 25e3, 24, 1, start_s=0.5, on_s=1.5, period_s=5)]
-    bench = Bench(monkeypatch, SimulatedRadio(stations), ((400e6, 404e6),), recognisers).run(13).finish()
+    bench = Bench(monkeypatch, SimulatedRadio(WideWorld(stations)), ((400e6, 404e6),), recognisers).run(13).finish()
     summary = Summary()
     for emission in ended(bench.messages):
         summary.add(emission)

@@ -56,8 +56,8 @@ def rides_out(sensor, mend, words):
 
 
 def test_a_message_is_stored_before_it_is_sent_even_on_a_slow_disk(recognisers, scene, tmp_path, monkeypatch):
-    insert = writer._insert
-    monkeypatch.setattr(writer, "_insert", lambda *arguments: (time.sleep(0.05), insert(*arguments)))
+    insert = writer.insert_records
+    monkeypatch.setattr(writer, "insert_records", lambda *arguments: (time.sleep(0.05), insert(*arguments)))
     monkeypatch.setattr(outbox, "PATIENCE_S", PATIENCE_S)
 
     def check(message):
@@ -106,8 +106,8 @@ def test_a_history_that_another_program_has_locked(recognisers, scene, tmp_path,
 
 
 def test_a_disk_that_hangs(recognisers, scene, tmp_path, hasty, monkeypatch):
-    awake, insert = threading.Event(), writer._insert
-    monkeypatch.setattr(writer, "_insert", lambda *arguments: (awake.wait(PATIENCE_S), insert(*arguments)))
+    awake, insert = threading.Event(), writer.insert_records
+    monkeypatch.setattr(writer, "insert_records", lambda *arguments: (awake.wait(PATIENCE_S), insert(*arguments)))
     monkeypatch.setattr(outbox, "PATIENCE_S", 0.1)
 
     def mend():
