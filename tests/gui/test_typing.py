@@ -10,12 +10,12 @@ from gui.panels.tuner import TunerBar
 from gui.state.dial import Dial
 from gui.state.preferences import Preferences
 from monitor.schema.control import Failed, Open, Tune
-from monitor.schema.options import SourceOptions
+from monitor.schema.options import RadioState, SourceOptions
 
 
 def test_the_tuners_fields_are_in_mhz(qtbot):
     sent = []
-    session = SimpleNamespace(send=sent.append)
+    session = SimpleNamespace(send=sent.append, pulse=SimpleNamespace(tuning=RadioState(sample_rate_hz=1e6)))
     qtbot.addWidget(tuner := TunerBar(session, Preferences(), Dial(session)))
     for field, text in ((tuner.center, "458"), (tuner.rate, "2.4")):
         field.setText(text)

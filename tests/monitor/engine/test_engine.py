@@ -85,7 +85,8 @@ def test_the_messages_keep_their_contract(whole, scene):
     for message in whole:
         fields = json.loads(messages.encode(message))
         assert fields["type"] == messages.topic(message)
-        unset = {"group", "scan", "position", "dbm_offset_db", "floor_dbfs_hz"}
+        unset = {"group", "scan", "position", "dbm_offset_db", "power_dbm", "floor_dbfs_hz"}
+        unset |= {"emitter", "pause_s", "protocol", "protocol_evidence", "station"}
         assert {name for name, value in fields.items() if value is None} <= unset
 
 
