@@ -165,9 +165,6 @@ class Window(QMainWindow):
         across = _split(Qt.Orientation.Horizontal, self.scope, side)
         side_width = self.table.natural_width()
         across.setSizes([1366 - side_width, side_width])
-        # A full HD screen then has room for the measured parameters.
-        across.setStretchFactor(0, 1)
-        across.setStretchFactor(1, 2)
         side.setSizes([450, 550])
         self.pages.addWidget(self.start)
         self.pages.addWidget(_stack(self.banner, across))

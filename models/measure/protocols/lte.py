@@ -22,6 +22,8 @@ _BLOCKS = np.exp(0.25j * np.pi * np.array([list(map(int, word)) for word in _BLO
 _PRIMARY_LIKENESS, _BLOCK_LIKENESS, _LEAST_BLOCKS, _MOST_BLOCK_SUBCARRIERS = 0.58, 0.92, 2, 256
 _LEAST_COMB, _MOST_OTHER_COMB = 4.0, 0.5
 _UPLINK_LIKENESS, _LEAST_UPLINK_SUBCARRIERS = 0.72, 24
+# In cycles a subcarrier: half of 1/31, the slowest of the thirty groups' roots.
+_SLOWEST_ROOT = 0.016
 
 
 def _has_primary(carrier: cellular.Carrier) -> bool:
@@ -52,7 +54,9 @@ def _has_uplink_pilots(carrier: cellular.Carrier) -> bool:
     """One symbol of a slot is a Zadoff-Chu sequence, whose steps are a tone. NR's skips every other subcarrier."""
     steps = carrier.steps
     sums = np.abs(steps).sum(axis=1) + TINY
-    tones = np.abs(fft.fft(steps, fft.next_fast_len(3 * steps.shape[1]))).max(axis=1)
+    spectra = np.abs(fft.fft(steps, fft.next_fast_len(3 * steps.shape[1])))
+    # The steps of a click are a tone too, but one that stands still.
+    tones = spectra.max(axis=1) * (np.abs(fft.fftfreq(spectra.shape[1])[spectra.argmax(axis=1)]) > _SLOWEST_ROOT)
     is_wide = sums**2 > _LEAST_UPLINK_SUBCARRIERS * power_of(steps).sum(axis=1)
     is_on = is_wide & (sums > 0.3 * sums.max())
     pilots = np.flatnonzero(is_on & (tones > _UPLINK_LIKENESS * sums))

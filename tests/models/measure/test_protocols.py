@@ -1,8 +1,10 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from models.measure import Excerpt, measure
-from models.measure.protocols import MATCHERS
+from models.measure.protocols import MATCHERS, lte
 from models.measure.rds import StationName
 from models.simulation.basics import band_noise, white
 from monitor.lab.evaluation.measured_decoys import NEAR_MISSES
@@ -31,6 +33,17 @@ def test_a_protocols_rate_and_timing_with_random_data_get_no_name():
     for number, make in enumerate(NEAR_MISSES * 3):
         rng = np.random.default_rng(number)
         assert measure_on_air(rng, *make(rng), 25).protocol is None, make.__name__
+
+
+def test_clicks_are_not_the_pilots_of_an_uplink():
+    def has_pilots(symbol):
+        grid = white(np.random.default_rng(0), 28 * 72).reshape(28, 72)
+        grid[3::7] = symbol
+        return lte._has_uplink_pilots(SimpleNamespace(steps=grid[:, 1:] * grid[:, :-1].conj()))
+
+    carriers = np.arange(72)
+    assert all(has_pilots(np.exp(-1j * np.pi * root * carriers * (carriers + 1) / 71)) for root in (2, 35, 69))
+    assert not has_pilots(np.exp(0.7j * carriers))
 
 
 def test_other_signals_get_no_name():
