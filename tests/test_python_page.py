@@ -1,4 +1,4 @@
-"""The examples in docs/python.md and docs/research.md."""
+"""The Python examples in the manual."""
 
 import re
 import subprocess
@@ -25,3 +25,8 @@ def test_the_examples_run_in_order(tmp_path):
 def test_the_examples_for_researchers_run_in_order(capsys):
     exec("\n".join(blocks("research.md", "python")), {})
     assert capsys.readouterr().out.startswith("fsk (8, ")
+
+
+def test_the_example_of_measuring_gives_its_symbol_rate(capsys):
+    exec("\n".join(blocks("protocols.md", "python")), {})
+    assert "'symbol_rate_hz': 4800." in capsys.readouterr().out

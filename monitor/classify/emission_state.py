@@ -23,8 +23,6 @@ _SNAPSHOT_GROWTH = 2.5
 _LASTING_S = 1.5
 _LINE_SHARE, _FADED_SHARE = 0.6, 0.2
 _WIDEST_TONE_BINS = 6
-# One known packet in a hundred looks novel, and a busy band has hundreds a second.
-_SNAPSHOTS_TO_REJECT = {"packets": 3}
 _SNAPSHOT_EVERY_S, _PLAIN_SNAPSHOT_EVERY_S = 2.0, 6.0
 
 
@@ -199,7 +197,7 @@ class EmissionState:
                 or is_another_box
             ):
                 self.verdict, self._first_sample, self._fine_band = (
-                    LabelFusion(self._threshold, _SNAPSHOTS_TO_REJECT.get(self.track.kind, 1)),
+                    LabelFusion(self._threshold, is_train=self.track.kind == "packets"),
                     snapshot.start,
                     None,
                 )
@@ -273,7 +271,7 @@ class EmissionState:
             snr_db=_db(track.local_snr or power / (float(noise.sum()) / len(noise) * (high - low) * bins)),
             waveform=self.verdict.waveform if self.verdict else None,
             jamming=self.verdict.jamming if self.verdict else None,
-            is_sure=self.verdict is not None and self.verdict.is_sure,
+            is_sure=self.verdict is not None and (self.verdict.is_sure or self.verdict.is_plain),
             is_rejected=self.verdict is not None and self.verdict.is_rejected,
             is_crowded=self.verdict is not None and self.verdict.is_crowded,
             has_line=self._has_line,

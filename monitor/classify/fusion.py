@@ -26,6 +26,8 @@ _DATA_LINKS = ("sc", "sc-fdma", "ofdm", "fsk")
 _EVIDENT_SAMPLES, _EVIDENT_CONFIDENCE = 6000, 0.98
 # A run of rejections begins above the threshold, and is broken only below this. A marginal one counts half.
 _STILL_NOVEL, _REJECTIONS_TO_ALERT = 0.97, 2
+# One known packet in a hundred looks novel, and a busy band has hundreds a second.
+_PACKETS_TO_REJECT, _TYPICAL_NOVELTY = 3, 0.8
 
 
 def _is_familiar(predictions: Predictions) -> bool:
@@ -67,8 +69,9 @@ class _Tally:
 class LabelFusion:
     """It has labels from the first `add` on."""
 
-    def __init__(self, novelty_threshold: float, snapshots_to_reject: float = 1) -> None:
-        self._wanted = snapshots_to_reject
+    def __init__(self, novelty_threshold: float, *, is_train: bool = False) -> None:
+        self._wanted = _PACKETS_TO_REJECT if is_train else 1
+        self._is_train = is_train
         self._threshold = novelty_threshold
         self._waveform, self._jamming = _Tally(), _Tally()
         self.is_sure = False
@@ -123,6 +126,9 @@ class LabelFusion:
             and waveform.novelty < min(_PLAIN_NOVELTY, self._threshold)
         )
         is_evident = waveform.nearest in _DATA_LINKS and waveform.confidence >= _EVIDENT_CONFIDENCE
+        if self._is_train and is_evident and not self.is_crowded:
+            # Its packets are alike and whole, so the next would show no more.
+            return waveform.novelty < min(_TYPICAL_NOVELTY if self._wanted > 0 else _PLAIN_NOVELTY, self._threshold)
         is_long = self._samples >= (_EVIDENT_SAMPLES if is_evident else _PLAIN_SAMPLES)
         return is_familiar and is_long and waveform.confidence >= _PLAIN_CONFIDENCE
 

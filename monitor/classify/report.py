@@ -41,7 +41,7 @@ class EmissionReport:
     Attributes:
         key: Its own among the emissions that are open.
         first_heard_s, last_heard_s: In the observed time of its tuning, and also from before an outage.
-        is_sure: There was enough signal to reject it as unknown.
+        is_sure: There was enough signal to reject it as unknown, or it is plainly known.
         is_rejected: Both recognisers have rejected it, on enough evidence for an alert.
         is_crowded: Its box holds several transmitters.
         has_line: It is a carrier, or is AM or unknown with most of its recent power in one line.

@@ -197,8 +197,6 @@ class Pipeline:
         resolution, segment = self._resolution, self._segment
         first_sample = self._rows * resolution.row_samples
         stop_row = (segment.stop - resolution.hop) // resolution.row_samples
-        if self._queued and self._queued.batch:
-            self._queued.batch.start()
         power = self._spectrogram.take(self._rows, stop_row) if stop_row > self._rows else None
         if power is None or segment.stop > resolution.samples_for(stop_row) + resolution.hop:
             # The samples after the last whole row get one that overlaps it.
@@ -283,6 +281,7 @@ class Pipeline:
         if requests := stages.classifier.plan(tracks, self._timeline, reception.stream_s, floor.gain):
             channeliser = Channeliser(segments, self._resolution, step.floor, tracked.tracks)
             batch = Batch(requests, channeliser, self._shared.recognisers, self._shared.novelty_threshold)
+            batch.start()
         reception = replace(reception, overrun=self._overrun(stages))
         self._queued, self._latest = _Queued(batch, floor.levels, reception, segments), (step, reception)
         return found

@@ -45,3 +45,14 @@ def test_halves_that_are_known_and_agree_stand_for_the_whole():
 
 def test_a_crowd_has_the_label_of_its_strongest_member():
     assert fused([says(0.999, crowding=0.9)], [says(0.999, crowding=0.9)]) == ("fsk", False)
+
+
+def test_one_typical_packet_of_a_data_link_settles_its_train():
+    def is_plain(predictions, is_train=True):
+        fusion = LabelFusion(0.99, is_train=is_train)
+        fusion.add(predictions, CUT)
+        return fusion.is_plain
+
+    assert is_plain(says(0.3))
+    assert not is_plain(says(0.3), is_train=False)
+    assert not any(map(is_plain, (says(0.9), says(0.3, "ook"), says(0.3, crowding=0.9))))
