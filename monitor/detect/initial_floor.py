@@ -25,6 +25,7 @@ HintSource = Callable[[WideShape | Comb], FloorHint]
 
 _SNAPSHOTS = 4
 _MOST_HIDDEN = 0.6
+_LEAST_TOP, _TOP_RATIO = 0.2, 2.0
 _SPUR_RATIO = 12
 # With no edge in sight, the floor is put this far under a signal that fills the span.
 _GUESSED_SNR = 4.0
@@ -54,13 +55,11 @@ def _repeats(x: IQ) -> bool:
     return bool(echoes[32:].max() > max(0.03, 4.5 / np.sqrt(len(x) / 2)) * echoes[0])
 
 
-def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, hint_for: HintSource) -> bool:
+def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, hint_for: HintSource, is_whole: bool) -> bool:
     """Whether what is left of a band without its `hidden` bins is other than noise.
 
-    Where little would be left, the band is judged whole. A crowd of narrow signals is not noise either, so it
-    must then pass for one known signal.
+    A crowd of narrow signals is not noise either, so a band that is judged whole must pass for one known signal.
     """
-    is_whole = hidden[band].mean() > _MOST_HIDDEN
     bins = len(level)
     width = (band.stop - band.start) / bins
     count = min(len(samples), int(FFT_SAMPLES / RATE_PER_WIDTH / width))
@@ -74,7 +73,7 @@ def _is_signal(samples: IQ, band: slice, hidden: Array, level: Array, hint_for: 
     is_odd = any(_has_odd_envelope(cut.samples, is_coarse) for cut in cuts)
     if not (is_odd or any(_repeats(cut.samples) for cut in cuts)):
         return False
-    return hint_for(WideShape(cuts, is_odd, float(hidden[band].mean()), bool(is_whole))) is FloorHint.SIGNAL
+    return hint_for(WideShape(cuts, is_odd, float(hidden[band].mean()), is_whole)) is FloorHint.SIGNAL
 
 
 def _is_steady_and_wide(power: Array, floor: Array, band: slice) -> bool:
@@ -114,13 +113,16 @@ def initial_floor(
     hidden[: valid.start] = hidden[valid.stop :] = True
     level[: valid.start], level[valid.stop :] = level[valid.start], level[valid.stop - 1]
 
-    def holds_signal(band: slice) -> bool:
-        return _is_steady_and_wide(power, seen, band) and _is_signal(samples, band, hidden, level, hint_for)
+    def holds_signal(band: slice, may_be_dome: bool = False) -> bool:
+        # The floor cuts off the top of a dome, which then passes for a faint signal on it.
+        is_dome = may_be_dome and hidden[band].mean() > _LEAST_TOP and mean[band].sum() < _TOP_RATIO * seen[band].sum()
+        is_whole = bool(is_dome or hidden[band].mean() > _MOST_HIDDEN)
+        return _is_steady_and_wide(power, seen, band) and _is_signal(samples, band, hidden, level, hint_for, is_whole)
 
     lower = floor.copy()
     lower[valid] = opening(floor[valid], 2 * NARROWEST_SHAPE + 0.05)
     for low, high in stretches(floor > 1.6 * lower):
-        if high - low >= NARROWEST_SHAPE * len(floor[valid]) / 2 and holds_signal(slice(low, high)):
+        if high - low >= NARROWEST_SHAPE * len(floor[valid]) / 2 and holds_signal(slice(low, high), may_be_dome=True):
             floor[low:high] = level[low:high] = lower[low:high]
             hidden[max(0, low - (high - low) // 8) : high + (high - low) // 8] = True
 

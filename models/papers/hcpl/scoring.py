@@ -20,7 +20,7 @@ from models.training.optimise import half_precision
 
 _BATCHES = {"cpu": 50, "cuda": 1500}
 _ENCODER_GROUPS = 4
-ENCODER_SCORES = ("latent", "error", "error_either_way")
+ENCODER_SCORES = ("latent", "error")
 
 
 @torch.inference_mode()
@@ -82,8 +82,7 @@ def _encoder_ood_scores(network: CGEncoder, validation: Arrays, test: Arrays) ->
         rows = (test["label"] == label) & (test["group"] == group)
         usual = scores(validation, rejection.members(validation, label, group))
         out[rows] = rejection.scaled(scores(test, rows), usual)
-    latent, error = out.T
-    return {"cg-encoder": latent + error} | dict(zip(ENCODER_SCORES, (latent, error, np.abs(error)), strict=True))
+    return {"cg-encoder": out.sum(axis=1)} | dict(zip(ENCODER_SCORES, out.T, strict=True))
 
 
 def _our_ood_scores(network: Network, cell: Cell, test: Arrays, work: Path, stage: Stage) -> tuple[Arrays, Result]:

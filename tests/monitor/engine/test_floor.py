@@ -74,3 +74,11 @@ def test_a_gain_that_dips_and_returns_is_silent(hear):
     air.samples[400_000:900_000] *= 0.3
     heard = hear(air)
     assert (heard.emissions, heard.alerts) == ([], [])
+
+
+@pytest.mark.parametrize("snr_db", [10, 15, 25])
+@pytest.mark.parametrize(("baud", "roll_off"), [(60e3, 1), (80e3, 0.6)])
+def test_a_dome_that_is_on_from_the_first_sample_is_no_floor(hear, baud, roll_off, snr_db):
+    air = Air(0.15, 240e3)
+    air.add(signals.psk(air.rng, air.count(0.15), air.rate, baud, roll_off=roll_off), 0, 3e3, snr_db)
+    assert [each.waveform.label for each in hear(air).emissions] == ["sc"]
