@@ -101,12 +101,9 @@ def of_harm(emission: EmissionReport, done: Harm, taught: str | None, center_hz:
 
 def _is_mixed_with(emission: EmissionReport, other: EmissionReport) -> bool:
     """Its snapshots also hold much of the other's power, so it is no wonder that the recognisers do not know it."""
-    shared_hz = min(other.high_hz, emission.high_hz) - max(other.low_hz, emission.low_hz)
-    if other is emission or shared_hz <= 0 or other.waveform is None:
-        return False
     shared_s = min(other.stop_s, emission.stop_s) - max(other.start_s, emission.start_s)
-    share = shared_hz / other.bandwidth_hz * other.duty * max(shared_s, 0) / max(emission.duration_s, 1e-9)
-    return share * 10 ** ((other.power_dbfs - emission.power_dbfs) / 10) > _MIXED_SHARE
+    share = emission.interference_from(other) * shared_s / max(emission.duration_s, 1e-9)
+    return other.waveform is not None and share > _MIXED_SHARE
 
 
 def of_unknown(emission: EmissionReport, others: list[EmissionReport], center_hz: float | None) -> Threat | None:

@@ -97,6 +97,13 @@ class EmissionReport:
     def high_hz(self) -> float:
         return self.offset_hz + self.bandwidth_hz / 2
 
+    def interference_from(self, other: "EmissionReport") -> float:
+        """The other's mean power in this band over this one's power, while both are open."""
+        shared_hz = min(other.high_hz, self.high_hz) - max(other.low_hz, self.low_hz)
+        if other is self or shared_hz <= 0 or min(other.stop_s, self.stop_s) <= max(other.start_s, self.start_s):
+            return 0.0
+        return shared_hz / other.bandwidth_hz * other.duty * 10 ** ((other.power_dbfs - self.power_dbfs) / 10)
+
 
 @dataclass(frozen=True)
 class Reception:

@@ -61,7 +61,7 @@ class Measurer:
         due = [each for each in reports if self._open[each.key].is_due(each, reception.stream_s, held_s)]
         # Where the budget does not reach, the weak and the already measured go without.
         for report in sorted(due, key=lambda each: (not self._open[each.key].is_new, -each.power_dbfs)):
-            self._look(report, findings.segments, center_hz)
+            self._look(report, findings, center_hz)
         measured = {}
         for report in reports:
             progress = self._open[report.key]
@@ -79,7 +79,7 @@ class Measurer:
         if progress.measurement.protocol:
             self._ended.append((report.key[0], progress.measurement.protocol))
 
-    def _look(self, report: EmissionReport, segments: Sequence[Segment], center_hz: float) -> None:
+    def _look(self, report: EmissionReport, findings: Findings, center_hz: float) -> None:
         progress, waveform = self._open[report.key], report.waveform
         if progress.may_inherit and waveform and not self._budget.is_ample:
             progress.may_inherit = False
@@ -90,12 +90,14 @@ class Measurer:
         if self._budget.is_spent or (can_wait and not self._budget.has_spare):
             if progress.has_changed(report):
                 self._open[report.key] = Progress()
-        elif excerpt := _excerpt(segments, report, 0.0, progress.has_full_look):
+        elif excerpt := _excerpt(findings.segments, report, 0.0, progress.has_full_look):
             found = measure_excerpt(excerpt, waveform.label if waveform and waveform.confidence > _SURE else None)
             self._budget.spend(excerpt.work)
             # What shows through a jammer is its victim's.
             is_victims = report.drowned and (report.key[0], found.protocol) in self._ended
-            progress.note(report, Measurement() if is_victims else found)
+            # And what is measured of a victim is its jammer's, unless a protocol vouches for it.
+            is_jammers = not found.protocol and any(report.interference_from(each) > 1 for each in findings.reports)
+            progress.note(report, Measurement() if is_victims or is_jammers else found)
 
     def _listen(self, report: EmissionReport, segments: Sequence[Segment]) -> None:
         progress = self._open[report.key]

@@ -8,6 +8,7 @@ from models.core.labels import UNKNOWN
 from monitor.alerts.watch import TuningWatch
 from monitor.capture.plan import View
 from monitor.classify.report import EmissionReport, Key, Reception
+from monitor.classify.takeover import VOICES
 from monitor.schema.scan import Band
 
 _VOICE_HZ = 25e3
@@ -132,8 +133,10 @@ class Signal:
         report, band_hz = replace(sight.report, evidence=None), sight.band_hz
         if sight.view is self.sight.view is View.CUT:
             band_hz = min(band_hz[0], self.band_hz[0]), max(band_hz[1], self.band_hz[1])
-        elif sight.label == "carrier" and self._labelled(report) is not report:
-            # A voice that pauses for a whole visit keeps its band.
+        elif (sight.label == "carrier" and self._labelled(report) is not report) or (
+            sight.label in VOICES and 2 * sight.width_hz < self.sight.width_hz < _VOICE_HZ
+        ):
+            # A voice that pauses for most of a visit keeps its band.
             report, band_hz = replace(report, bandwidth_hz=self.sight.width_hz), self.band_hz
         self.sight, self.watch, self.reception = Sight(report, band_hz, sight.view), watch, reception
 

@@ -10,7 +10,9 @@ from monitor.core.stream import Block, StreamInfo
 from monitor.feed import SourceOptions, open_feed
 from monitor.measure import budget, measurer
 from monitor.offline import analyze_samples, analyze_stream, ended
+from tests import signals
 from tests.models.measure import standards
+from tests.signals import Air
 
 
 def band(rate_hz, duration_s, *sent, snr_db=25):
@@ -76,6 +78,15 @@ def test_later_bursts_inherit_and_a_jammer_in_their_place_does_not(recognisers, 
     assert [each.protocol for each in calls] == ["dmr"] * 5
     assert (last.protocol, last.parameters) == (None, {})
     assert len(looks) == 3
+
+
+def test_a_victim_does_not_get_the_parameters_of_its_jammer(recognisers):
+    air = Air(2, 500e3)
+    air.add(signals.psk(air.rng, air.count(1.9), air.rate, 5e3), 0.1, 50e3, power_dbfs=-35)
+    air.add(signals.sweep(air.count(1.7), air.rate, 60e3, 1e-3), 0.3, 50e3, power_dbfs=-15)
+    victim, jammer = sorted(ended(analyze_samples(air.samples, air.rate, recognisers)), key=lambda each: each.start_s)
+    assert jammer.parameters["sweep_period_s"] == pytest.approx(1e-3, rel=0.01)
+    assert victim.parameters.keys() <= {"symbol_rate_hz", "levels"}
 
 
 def test_two_makes_that_look_alike_are_each_measured(recognisers, monkeypatch):
