@@ -8,6 +8,7 @@ import numpy as np
 
 from models.dsp.bands import occupied_bins
 from monitor.detect.cfar import VALLEY_DB
+from monitor.detect.hints import FloorHint
 from monitor.detect.spectra import SpectrogramBlock
 from monitor.track import spurious
 from monitor.track.envelopes import Envelopes
@@ -44,6 +45,22 @@ def _is_new_floor(pair: Pair) -> bool:
     is_on = not new.is_over and (new.duty > 0.9 or new.unbroken_rows * pair.step.resolution.row_s >= SUSTAINED_S)
     is_broad = is_on and new.width > parent.width and pair.share < 0.1 and pair.new_snr >= 4
     return is_late and is_broad and parent.duty > 0.9 and pair.parent_share_meanwhile < 1.5 and not is_line(parent, 0.6)
+
+
+def _is_intruder(pair: Pair) -> bool:
+    """It reaches well beyond an old, steady and familiar signal, and takes its power from elsewhere.
+
+    A sweep that passes through the parent seems to take turns with it, but never leaves it less than it had before.
+    """
+    parent, new = pair.parent, pair.new
+    is_late = (new.first_row - parent.first_row) * pair.step.resolution.row_s > 10 * SUSTAINED_S
+    if not (is_late and parent.hint is FloorHint.FAMILIAR and parent.duty > 0.9 and not parent.is_agile):
+        return False
+    is_beyond = new.width - max(pair.overlap, 0) > parent.width / 4 and new.level > 0.2 * parent.power
+    has_kept_power = pair.parent_share_meanwhile * parent.level > 0.9 * parent.power
+    # Beneath a wider newcomer, the parent's power cannot be told from row to row.
+    is_more = new.width > 2 * parent.width and new.level > 1.2 * parent.power
+    return is_beyond and (has_kept_power or is_more) and pair.new_snr >= 4 and not is_line(parent, 0.6)
 
 
 def _is_sidelobe(pair: Pair) -> bool:
@@ -289,7 +306,7 @@ def find_parent(new: Track, tracks: Sequence[Track], step: SpectrogramBlock, env
         is_own = reason in _CIRCUMSTANTIAL and (
             _is_new_floor(pair) or (_is_apart(pair) and envelopes.is_modulated(new))
         )
-        if not is_own:
+        if not (is_own or (role is not Role.SPURIOUS and _is_intruder(pair))):
             return Merge(pair.parent, Role.SPURIOUS if _is_haze(pair) else role, reason)
     return None
 

@@ -171,7 +171,14 @@ class PacketTracker:
         sparks, brief = sum(each.is_spark for each in found), sum(each.is_clear or each.is_spark for each in found)
         is_clean = len(whole) + sparks >= _CLAIMED_SHARE * brief > 0
         if is_clean:
-            alone = [each.box for each in whole if each.burst.span_share < 1.5 * (each.box.high - each.box.low) + 0.15]
+            # A sweep through a steady signal shows as one piece on each side of it.
+            is_beside_steady = widen(crowding >= 2, 1)
+            alone = [
+                each.box
+                for each in whole
+                if each.burst.span_share < 1.5 * (each.box.high - each.box.low) + 0.15
+                and not is_beside_steady[each.burst.reach].any()
+            ]
             self._traffic_until = until if _are_several(alone, self._latest) else self._traffic_until
             self._latest.extend(alone)
         is_sparse = (

@@ -125,7 +125,7 @@ class Track:
         self.level = 0.0
         self.recent, self.recent_stop = np.zeros(RECENT_ROWS, np.float32), first_row
         self.blur_rows = 1
-        self.on_rows = self._earlier_on_rows = 0
+        self.on_rows = self._earlier_on_rows = self._hidden_rows = 0
         self.unbroken_rows = self.longest_unbroken_rows = 0
         self.is_over = self.is_settled = self.is_agile = self.is_hopper = self.was_clipped = False
         self.hint: FloorHint | None = None
@@ -150,7 +150,8 @@ class Track:
 
     @property
     def duty(self) -> float:
-        return min(1, (self.on_rows + self._earlier_on_rows) / self.rows)
+        """The rows in which it was hidden beneath another do not count."""
+        return min(1, (self.on_rows + self._earlier_on_rows) / max(1, self.rows - self._hidden_rows))
 
     @property
     def width(self) -> float:
@@ -236,6 +237,8 @@ class Track:
 
     def hear(self, step: SpectrogramBlock, hearing: Hearing) -> None:
         rows, excess = hearing.rows, hearing.excess[hearing.rows]
+        if len(rows) and self.on_rows:
+            self._hidden_rows += max(0, self.heard_row - self.last_row)
         self.heard_row, self.is_over, self.blur_rows = hearing.heard_row, hearing.is_over, hearing.blur_rows
         if hearing.is_covered:
             self.uncovered_row = step.stop_row

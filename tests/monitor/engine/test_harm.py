@@ -203,3 +203,19 @@ def test_data_that_outlasts_the_talkers_on_an_idle_voice_channel_is_a_user(hear)
     add(air, link(air, "fm", 0.8), 0.1)
     add(air, signals.fsk(air.rng, air.count(3.5), RATE, 4800, 1500, 0.5), 1.4, 6)
     assert hear(air).alerts == []
+
+
+@pytest.mark.parametrize("over_db", [2, 6])
+@pytest.mark.parametrize("waveform", ["sc", "ofdm"])
+def test_a_link_keeps_its_own_box_through_two_sweeps_that_reach_beyond_it(hear, waveform, over_db):
+    air = Air(4, 1e6)
+    count = air.count(3.8)
+    x = signals.ofdm(air.rng, count, 1e6, 100e3) if waveform == "ofdm" else signals.psk(air.rng, count, 1e6, 1e6 / 12)
+    air.add(x, 0.1, 30e3, power_dbfs=-35)
+    for start_s in (1, 2.7):
+        air.add(signals.sweep(air.count(0.8), 1e6, 300e3, 2e-3), start_s, 30e3, power_dbfs=-35 + over_db)
+    heard = hear(air)
+    found = sorted(heard.emissions, key=lambda each: each.start_s)
+    assert [each.waveform.label for each in found] == [waveform, "lfm", "lfm"]
+    assert [each.bandwidth_hz for each in found] == pytest.approx([100e3, 300e3, 300e3], rel=0.1)
+    assert heard.kinds == ["jamming"]
