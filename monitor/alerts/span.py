@@ -13,6 +13,7 @@ _CLASSLESS = ("multitone", "hopping", "quadratic-sweep")
 _WIDEST_AUDIO_FM_HZ = 400e3
 _STRONG_SNR_DB, _STRONG_NOISE_SHARE = 10.0, 0.25
 _LEAST_TEETH, _TOGETHER_S = 4, 0.003
+_TEETH_OF = {"noise": "bands of noise", "lfm": "lines of a sweep"}
 
 
 def _may_fill_span(emission: EmissionReport) -> bool:
@@ -24,21 +25,24 @@ def _may_fill_span(emission: EmissionReport) -> bool:
     return is_link(emission.waveform.label) and not is_wide_sweep
 
 
-def _teeth(emission: EmissionReport, others: Sequence[EmissionReport]) -> int:
-    """If it is the lowest of several bands of noise that came on together across most of the span, how many."""
-    if emission.from_outset or emission.unbroken_s < _SUSTAINED_S:
-        return 0
+def _teeth(emission: EmissionReport, others: Sequence[EmissionReport]) -> list[EmissionReport]:
+    """If it is the lowest of several like bands that came on together, as the lines of a fast sweep do, all of them."""
+    assert emission.waveform is not None
+    if emission.waveform.label not in _TEETH_OF or emission.from_outset or emission.unbroken_s < _SUSTAINED_S:
+        return []
     teeth = [
         other
         for other in others
         if other.waveform
-        and other.waveform.label == "noise"
+        and other.waveform.label == emission.waveform.label
         and abs(other.first_heard_s - emission.first_heard_s) < _TOGETHER_S
     ]
-    if len(teeth) < _LEAST_TEETH or emission is not min(teeth, key=lambda tooth: tooth.low_hz):
-        return 0
-    reach_hz = max(tooth.high_hz for tooth in teeth) - emission.low_hz
-    return len(teeth) if emission.span_share * reach_hz >= _MOST_OF_SPAN * emission.bandwidth_hz else 0
+    return teeth if len(teeth) >= _LEAST_TEETH and emission is min(teeth, key=lambda tooth: tooth.low_hz) else []
+
+
+def _comb_words(teeth: list[EmissionReport]) -> str:
+    assert teeth[0].waveform is not None
+    return f"is the lowest of {len(teeth)} {_TEETH_OF[teeth[0].waveform.label]} that came on together"
 
 
 def is_barrage(emission: EmissionReport) -> bool:
@@ -61,16 +65,22 @@ def harm_to_span(emission: EmissionReport, others: Sequence[EmissionReport]) -> 
         is_doubted = emission.waveform.label == UNKNOWN and emission.jamming.label not in _CLASSLESS
         has_shape = (emission.jamming.label != UNKNOWN and not is_doubted) or emission.waveform.label == "lfm"
         return "covers most of the span" if has_shape else None
-    if emission.waveform.label == "noise" and (teeth := _teeth(emission, others)):
-        return f"is the lowest of {teeth} bands of noise that came on together across the span"
+    if teeth := _teeth(emission, others):
+        reach_hz = max(tooth.high_hz for tooth in teeth) - emission.low_hz
+        if emission.span_share * reach_hz >= _MOST_OF_SPAN * emission.bandwidth_hz:
+            return f"{_comb_words(teeth)} across the span"
     return None
 
 
-def harm_to_protected(emission: EmissionReport, bands_hz: Sequence[Band], center_hz: float | None) -> str | None:
+def harm_to_protected(
+    emission: EmissionReport, others: Sequence[EmissionReport], bands_hz: Sequence[Band], center_hz: float | None
+) -> str | None:
     """GNSS signals lie under the noise, so nothing strong belongs there. Any other band has users of its own."""
     assert emission.waveform is not None
-    is_clear = emission.snr_db >= _STRONG_SNR_DB or is_agile(emission)
-    if center_hz is None or not is_clear or emission.noise_share < _STRONG_NOISE_SHARE:
+    teeth = _teeth(emission, others) if emission.waveform.label == "lfm" else []
+    is_clear = emission.snr_db >= _STRONG_SNR_DB or is_agile(emission) or teeth
+    noise_share = sum(each.noise_share for each in teeth or [emission])
+    if center_hz is None or not is_clear or noise_share < _STRONG_NOISE_SHARE:
         return None
     for band_hz in bands_hz:
         low_hz, high_hz = band_hz
@@ -78,5 +88,6 @@ def harm_to_protected(emission: EmissionReport, bands_hz: Sequence[Band], center
         is_own = band_hz not in GNSS_BANDS_HZ and _may_fill_span(emission)
         if is_inside and not is_own:
             words = f"{format_hz(low_hz)} to {format_hz(high_hz)}"
-            return f"stands {max(emission.snr_db, 0):.0f} dB above the noise in the protected band {words}"
+            what = _comb_words(teeth) if teeth else f"stands {max(emission.snr_db, 0):.0f} dB above the noise"
+            return f"{what} in the protected band {words}"
     return None

@@ -73,7 +73,7 @@ def harm_done(
         return done
     if not is_settled(emission) or span.is_barrage(emission):
         return None
-    if words := span.harm_to_protected(emission, settings.protected_bands_hz, center_hz):
+    if words := span.harm_to_protected(emission, others, settings.protected_bands_hz, center_hz):
         return Harm(words, is_to_band=True)
     words = span.harm_to_span(emission, others)
     return Harm(words) if words else None

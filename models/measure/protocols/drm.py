@@ -14,7 +14,7 @@ _RATE_HZ, _MODES = 24000, {"A": (576, 64), "B": (512, 128), "C": (352, 128), "D"
 _MOST_S = 2.0
 # The pilots lie 750, 2250 and 3000 Hz above the reference frequency.
 _PILOTS_HZ, _BIN_HZ = (0, 1500, 2250), 750 / 256
-_BACKGROUND_HZ, _LEAST_PILOT = 200, 3.5
+_BACKGROUND_HZ, _LEAST_PILOT, _MOST_LINE_BINS = 200, 3.5, 60
 
 
 def _has_pilots(x: IQ) -> bool:
@@ -23,10 +23,11 @@ def _has_pilots(x: IQ) -> bool:
     power = fft.fftshift(power_of(fft.fft(frames, 2 * size)).mean(axis=0))
     lines = power / (moving_mean(power, 2 * _BACKGROUND_HZ / _BIN_HZ) + 0.02 * power.mean() + TINY)
     steps = [round(2 * hz / _BIN_HZ) for hz in _PILOTS_HZ]
-    return any(
-        np.min([each[step:][: len(each) - steps[-1]] for step in steps], axis=0).max() > _LEAST_PILOT
-        for each in (lines, lines[::-1])
+    weakest = max(
+        np.min([each[step:][: len(each) - steps[-1]] for step in steps], axis=0).max() for each in (lines, lines[::-1])
     )
+    # Among the many lines of a signal that repeats itself, three lie at any distances.
+    return bool(weakest > _LEAST_PILOT and np.count_nonzero(lines > 0.7 * weakest) <= _MOST_LINE_BINS)
 
 
 def _match(excerpt: Excerpt) -> Match | None:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from models.measure import Excerpt, measure
-from models.measure.protocols import MATCHERS, lte
+from models.measure.protocols import MATCHERS, drm, lte
 from models.measure.rds import StationName
 from models.simulation.basics import band_noise, white
 from monitor.lab.evaluation.measured_decoys import NEAR_MISSES
@@ -44,6 +44,11 @@ def test_clicks_are_not_the_pilots_of_an_uplink():
     carriers = np.arange(72)
     assert all(has_pilots(np.exp(-1j * np.pi * root * carriers * (carriers + 1) / 71)) for root in (2, 35, 69))
     assert not has_pilots(np.exp(0.7j * carriers))
+
+
+def test_three_of_many_lines_are_not_the_pilots_of_drm():
+    rng = np.random.default_rng(0)
+    assert not drm._has_pilots(np.tile(white(rng, 640), 64) + white(rng, 640 * 64))
 
 
 def test_other_signals_get_no_name():

@@ -219,3 +219,13 @@ def test_a_link_keeps_its_own_box_through_two_sweeps_that_reach_beyond_it(hear, 
     assert [each.waveform.label for each in found] == [waveform, "lfm", "lfm"]
     assert [each.bandwidth_hz for each in found] == pytest.approx([100e3, 300e3, 300e3], rel=0.1)
     assert heard.kinds == ["jamming"]
+
+
+@pytest.mark.parametrize("period_s", [8.7e-6, 11.1e-6])
+def test_a_sweep_that_agc_presses_down_to_the_noise_is_one_alert_in_a_gnss_band(hear, period_s):
+    air = Air(0.7, 8e6)
+    air.add(signals.sweep(air.count(0.4), air.rate, 5e6, period_s), 0.3, 0, 16)
+    parts = air.samples.view(air.samples.real.dtype)
+    for stretch in np.split(parts, [2 * air.count(0.3)]):
+        stretch[:] = 0.01 * np.sign(stretch) * np.where(np.abs(stretch) > stretch.std(), 3, 1)
+    assert hear(air, center_hz=1575.42e6).kinds == ["jamming"]
