@@ -18,6 +18,7 @@ from monitor.track.track import Track
 
 _NEAREST_PARENTS = 10
 _CORRELATED_NEIGHBOURS = 6
+_NARROW_BINS = 24
 _CIRCUMSTANTIAL = {"key-click", "tones", "hop", "same-band", "excursion", "no-valley", "sidelobe", "skirt"}
 
 
@@ -56,11 +57,13 @@ def _is_intruder(pair: Pair) -> bool:
     is_late = (new.first_row - parent.first_row) * pair.step.resolution.row_s > 10 * SUSTAINED_S
     if not (is_late and parent.hint is FloorHint.FAMILIAR and parent.duty > 0.9 and not parent.is_agile):
         return False
-    is_beyond = new.width - max(pair.overlap, 0) > parent.width / 4 and new.level > 0.2 * parent.power
-    has_kept_power = pair.parent_share_meanwhile * parent.level > 0.9 * parent.power
-    # Beneath a wider newcomer, the parent's power cannot be told from row to row.
-    is_more = new.width > 2 * parent.width and new.level > 1.2 * parent.power
-    return is_beyond and (has_kept_power or is_more) and pair.new_snr >= 4 and not is_line(parent, 0.6)
+    if pair.overlap > parent.width / 2:
+        # The parent's power cannot be told beneath it. What covers a narrow parent takes over its track.
+        is_own = parent.width > _NARROW_BINS and new.width > 2 * parent.width and new.level > 1.2 * parent.power
+    else:
+        is_beyond = new.width - max(pair.overlap, 0) > parent.width / 4 and new.level > 0.2 * parent.power
+        is_own = is_beyond and pair.parent_share_meanwhile * parent.level > 0.9 * parent.power
+    return is_own and pair.new_snr >= 4 and not is_line(parent, 0.6)
 
 
 def _is_sidelobe(pair: Pair) -> bool:

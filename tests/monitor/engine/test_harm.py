@@ -1,10 +1,13 @@
 """Harm is what happened to a channel: each row of the table in docs/alerts.md, and what only looks like it."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from monitor.alerts.span import harm_to_protected
 from monitor.schema.options import SourceOptions
-from monitor.schema.settings import Settings
+from monitor.schema.settings import GNSS_BANDS_HZ, Settings
 from monitor.site import Site
 from monitor.site.baselines import forget_baselines, list_baselines
 from tests import signals
@@ -229,3 +232,14 @@ def test_a_sweep_that_agc_presses_down_to_the_noise_is_one_alert_in_a_gnss_band(
     for stretch in np.split(parts, [2 * air.count(0.3)]):
         stretch[:] = 0.01 * np.sign(stretch) * np.where(np.abs(stretch) > stretch.std(), 3, 1)
     assert hear(air, center_hz=1575.42e6).kinds == ["jamming"]
+
+
+@pytest.mark.parametrize(("count", "spread_s", "accused"), [(40, 0.001, [0]), (10, 0.001, []), (40, 1, [])])
+def test_the_lines_of_a_sweep_count_as_one_in_a_gnss_band_if_they_came_on_together(count, spread_s, accused):
+    shared = {"waveform": SimpleNamespace(label="lfm"), "from_outset": False, "unbroken_s": 0.3, "snr_db": 4}
+    shared |= {"jamming": SimpleNamespace(label="linear-sweep"), "noise_share": 0.015}
+    lines = [
+        SimpleNamespace(low_hz=1e5 * k, high_hz=1e5 * k + 5e4, first_heard_s=spread_s * k / count, **shared)
+        for k in range(count)
+    ]
+    assert [k for k, each in enumerate(lines) if harm_to_protected(each, lines, GNSS_BANDS_HZ, 1575.42e6)] == accused
