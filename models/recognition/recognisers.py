@@ -28,7 +28,7 @@ SHIPPED = Path(__file__).parents[1] / "weights"
 _HAFRNET_WEIGHT = 0.6
 # A weak carrier cannot be told from AM whose sidebands lie under the noise. On the air, carriers are commoner.
 _CARRIER_PRIOR = 3.0
-# The network goes too much by sheer edges. Of generated cut-outs that lack a prefix, fewest are misnamed with this.
+# The network goes too much by sheer edges. On generated cut-outs that lack a prefix, 2 to 4 misname fewest.
 _NO_PREFIX_ODDS = 3.0
 
 Dense = Callable[[Array], tuple[Array, Array]]

@@ -1,6 +1,6 @@
 """Cutting out and recognising one step's snapshots as a batch, on a thread beside the next step."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -52,21 +52,18 @@ def _halves(cut: CutOut) -> list[CutOut]:
 
 
 class Batch:
-    """The results are the same whether or not it was started ahead."""
+    """It starts at once, and its results do not depend on when they are asked for."""
 
     def __init__(
         self, requests: list[Request], channeliser: Channeliser, recognisers: "Recognisers", novelty_threshold: float
     ) -> None:
         self._threshold = novelty_threshold
         self._requests, self._channeliser, self._recognisers = requests, channeliser, recognisers
-        self._started: Future[dict[int, Result]] | None = None
-
-    def start(self) -> None:
-        self._started = self._started or _worker.submit(self._work)
+        self._started = _worker.submit(self._work)
 
     def results(self) -> dict[int, Result]:
         """By the number of the track."""
-        return self._started.result() if self._started else self._work()
+        return self._started.result()
 
     def _work(self) -> dict[int, Result]:
         taken = [

@@ -281,7 +281,6 @@ class Pipeline:
         if requests := stages.classifier.plan(tracks, self._timeline, reception.stream_s, floor.gain):
             channeliser = Channeliser(segments, self._resolution, step.floor, tracked.tracks)
             batch = Batch(requests, channeliser, self._shared.recognisers, self._shared.novelty_threshold)
-            batch.start()
         reception = replace(reception, overrun=self._overrun(stages))
         self._queued, self._latest = _Queued(batch, floor.levels, reception, segments), (step, reception)
         return found
